@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib.h REQUIRED) # the library is loaded at run time
 
-tacho_layer_sources(library_sources base event count region)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.c)
 add_library(tacho_objects OBJECT ${library_sources})
 tacho_internal(tacho_objects)
 set_target_properties(tacho_objects PROPERTIES
@@ -58,7 +58,7 @@ if(TACHO_SANITIZE)
   add_library(tacho_unsanitized STATIC EXCLUDE_FROM_ALL ${library_sources})
   target_compile_definitions(tacho_unsanitized PRIVATE
     $<TARGET_PROPERTY:tacho_objects,COMPILE_DEFINITIONS>)
-  target_include_directories(tacho_unsanitized PRIVATE src PUBLIC include)
+  target_include_directories(tacho_unsanitized PRIVATE lib PUBLIC include)
   target_link_libraries(tacho_unsanitized PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 else()
   add_library(tacho_unsanitized ALIAS tacho_static)

@@ -11,14 +11,14 @@ add_custom_command(OUTPUT page_template.c
   VERBATIM)
 
 # Everything below the command line, as an archive, so that tests link what the tool links.
-tacho_layer_sources(core_sources
-  support catalog result metric target perfdata symbol unwind sample probe measure profile output)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM core_sources ${cli_sources})
 add_library(tacho_core STATIC ${core_sources} page_template.c $<TARGET_OBJECTS:tacho_objects>)
 tacho_internal(tacho_core)
 target_link_libraries(tacho_core PUBLIC
   PkgConfig::TOOL_DEPS ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
 
-tacho_layer_sources(cli_sources cli)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(tacho_commands OBJECT ${cli_sources})
 tacho_internal(tacho_commands)

@@ -1,10 +1,10 @@
 /* Event text, parsed and planned for three kinds of machine. What parses must print as text that
  * parses again. */
 #include "../tests/machines.h"
-#include "catalog/print.h"
 #include "event/parse.h"
 #include "event/plan.h"
 #include "fuzz.h"
+#include "inspect/event_text.h"
 
 static struct made_machine machines[3];
 

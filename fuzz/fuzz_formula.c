@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "metric/formula.h"
+#include "stat/metric/formula.h"
 
 static const char *definition(void *context, const char *name)
 {

@@ -1,14 +1,14 @@
 /* A recording, from its bytes to each kind of report. */
 #include "fuzz.h"
-#include "output/firefox.h"
-#include "output/folded.h"
-#include "output/html.h"
-#include "output/pprof.h"
-#include "output/ranking_table.h"
-#include "output/report_data.h"
-#include "output/script.h"
-#include "output/svg.h"
-#include "output/tree_table.h"
+#include "output/profile/firefox.h"
+#include "output/profile/folded.h"
+#include "output/profile/html.h"
+#include "output/profile/pprof.h"
+#include "output/profile/ranking_table.h"
+#include "output/profile/report_data.h"
+#include "output/profile/script.h"
+#include "output/profile/svg.h"
+#include "output/profile/tree_table.h"
 #include "profile/load.h"
 
 /* No path in an input is to lead to a file of this machine. */

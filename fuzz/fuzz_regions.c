@@ -6,7 +6,7 @@
 #include "fuzz.h"
 #include "region/memory.h"
 #include "region/names.h"
-#include "region/summary.h"
+#include "region/result_json.h"
 #include "region/trace.h"
 
 enum { SIZE = sizeof(struct shared_header) + 16 * CHUNK_SIZE, WRITE_SIZE = 12 };

@@ -3,9 +3,9 @@
 
 #include "../tests/budgets.h"
 #include "fuzz.h"
-#include "output/comparison.h"
-#include "output/merged.h"
-#include "result/json.h"
+#include "output/stat/comparison.h"
+#include "output/stat/merged.h"
+#include "stat/result/json.h"
 
 static void merge(const struct result *result, FILE *out)
 {

@@ -9,8 +9,8 @@
 
 #include "base/cursor.h"
 #include "fuzz.h"
+#include "run/target/mappings.h"
 #include "support/memory.h"
-#include "target/mappings.h"
 #include "unwind/unwind.h"
 
 #define STACK_START UINT64_C(0x7ff000000000)

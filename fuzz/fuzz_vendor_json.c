@@ -1,8 +1,8 @@
 /* An events folder. The input is its mapfile.csv, a form feed, and then each of its JSON files. */
 #include "../tests/machines.h"
-#include "catalog/catalog.h"
-#include "catalog/inventory.h"
 #include "fuzz.h"
+#include "inspect/inventory.h"
+#include "vendor/catalog.h"
 
 static struct made_machine machines[2];
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "result/budget.h"
+#include "stat/result/budget.h"
 
 static inline void budgets_free(struct budgets *budgets)
 {

@@ -1,6 +1,6 @@
 #include "cli/budget_options.h"
 
-#include "output/terminal.h"
+#include "output/term/terminal.h"
 
 static int parse_budget(const struct cli_option *option UNUSED, const char *text, void *field,
                         struct tacho_error *error)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "result/budget.h"
+#include "stat/result/budget.h"
 
 extern const struct cli_option budget_option_table[];
 

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "output/terminal.h"
+#include "output/term/terminal.h"
 #include "support/exit_status.h"
 #include "support/memory.h"
 #include "support/printable.h"

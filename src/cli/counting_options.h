@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/event_options.h"
-#include "measure/measure.h"
-#include "metric/metrics.h"
+#include "stat/measure/measure.h"
+#include "stat/metric/metrics.h"
 
 struct counting_options {
     struct event_options events;   /* for event_option_table */

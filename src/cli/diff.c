@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "cli/complain.h"
 #include "cli/reading_options.h"
-#include "output/diff_table.h"
-#include "output/html.h"
-#include "output/report_data.h"
+#include "output/profile/diff_table.h"
+#include "output/profile/html.h"
+#include "output/profile/report_data.h"
 #include "profile/matching.h"
 
 enum format { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML, FORMAT_UNSET };

@@ -1,9 +1,9 @@
 /* The options that choose events, and the machine and catalog that give their names a meaning. */
 #pragma once
 
-#include "catalog/catalog.h"
 #include "cli/command.h"
 #include "event/parse.h"
+#include "vendor/catalog.h"
 
 struct event_options {
     struct text_list events;    /* -e */

@@ -1,7 +1,7 @@
+#include "output/stat/explain.h"
 #include "cli/complain.h"
 #include "cli/counting_options.h"
 #include "cli/metric_options.h"
-#include "output/explanation.h"
 #include "support/json_file.h"
 #include "support/memory.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "output/terminal.h"
+#include "output/term/terminal.h"
 #include "support/memory.h"
 
 enum { HELP_COLUMN = 30, WIDEST = 100 };

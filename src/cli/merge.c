@@ -1,8 +1,8 @@
 /* tacho merge: sums up the ranks of a job. */
 #include "cli/command.h"
 #include "cli/complain.h"
-#include "output/merged.h"
-#include "result/json.h"
+#include "output/stat/merged.h"
+#include "stat/result/json.h"
 #include "support/output_file.h"
 
 struct settings {

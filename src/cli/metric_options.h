@@ -2,6 +2,6 @@
 #pragma once
 
 #include "cli/command.h"
-#include "metric/options.h"
+#include "stat/metric/options.h"
 
 extern const struct cli_option metric_option_table[];

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/complain.h"
-#include "output/progress.h"
+#include "output/term/progress.h"
 
 enum { TERMINAL_ROWS = 40 };
 

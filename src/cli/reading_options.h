@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "output/report_text.h"
+#include "output/profile/report_text.h"
 #include "profile/load.h"
 #include "support/output_file.h"
 

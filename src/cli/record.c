@@ -5,12 +5,12 @@
 #include "cli/event_options.h"
 #include "cli/run_options.h"
 #include "cli/sample_options.h"
-#include "measure/session.h"
-#include "output/terminal.h"
-#include "sample/recorder.h"
+#include "output/term/terminal.h"
+#include "record/recorder.h"
+#include "run/session.h"
+#include "run/target/process_state.h"
 #include "support/memory.h"
 #include "support/numbers.h"
-#include "target/process_state.h"
 
 struct settings {
     struct event_options events;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "target/options.h"
+#include "run/target/options.h"
 
 extern const struct cli_option target_option_table[]; /* -p, -t, -a, -C, -G... */
 extern const struct cli_option gate_option_table[];   /* -D, --prctl, --control */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "sample/options.h"
+#include "record/options.h"
 
 extern const struct cli_option sample_option_table[];
 extern const struct refused_option sample_refused_table[];

@@ -1,4 +1,4 @@
-#include "output/script.h"
+#include "output/profile/script.h"
 
 #include "base/text.h"
 #include "cli/complain.h"

@@ -8,9 +8,9 @@
 #include "cli/metric_options.h"
 #include "cli/run_options.h"
 #include "cli/stat_output.h"
-#include "measure/mean.h"
+#include "run/target/run.h"
+#include "stat/measure/mean.h"
 #include "support/memory.h"
-#include "target/run.h"
 
 enum { MOST_RUNS = 100000, LONGEST_INTERVAL_MS = 24 * 3600 * 1000 };
 

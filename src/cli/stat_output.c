@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "output/stat_lines.h"
-#include "output/stat_table.h"
-#include "result/json.h"
+#include "output/stat/stat_lines.h"
+#include "output/stat/stat_table.h"
+#include "stat/result/json.h"
 #include "support/memory.h"
 
 #define AT(member) offsetof(struct stat_output, member)

@@ -5,9 +5,9 @@
 
 #include "base/rank.h"
 #include "cli/command.h"
-#include "result/result.h"
+#include "run/target/options.h"
+#include "stat/result/result.h"
 #include "support/output_file.h"
-#include "target/options.h"
 
 enum stat_format { STAT_TABLE, STAT_JSON, STAT_CSV };
 

@@ -5,8 +5,8 @@
 
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
+#include "run/target/mappings.h"
 #include "support/bytes.h"
-#include "target/mappings.h"
 
 /* Returns where the record starts, for record_end(). */
 static inline size_t record_begin(struct bytes *out, uint32_t type, uint16_t misc)

@@ -1,7 +1,7 @@
 #include "profile/matching.h"
 
 #include "profile/diff.h"
-#include "profile/filter.h"
+#include "replay/filter.h"
 #include "support/memory.h"
 
 /* Sets of sides. */

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "profile/chain.h"
+#include "stack/chain.h"
 
 struct preloader {
     bool debug_information; /* as well as symbols */

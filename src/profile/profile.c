@@ -2,7 +2,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
-#include "profile/filter.h"
+#include "replay/filter.h"
 #include "support/memory.h"
 
 enum { FUNCTIONS_LISTED_MAX = 5 };

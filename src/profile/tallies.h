@@ -1,9 +1,9 @@
 /* Turns a recording's sums into tallies of the profile, with their stacks, threads and timeline. */
 #pragma once
 
-#include "profile/naming.h"
-#include "profile/replay.h"
+#include "profile/frames.h"
 #include "profile/sums.h"
+#include "replay/replay.h"
 
 /* Takes a tally that the profile does not keep, so its `stack` is no index. Equal ones may recur.
  */

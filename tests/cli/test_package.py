@@ -163,4 +163,4 @@ def test_fetch_content_builds_only_the_library(sh):
         include(FetchContent)
         FetchContent_Declare(tacho GIT_REPOSITORY file://{repository} GIT_TAG test)
         FetchContent_MakeAvailable(tacho)""")
-    assert set(re.findall(r"\.dir/src/(\w+)/", log)) == {"base", "event", "count", "region"}
+    assert set(re.findall(r"\.dir/(?:lib|src)/(\w+)/", log)) == {"base", "event", "count", "region"}

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "pmu.h"
-#include "result/json.h"
+#include "stat/result/json.h"
 #include "support/memory.h"
 
 enum { CALLS = 25, INSTRUCTIONS_A_CALL = 2 * 100000 + 1 };

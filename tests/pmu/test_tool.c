@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "pmu.h"
-#include "result/json.h"
+#include "stat/result/json.h"
 
 /* "inner" runs this many instructions 10 times, and "outer" twice as many around it. */
 #define LOOPS BUILD_DIR "/tests/workloads/regions loops 1000000"

@@ -16,8 +16,8 @@
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "run/target/mappings.h"
 #include "symbol/process_memory.h"
-#include "target/mappings.h"
 #include "unwind/unwind.h"
 
 enum { COPY_MAX = 65528 };

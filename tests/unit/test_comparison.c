@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "metric/comparison.h"
+#include "stat/compare/comparison.h"
 #include "testing.h"
 
 enum { TRIALS = 1000, EVENTS = 8 };

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "catalog/checkup.h"
 #include "event/open.h"
 #include "event/parse.h"
+#include "inspect/doctor.h"
 #include "machines.h"
 #include "testing.h"
 

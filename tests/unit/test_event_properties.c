@@ -1,10 +1,10 @@
 /* Properties of the parser and the planner, on seeded random events. */
 #include <ctype.h>
 
-#include "catalog/print.h"
 #include "event/netburst.h"
 #include "event/parse.h"
 #include "event/plan.h"
+#include "inspect/event_text.h"
 #include "machines.h"
 #include "support/memory.h"
 #include "testing.h"

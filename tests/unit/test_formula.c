@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "metric/formula.h"
+#include "stat/metric/formula.h"
 #include "support/memory.h"
 #include "testing.h"
 

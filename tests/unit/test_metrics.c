@@ -3,14 +3,14 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "catalog/catalog.h"
 #include "event/parse.h"
 #include "event/plan.h"
-#include "metric/builtin.h"
-#include "metric/metrics.h"
-#include "metric/topdown.h"
+#include "stat/metric/builtin.h"
+#include "stat/metric/metrics.h"
+#include "stat/metric/topdown.h"
 #include "support/memory.h"
 #include "testing.h"
+#include "vendor/catalog.h"
 
 static struct metric_context this_machine(const char *events)
 {

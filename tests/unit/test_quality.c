@@ -2,7 +2,7 @@
 #include <sys/sysinfo.h>
 
 #include "base/clock.h"
-#include "sample/quality.h"
+#include "record/quality.h"
 #include "testing.h"
 
 /* One second of CPU time, for which an unprivileged user got all the samples of cycles. */

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "budgets.h"
-#include "metric/builtin.h"
-#include "result/budget.h"
-#include "result/json.h"
+#include "stat/metric/builtin.h"
+#include "stat/result/budget.h"
+#include "stat/result/json.h"
 #include "support/memory.h"
 #include "testing.h"
 

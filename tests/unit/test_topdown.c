@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "event/parse.h"
 #include "event/plan.h"
-#include "metric/metrics.h"
-#include "output/topdown.h"
+#include "output/stat/topdown.h"
+#include "stat/metric/metrics.h"
 #include "support/memory.h"
 #include "testing.h"
 

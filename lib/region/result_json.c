@@ -1,0 +1,129 @@
+#include "region/result_json.h"
+
+#include <inttypes.h>
+#include <locale.h>
+
+#include "base/text.h"
+
+static void put_text(FILE *out, const char *text)
+{
+    fputc('"', out);
+    while (*text) {
+        uint32_t character;
+        size_t length = utf8_decode(text, &character);
+        if (!length)
+            fputs("\\ufffd", out);
+        else if (character == '"' || character == '\\')
+            fprintf(out, "\\%c", *text);
+        else if (character < ' ')
+            fprintf(out, "\\u%04x", character);
+        else
+            fwrite(text, 1, length, out);
+        text += MAX(length, 1);
+    }
+    fputc('"', out);
+}
+
+static void put_count(FILE *out, const char *key, uint64_t count, double scale)
+{
+    if (scale == 1 && count <= INT64_MAX)
+        fprintf(out, ", \"%s\": %" PRIu64, key, count);
+    else
+        fprintf(out, ", \"%s\": %.17e", key, (double)count * scale);
+}
+
+/* `in_region` is NULL for a total. */
+static void put_event(FILE *out, const struct counter_info *event,
+                      const struct tacho_reading *reading, const struct region_count *in_region)
+{
+    fputs("{\"name\": ", out);
+    put_text(out, event->name);
+    fprintf(out, ", \"status\": \"%s\"", tacho_status_name(reading->status));
+    if (reading_has_value(reading))
+        put_count(out, "value", reading->value, event->scale);
+    else
+        fputs(", \"value\": null", out);
+    put_count(out, "raw", reading->raw, 1);
+    put_count(out, "enabled_ns", reading->enabled_ns, 1);
+    put_count(out, "running_ns", reading->running_ns, 1);
+    fputs(", \"unit\": ", out);
+    put_text(out, event->unit);
+    if (event->scale != 1)
+        put_count(out, "scale", 1, event->scale);
+    if (in_region && reading_has_value(reading)) {
+        put_count(out, "exclusive", in_region->exclusive, event->scale);
+        put_count(out, "min", in_region->min, event->scale);
+        put_count(out, "max", in_region->max, event->scale);
+    }
+    fputc('}', out);
+}
+
+static void start_item(FILE *out, size_t index, int indent)
+{
+    fprintf(out, "%s\n%*s", index ? "," : "", indent, "");
+}
+
+static void put_region(FILE *out, const struct region_result *region, const struct counter_set *set)
+{
+    fputs("{\"name\": ", out);
+    put_text(out, region->name);
+    put_count(out, "calls", region->calls, 1);
+    put_count(out, "elapsed_ns", region->wall.inclusive.value, 1);
+    fputs(", \"metrics\": [], \"events\": [", out);
+    for (size_t i = 0; set && i < counter_set_size(set); i++) {
+        start_item(out, i, 6);
+        put_event(out, counter_set_info(set, i), &region->counts[i].inclusive, &region->counts[i]);
+    }
+    fputs("]}", out);
+}
+
+static void put_run(FILE *out, const struct summary *summary)
+{
+    fputs("{\"schema\": 1, \"command\": [", out);
+    for (size_t at = 0; at < summary->command_size; at += strlen(summary->command + at) + 1) {
+        fputs(at ? ", " : "", out);
+        put_text(out, summary->command + at);
+    }
+    fprintf(out, "], \"exit_status\": %d", summary->exit_status);
+    if (summary->rank.rank >= 0) {
+        put_count(out, "rank", (uint64_t)summary->rank.rank, 1);
+        if (summary->rank.size > 0)
+            put_count(out, "ranks", (uint64_t)summary->rank.size, 1);
+        fputs(", \"host\": ", out);
+        put_text(out, summary->rank.host);
+    }
+    fprintf(out, ",\n  \"runs\": 1, \"self_measured\": true, \"gated\": %s",
+            summary->gated ? "true" : "false");
+    put_count(out, "elapsed_ns", summary->elapsed_ns, 1);
+    put_count(out, "measured_ns", summary->measured_ns, 1);
+}
+
+static void put_document(FILE *out, const struct summary *summary)
+{
+    const struct region_snapshot *snapshot = summary->snapshot;
+    put_run(out, summary);
+    fputs(",\n  \"metrics\": [],\n  \"events\": [", out);
+    for (size_t i = 0; summary->totals && i < counter_set_size(summary->set); i++) {
+        start_item(out, i, 4);
+        put_event(out, counter_set_info(summary->set, i), &summary->totals[i], NULL);
+    }
+    fputs("],\n  \"regions\": [", out);
+    for (size_t i = 0; i < snapshot->regions.len; i++) {
+        start_item(out, i, 4);
+        put_region(out, &snapshot->regions.at[i], summary->set);
+    }
+    fputs("],\n  \"notes\": [", out);
+    for (size_t i = 0; i < snapshot->notes.len; i++) {
+        start_item(out, i, 4);
+        put_text(out, snapshot->notes.at[i]);
+    }
+    fputs("]}\n", out);
+}
+
+void summary_write(const struct summary *summary, FILE *out)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), programs = uselocale(plain);
+    put_document(out, summary);
+    uselocale(programs);
+    freelocale(plain);
+}

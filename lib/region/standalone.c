@@ -1,0 +1,184 @@
+#include "region/standalone.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "region/guest.h"
+#include "region/result_json.h"
+
+#define DEFAULT_EVENTS "task-clock,page-faults,cycles,instructions"
+#define DEFAULT_OUTPUT "tacho.json"
+
+/* Totals take counters of their own. Every PMU has room for this many events twice over. */
+enum { HARDWARE_EVENTS_WITH_TOTALS = 2 };
+
+static struct {
+    struct region_memory memory; /* forked children add to it */
+    pid_t writer;
+    char *path;
+    struct summary summary;
+    uint64_t started_ns;
+    struct counter_set *set;
+    struct tacho_error failure; /* why there is no set */
+    bool has_totals;
+} run;
+
+static const char *setting(const char *variable)
+{
+    const char *value = secure_getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+/* Absolute, since the program may change its folder. */
+static char *output_path(const char *pattern)
+{
+    char *path = rank_expand_path(&run.summary.rank, pattern), *absolute;
+    char *folder = path && *path != '/' ? getcwd(NULL, 0) : NULL;
+    if (folder && asprintf(&absolute, "%s/%s", folder, path) >= 0) {
+        free(path);
+        path = absolute;
+    }
+    free(folder);
+    return path;
+}
+
+/* At the start, since programs overwrite their arguments. */
+static void remember_command(void)
+{
+    FILE *words = fopen("/proc/self/cmdline", "re");
+    if (!words)
+        return;
+    char *command = NULL;
+    size_t capacity;
+    ssize_t size = getdelim(&command, &capacity, EOF, words);
+    fclose(words);
+    run.summary.command = command;
+    run.summary.command_size = size > 0 ? (size_t)size : 0;
+}
+
+static size_t hardware_events(const struct counter_set *set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < counter_set_size(set); i++)
+        count += counter_set_info(set, i)->open && counter_set_info(set, i)->kind == EVENT_HARDWARE;
+    return count;
+}
+
+static void open_events(const char *events)
+{
+    struct event_site site = guest_site();
+    site.inherit = true;
+    struct counter_set_options options = {.sites = &site, .site_count = 1};
+    if (counter_set_open_text(&run.set, events, &options, &run.failure) < 0)
+        return;
+    run.has_totals = hardware_events(run.set) <= HARDWARE_EVENTS_WITH_TOTALS;
+    if (run.has_totals)
+        counter_set_switch(run.set, true);
+}
+
+static void note_events(struct region_snapshot *snapshot)
+{
+    if (!run.set) {
+        region_snapshot_note(snapshot, "No events were counted. TACHO_EVENTS: %s%s%s",
+                             run.failure.message, *run.failure.remedy ? "\n" : "",
+                             run.failure.remedy);
+        return;
+    }
+    for (size_t i = 0; counter_set_note(run.set, i); i++)
+        region_snapshot_note(snapshot, "%s", counter_set_note(run.set, i));
+    for (size_t i = 0; i < counter_set_size(run.set); i++) {
+        const struct counter_info *event = counter_set_info(run.set, i);
+        if (event->failure)
+            region_snapshot_note(snapshot, "%s: %s. %s", event->name, event->failure->message,
+                                 event->failure->remedy);
+    }
+    if (!run.has_totals)
+        region_snapshot_note(
+            snapshot,
+            "There are no totals for the whole program: with more than %d hardware events, "
+            "they would take counters from the regions.",
+            HARDWARE_EVENTS_WITH_TOTALS);
+}
+
+static struct tacho_reading *read_totals(struct arena *arena, uint64_t measured_ns)
+{
+    size_t count = run.has_totals ? counter_set_size(run.set) : 0;
+    struct tacho_reading *totals = count ? arena_allocate(arena, count * sizeof *totals) : NULL;
+    if (!totals)
+        return NULL;
+    counter_set_read(run.set, totals);
+    for (size_t i = 0; i < count; i++)
+        if (counter_set_info(run.set, i)->tool == TOOL_DURATION_TIME) {
+            totals[i].raw = totals[i].enabled_ns = totals[i].running_ns = measured_ns;
+            reading_settle(&totals[i]);
+        }
+    return totals;
+}
+
+static FILE *open_output(const char *path)
+{
+    char end[PATH_MAX];
+    if (file_follow_trusted_links(path, end, NULL) < 0)
+        return NULL;
+    int fd = file_descriptor_at(path);
+    if (fd < 0)
+        return fopen(path, "we");
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    FILE *out = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!out)
+        close_fd(&copy);
+    return out;
+}
+
+static void write_result(int exit_status, void *context UNUSED)
+{
+    if (getpid() != run.writer)
+        return;
+    struct summary summary = run.summary;
+    uint64_t gate = LOAD(run.memory.header->gate);
+    summary.exit_status = exit_status & 0xff;
+    summary.gated = gate != 0;
+    summary.measured_ns = gate_clock(gate) - run.started_ns;
+    summary.elapsed_ns = summary.gated ? clock_now_ns() - run.started_ns : summary.measured_ns;
+    summary.set = run.set;
+    struct arena arena = {0};
+    summary.totals = read_totals(&arena, summary.measured_ns);
+
+    struct region_snapshot snapshot;
+    FILE *out =
+        region_snapshot_take(&snapshot, &run.memory, run.set) < 0 ? NULL : open_output(run.path);
+    if (out) {
+        note_events(&snapshot);
+        summary.snapshot = &snapshot;
+        summary_write(&summary, out);
+        fclose(out);
+    }
+    region_snapshot_free(&snapshot);
+    arena_free(&arena);
+}
+
+const struct region_memory *standalone_start(void)
+{
+    const char *events = setting("TACHO_EVENTS"), *output = setting("TACHO_OUTPUT");
+    if (!events && !output)
+        return NULL;
+    run.summary.rank = rank_from_environment();
+    run.path = output_path(output ? output : DEFAULT_OUTPUT);
+    if (!run.path || memory_map(&run.memory, -1, REGION_MEMORY_SIZE) < 0)
+        return NULL;
+    run.writer = getpid();
+    remember_command();
+    open_events(events ? events : DEFAULT_EVENTS);
+    memory_prepare(&run.memory, MODE_COUNT, run.set);
+    on_exit(write_result, NULL);
+    run.started_ns = clock_now_ns();
+    return &run.memory;
+}
+
+int standalone_switch(bool open)
+{
+    memory_move_gate(&run.memory, open);
+    return run.has_totals ? counter_set_switch(run.set, open) : 0;
+}

@@ -1,0 +1,169 @@
+#include "output/profile/ranking_table.h"
+
+#include <inttypes.h>
+
+#include "support/memory.h"
+
+enum { SIDE_BY_SIDE_MAX = 4, TYPICAL_COLUMN = 9, TYPICAL_KEY = 18 };
+
+static const char *const key_titles[SORT_KEY_COUNT] = {
+    "Command", "PID", "TID", "CPU", "Rank", "Region", "Binary", "Function", "File", "Line",
+};
+
+struct view {
+    const struct ranking *ranking;
+    const struct view_options *options;
+    const struct terminal *terminal;
+    const uint32_t *events;
+    size_t event_count;
+    struct table table;
+};
+
+/* The rows of one group, side by side. */
+struct line {
+    const struct ranking_row *of_event[SIDE_BY_SIDE_MAX];
+    bool printed;
+};
+
+bool row_is_shown(const struct ranking *ranking, const struct ranking_row *row,
+                  const struct view_options *options)
+{
+    struct weight part = options->hide_total ? row->shares.self : row->shares.total;
+    return part.samples &&
+           100 * weight_share(part, ranking->profile->events.at[row->event].weight) >=
+               options->percent_limit;
+}
+
+/* Where no row holds another, total would only repeat self. */
+static bool shows_total(const struct view *view, uint32_t event)
+{
+    VEC_EACH(row, &view->ranking->rows)
+        if (row->event == event && row->shares.total.samples != row->shares.self.samples)
+            return !view->options->hide_total;
+    return false;
+}
+
+static void add_columns(struct view *view)
+{
+    for (size_t i = 0; i < view->event_count; i++) {
+        const char *name = view->ranking->profile->events.at[view->events[i]].name;
+        table_column(&view->table, COLUMN_NUMBER, view->event_count > 1 ? name : "Self");
+        table_column(&view->table, COLUMN_NUMBER, "Total");
+        add_weight_columns(&view->table);
+    }
+    for (size_t i = 0; i < view->ranking->keys.len; i++) {
+        enum sort_key key = view->ranking->keys.at[i];
+        table_column(&view->table, sort_key_is_number(key) ? COLUMN_NUMBER : COLUMN_NAME,
+                     key_titles[key]);
+    }
+}
+
+static void add_share_cells(struct view *view, uint32_t event, struct shares shares, bool total)
+{
+    struct weight whole = view->ranking->profile->events.at[event].weight;
+    share_cell(&view->table, shares.self, whole);
+    if (total)
+        share_cell(&view->table, shares.total, whole);
+    else
+        table_text(&view->table, "");
+    weight_cells(&view->table, shares.self, view->options);
+}
+
+static void add_function_cell(struct view *view, const char *name, bool inlined)
+{
+    size_t taken = TYPICAL_COLUMN * view->event_count * (2 + view->options->show_samples) +
+                   TYPICAL_KEY * (view->ranking->keys.len - 1);
+    char *shown = shown_name(name, taken, view->options, view->terminal);
+    table_cell(&view->table, STYLE_PLAIN, "%s%s", shown, inlined ? " (inlined)" : "");
+    free(shown);
+}
+
+static void add_key_cells(struct view *view, const struct ranking_row *row)
+{
+    for (size_t i = 0; i < view->ranking->keys.len; i++) {
+        enum sort_key key = view->ranking->keys.at[i];
+        struct key_value value = row->values[i];
+        if (key == SORT_SYMBOL)
+            add_function_cell(view, value.text, row->inlined);
+        else if (!value.text && value.number == PROFILE_NONE)
+            table_cell(&view->table, STYLE_DIM, UNKNOWN_NAME);
+        else if (!value.text)
+            table_cell(&view->table, STYLE_PLAIN, "%" PRIu64, value.number);
+        else if (key != SORT_SRCLINE && key != SORT_SRCFILE)
+            table_cell(&view->table, key == SORT_DSO ? STYLE_DIM : STYLE_PLAIN, "%s", value.text);
+        else
+            table_cell(
+                &view->table, STYLE_PLAIN, value.number == PROFILE_NONE ? "%s" : "%s:%" PRIu64,
+                view->options->whole_names ? value.text : basename(value.text), value.number);
+    }
+}
+
+static size_t column_of(const struct view *view, uint32_t event)
+{
+    size_t column = 0;
+    while (column < view->event_count && view->events[column] != event)
+        column++;
+    return column;
+}
+
+/* Returns how many lines the limits leave out. */
+static size_t add_lines(struct view *view, struct line *lines)
+{
+    bool totals[SIDE_BY_SIDE_MAX] = {0};
+    for (size_t i = 0; i < view->event_count; i++)
+        totals[i] = shows_total(view, view->events[i]);
+    size_t room = view->options->row_limit ?: SIZE_MAX, omitted = 0;
+    VEC_EACH(row, &view->ranking->rows) {
+        struct line *line = &lines[row->group];
+        if (column_of(view, row->event) == view->event_count || line->printed ||
+            !row_is_shown(view->ranking, row, view->options))
+            continue;
+        line->printed = true;
+        if (!room) {
+            omitted++;
+            continue;
+        }
+        room--;
+        for (size_t i = 0; i < view->event_count; i++)
+            add_share_cells(view, view->events[i],
+                            line->of_event[i] ? line->of_event[i]->shares : (struct shares){0},
+                            totals[i]);
+        add_key_cells(view, row);
+    }
+    return omitted;
+}
+
+static void print_side_by_side(struct view view, const uint32_t *events, size_t count)
+{
+    view.events = events;
+    view.event_count = count;
+    view.table.hide_titles = view.options->quiet;
+    struct line *lines = allocate(view.ranking->groups.items.len, sizeof *lines);
+    VEC_EACH(row, &view.ranking->rows)
+        if (column_of(&view, row->event) < count)
+            lines[row->group].of_event[column_of(&view, row->event)] = row;
+    add_columns(&view);
+    size_t omitted = add_lines(&view, lines);
+    print_heading(view.ranking->profile, count > 1 ? PROFILE_NONE : events[0], view.options,
+                  view.terminal);
+    print_view(&view.table, view.options, view.terminal);
+    print_omitted(omitted, view.options, view.terminal);
+    table_free(&view.table);
+    free(lines);
+}
+
+void ranking_print(const struct ranking *ranking, uint32_t event,
+                   const struct view_options *options, const struct terminal *terminal)
+{
+    struct view view = {.ranking = ranking, .options = options, .terminal = terminal};
+    VEC(uint32_t) events = {0};
+    for (uint32_t i = 0; i < ranking->profile->events.len; i++)
+        if (ranking->profile->events.at[i].weight.samples && (event == PROFILE_NONE || event == i))
+            VEC_PUSH(&events, i);
+    size_t together = events.len <= SIDE_BY_SIDE_MAX ? events.len : 1;
+    for (size_t i = 0; i < events.len; i += together) {
+        fputs(i ? "\n" : "", terminal->stream);
+        print_side_by_side(view, &events.at[i], together);
+    }
+    VEC_FREE(&events);
+}

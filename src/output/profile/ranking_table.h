@@ -1,0 +1,14 @@
+/* A ranking for people to read. */
+#pragma once
+
+#include "output/profile/report_text.h"
+#include "profile/ranking.h"
+
+/* With `event` PROFILE_NONE, the events that have samples stand side by side; if there are many,
+ * one below the other. */
+void ranking_print(const struct ranking *ranking, uint32_t event,
+                   const struct view_options *options, const struct terminal *terminal);
+
+/* Whether a row is large enough to show, in any format. */
+bool row_is_shown(const struct ranking *ranking, const struct ranking_row *row,
+                  const struct view_options *options);

@@ -1,0 +1,21 @@
+/* Reports and diffs for programs to read. docs/report.md lists their fields. */
+#pragma once
+
+#include "output/profile/report_text.h"
+#include "profile/diff.h"
+#include "profile/ranking.h"
+
+enum { REPORT_SCHEMA = 1 };
+
+/* `event` may be PROFILE_NONE, for all. */
+void ranking_write_json(FILE *stream, const struct ranking *ranking, uint32_t event,
+                        const struct view_options *options);
+void ranking_write_csv(FILE *stream, const struct ranking *ranking, uint32_t event,
+                       const struct view_options *options, const char *separator);
+
+void stats_write_json(FILE *stream, const struct profile *profile);
+void stats_write_csv(FILE *stream, const struct profile *profile, const char *separator);
+
+void diff_write_json(FILE *stream, const struct diff *diff, const struct view_options *options);
+void diff_write_csv(FILE *stream, const struct diff *diff, const struct view_options *options,
+                    const char *separator);

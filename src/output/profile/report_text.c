@@ -1,0 +1,102 @@
+#include "output/profile/report_text.h"
+
+#include "support/memory.h"
+#include "support/numbers.h"
+#include "symbol/demangle.h"
+
+enum { NARROWEST_NAME = 30 };
+
+#define HOT_SHARE 0.05
+#define FAINT_SHARE 0.005
+
+char *describe_weight(const struct profile_event *event, struct weight weight)
+{
+    return text_format("%s: %s sample%s, %s%s", event->name, format_count(weight.samples).text,
+                       weight.samples == 1 ? "" : "s",
+                       event->in_ns ? format_duration((double)weight.period).text
+                                    : format_count(weight.period).text,
+                       event->in_ns         ? ""
+                       : weight.period == 1 ? " event"
+                                            : " events");
+}
+
+static void print_subject(const struct profile *profile, const struct terminal *terminal)
+{
+    const struct profile_recording *first = &profile->recordings.at[0];
+    struct table table = {.hide_titles = true};
+    table_column(&table, COLUMN_NAME, "");
+    if (profile->recordings.len > 1)
+        table_cell(&table, STYLE_BOLD, "%zu recordings", profile->recordings.len);
+    else
+        table_cell(&table, STYLE_BOLD, "%s", *first->command ? first->command : first->path);
+    table_print(&table, terminal);
+    table_free(&table);
+}
+
+void print_heading(const struct profile *profile, uint32_t event,
+                   const struct view_options *options, const struct terminal *terminal)
+{
+    if (options->quiet)
+        return;
+    print_subject(profile, terminal);
+    for (uint32_t i = 0; i < profile->events.len; i++) {
+        const struct profile_event *shown = &profile->events.at[i];
+        if (event == PROFILE_NONE ? !shown->weight.samples : i != event)
+            continue;
+        char *text = describe_weight(shown, shown->weight);
+        terminal_paragraph(terminal, STYLE_PLAIN, "", text);
+        free(text);
+    }
+    if (profile->samples_taken < profile->samples_recorded)
+        terminal_print(terminal, STYLE_DIM,
+                       "Shares are of the %s of %s samples that pass the filters.\n",
+                       format_count(profile->samples_taken).text,
+                       format_count(profile->samples_recorded).text);
+    fputc('\n', terminal->stream);
+}
+
+void share_cell(struct table *table, struct weight part, struct weight whole)
+{
+    double share = weight_share(part, whole);
+    enum style style = share >= HOT_SHARE    ? STYLE_RED
+                       : share < FAINT_SHARE ? STYLE_DIM
+                                             : STYLE_PLAIN;
+    table_cell(table, style, "%.2f%%", 100 * share);
+}
+
+void add_weight_columns(struct table *table)
+{
+    table_column(table, COLUMN_NUMBER, "Samples");
+    table_column(table, COLUMN_NUMBER, "Period");
+}
+
+void weight_cells(struct table *table, struct weight weight, const struct view_options *options)
+{
+    table_text(table, options->show_samples ? format_count(weight.samples).text : "");
+    table_text(table, options->show_period ? format_count(weight.period).text : "");
+}
+
+char *shown_name(const char *name, size_t taken, const struct view_options *options,
+                 const struct terminal *terminal)
+{
+    if (options->whole_names || !terminal->columns)
+        return text_copy(name);
+    return name_shorten(name, (unsigned)(MAX(terminal->columns, taken + NARROWEST_NAME) - taken));
+}
+
+void print_view(const struct table *table, const struct view_options *options,
+                const struct terminal *terminal)
+{
+    struct terminal target = *terminal;
+    if (options->whole_names)
+        target.columns = 0;
+    table_print(table, &target);
+}
+
+void print_omitted(size_t count, const struct view_options *options,
+                   const struct terminal *terminal)
+{
+    if (count && !options->quiet)
+        terminal_print(terminal, STYLE_DIM, "… and %s more; --percent-limit 0 shows all.\n",
+                       format_count(count).text);
+}

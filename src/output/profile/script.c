@@ -1,0 +1,257 @@
+#include "output/profile/script.h"
+
+#include "base/clock.h"
+#include "output/profile/script_frames.h"
+#include "output/profile/trace_fields.h"
+#include "output/term/padded.h"
+#include "support/printable.h"
+
+enum {
+    BATCH_SIZE = 1 << 16,
+    COMM_WIDTH = 16,
+    ID_WIDTH = 5,
+    PERIOD_WIDTH = 10,
+    WORD_WIDTH = 16,
+    EVENT_WIDTH_MAX = 512
+};
+
+/* Made at an event's first sample. */
+struct event_layout {
+    char *name;
+    unsigned fields;
+    bool shows_stack;
+    struct trace_printer *printer;
+};
+
+struct script {
+    struct replay *replay;
+    const struct script_options *options;
+    struct bytes out;
+    struct frame_texts frames;
+    VEC(struct event_layout) events;
+    VEC(char *) comms; /* by thread */
+    size_t name_width;
+    unsigned fields_shown;
+    uint64_t samples_taken;
+};
+
+static void put_header(struct script *script)
+{
+    char *description = replay_describe(script->replay);
+    put_text(&script->out, description);
+    free(description);
+}
+
+static struct event_layout make_layout(struct script *script, const struct replayed_sample *sample)
+{
+    struct replay *replay = script->replay;
+    const struct perf_event_attr *attr = &sample->event->attr;
+    struct event_layout layout = {printable(sample->event->name, ""),
+                                  .fields = script_fields_of(&script->options->fields, attr)};
+    layout.shows_stack = attr_has_stacks(attr) && !script->options->hide_callers;
+    script->fields_shown |= layout.fields;
+    if (layout.fields & FIELD_TRACE && sample->sample->raw.left)
+        layout.printer =
+            trace_printer_new(&replay->reader.header, sample->event, sample->sample->raw,
+                              replay->chains.spaces, &replay->notes);
+    if (layout.fields & FIELD_CPU && !(attr->sample_type & PERF_SAMPLE_CPU))
+        notes_add(&replay->notes, NO_CPUS_NOTE);
+    if (layout.fields & FIELD_ADDR && !(attr->sample_type & PERF_SAMPLE_ADDR))
+        notes_add(&replay->notes, "Samples have no data addresses, so addr is 0.");
+    if (layout.fields & FIELD_WEIGHT && !(attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE))
+        notes_add(&replay->notes, "Samples have no weights, so weight is 0.");
+    return layout;
+}
+
+static const struct event_layout *layout_of(struct script *script,
+                                            const struct replayed_sample *sample)
+{
+    const struct header *header = &script->replay->reader.header;
+    if (!script->events.len && script->options->header)
+        put_header(script);
+    VEC_RESERVE(&script->events, header->events.len);
+    while (script->events.len < header->events.len) {
+        size_t width = strlen(header->events.at[script->events.len].name);
+        script->name_width = MAX(script->name_width, MIN(width, EVENT_WIDTH_MAX));
+        VEC_PUSH(&script->events, {0});
+    }
+    struct event_layout *layout = &script->events.at[sample->event_number];
+    if (!layout->name)
+        *layout = make_layout(script, sample);
+    return layout;
+}
+
+/* Readers of this layout take a line that starts with # for a comment, and one that starts with a
+ * space for a frame. */
+static char *safe_comm(const char *comm)
+{
+    if (!*comm)
+        return text_copy(UNKNOWN_NAME);
+    bool misleads = *comm == '#' || *comm == ' ';
+    char *rest = printable(comm + misleads, "");
+    char *safe = misleads ? text_format("\\x%02x%s", *comm, rest) : text_copy(rest);
+    free(rest);
+    return safe;
+}
+
+static const char *comm_of(struct script *script, uint32_t thread)
+{
+    while (script->comms.len <= thread)
+        VEC_PUSH(
+            &script->comms,
+            safe_comm(tasks_thread(&script->replay->tasks, (uint32_t)script->comms.len)->comm));
+    return script->comms.at[thread];
+}
+
+static void put_id(struct bytes *out, uint32_t id, size_t width)
+{
+    if (id == NO_ID)
+        put_to_right(out, "-1", width);
+    else
+        put_number(out, id, 10, ' ', width);
+}
+
+static void put_ids(struct bytes *out, const struct origin *origin, unsigned fields)
+{
+    if (fields & FIELD_PID && fields & FIELD_TID) {
+        put_id(out, origin->pid, ID_WIDTH);
+        put_u8(out, '/');
+        size_t start = out->len;
+        put_id(out, origin->tid, 0);
+        put_fill(out, ' ', out->len - start, ID_WIDTH);
+        put_u8(out, ' ');
+    } else if (fields & (FIELD_PID | FIELD_TID)) {
+        put_id(out, fields & FIELD_PID ? origin->pid : origin->tid, ID_WIDTH);
+        put_u8(out, ' ');
+    }
+    if (fields & FIELD_CPU && origin->cpu == NO_ID) {
+        put_text(out, "[-01] ");
+    } else if (fields & FIELD_CPU) {
+        put_u8(out, '[');
+        put_number(out, origin->cpu, 10, '0', 3);
+        put_text(out, "] ");
+    }
+}
+
+static void put_time(struct bytes *out, uint64_t time, bool nanoseconds)
+{
+    put_number(out, time / NS_PER_S, 10, ' ', ID_WIDTH);
+    put_u8(out, '.');
+    put_number(out, time % NS_PER_S / (nanoseconds ? 1 : NS_PER_US), 10, '0', nanoseconds ? 9 : 6);
+    put_text(out, ": ");
+}
+
+static void put_first_line(struct script *script, const struct event_layout *layout,
+                           const struct replayed_sample *sample)
+{
+    struct bytes *out = &script->out;
+    unsigned fields = layout->fields;
+    if (fields & FIELD_COMM) {
+        put_to_right(out, comm_of(script, sample->thread),
+                     layout->shows_stack && fields & FIELDS_OF_CODE ? 0 : COMM_WIDTH);
+        put_u8(out, ' ');
+    }
+    put_ids(out, &sample->sample->origin, fields);
+    if (fields & FIELD_TIME)
+        put_time(out, sample->sample->origin.time, script->options->nanoseconds);
+    if (fields & FIELD_PERIOD) {
+        put_number(out, sample->period, 10, ' ', PERIOD_WIDTH);
+        put_u8(out, ' ');
+    }
+    if (fields & FIELD_EVENT) {
+        put_to_right(out, layout->name, script->name_width);
+        put_text(out, ": ");
+    }
+    if (fields & FIELD_TRACE && sample->sample->raw.left)
+        put_trace_fields(out, layout->printer, sample->sample->raw);
+    if (fields & FIELD_ADDR)
+        put_number(out, sample->sample->address, 16, ' ', WORD_WIDTH);
+    if (fields & FIELD_WEIGHT)
+        put_number(out, sample->sample->weight, 10, ' ', WORD_WIDTH);
+}
+
+static void put_stack(struct script *script, const struct chain *chain, unsigned fields)
+{
+    size_t depth = MIN(chain->depth, script->options->max_stack ?: UINT64_MAX);
+    put_u8(&script->out, '\n');
+    for (size_t i = 0; i < depth; i++) {
+        if (i && chain->locations[i] & ~chain->locations[i - 1] & LOCATION_INFERRED)
+            put_stack_marker(&script->out, INFERRED_NAME, fields);
+        put_stack_frame(&script->out, &script->frames, chain->locations[i], chain->addresses[i],
+                        fields);
+    }
+    if (chain->truncated && depth == chain->depth)
+        put_stack_marker(&script->out, TRUNCATED_NAME, fields);
+}
+
+static void put_sample(struct script *script, const struct replayed_sample *sample)
+{
+    const struct filter *filter = &script->replay->options->filter;
+    const struct event_layout *layout = layout_of(script, sample);
+    bool shows_code = layout->fields & FIELDS_OF_CODE;
+    const struct chain *chain = replay_chain(script->replay, shows_code && layout->shows_stack);
+    if (filter_looks_at_code(filter) &&
+        !location_is_wanted(&script->frames, chain->locations[0], filter))
+        return;
+    script->samples_taken++;
+    if (!layout->fields)
+        return;
+    put_first_line(script, layout, sample);
+    if (shows_code && layout->shows_stack)
+        put_stack(script, chain, layout->fields);
+    else if (shows_code)
+        put_sampled_frame(&script->out, &script->frames, chain->locations[0], chain->addresses[0],
+                          layout->fields);
+    put_u8(&script->out, '\n');
+}
+
+static bool flush(struct script *script, FILE *stream)
+{
+    size_t size = script->out.len;
+    script->out.len = 0;
+    return !size || fwrite(script->out.at, size, 1, stream) == 1;
+}
+
+static void add_notes(const struct script *script)
+{
+    struct replay *replay = script->replay;
+    note_emptiness(&replay->notes, replay->samples_seen, script->samples_taken);
+    VEC_EACH(event, &replay->reader.header.events)
+        if (replay->options->filter.cpus && !(event->attr.sample_type & PERF_SAMPLE_CPU))
+            notes_add(&replay->notes, NO_CPUS_NOTE);
+    if (script->fields_shown & FIELD_SRCLINE || script->options->naming.lines)
+        note_absent_binaries(replay->binaries, &replay->notes);
+}
+
+int script_write(FILE *stream, struct replay *replay, const struct script_options *options,
+                 struct tacho_error *error)
+{
+    struct script script = {replay, options,
+                            .frames = {&replay->chains.locations, .naming = options->naming}};
+    int status;
+    for (const struct replayed_sample *sample;
+         (status = replay_next(replay, &sample, error)) > 0;) {
+        put_sample(&script, sample);
+        if (script.out.len >= BATCH_SIZE && !flush(&script, stream))
+            break;
+    }
+    if (status == 0 && !script.events.len && options->header) /* no sample has brought it */
+        put_header(&script);
+    flush(&script, stream);
+    if (status == 0) {
+        add_notes(&script);
+        status = filter_check_regions(&replay->options->filter, &replay->regions.names, error);
+    }
+
+    VEC_EACH(layout, &script.events) {
+        free(layout->name);
+        trace_printer_free(layout->printer);
+    }
+    VEC_EACH(comm, &script.comms)
+        free(*comm);
+    VEC_FREE(&script.events);
+    VEC_FREE(&script.comms);
+    VEC_FREE(&script.out);
+    frame_texts_free(&script.frames);
+    return MIN(status, 0);
+}

@@ -1,0 +1,7 @@
+/* What tacho merge prints. */
+#pragma once
+
+#include "output/stat/sections.h"
+#include "stat/result/merge.h"
+
+void merged_write(const struct merged *merged, enum summary_format format, FILE *stream);

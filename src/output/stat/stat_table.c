@@ -1,0 +1,271 @@
+#include "output/stat/stat_table.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "output/stat/topdown.h"
+#include "output/term/table.h"
+#include "support/memory.h"
+#include "support/numbers.h"
+#include "support/printable.h"
+
+enum { INDENT = 2 };
+
+/* Prints the table after an empty line, if it has any row, and frees it. */
+static void finish_table(struct table *table, const struct terminal *terminal)
+{
+    if (table->cells.len)
+        fputc('\n', terminal->stream);
+    table->indent = INDENT;
+    table_print(table, terminal);
+    table_free(table);
+}
+
+/* A letter for each column: n for numbers, t for text, x for text that may be cut. */
+static void add_columns(struct table *table, const char *kinds, const char *const *titles)
+{
+    table->hide_titles = !titles;
+    for (size_t i = 0; kinds[i]; i++)
+        table_column(table,
+                     kinds[i] == 'n'   ? COLUMN_NUMBER
+                     : kinds[i] == 't' ? COLUMN_TEXT
+                                       : COLUMN_NAME,
+                     titles ? titles[i] : "");
+}
+
+/* Cells. */
+
+static struct number_text format_amount(double amount)
+{
+    return format_decimal(amount, amount == floor(amount) || amount >= 1000 ? 0 : 2);
+}
+
+static void add_amount(struct table *table, enum style style, const struct result_event *event,
+                       double counts)
+{
+    double amount = counts * event->scale;
+    if (isnan(amount))
+        table_text(table, "");
+    else if (text_equal(event->unit, "ns"))
+        table_cell(table, style, "%s", format_duration(amount).text);
+    else
+        table_cell(table, style, "%s%s%s", format_amount(amount).text, event->unit[0] ? " " : "",
+                   event->unit);
+}
+
+static void add_value(struct table *table, const struct result_event *event)
+{
+    if (isnan(result_event_value(event)))
+        table_cell(table, STYLE_YELLOW, "%s", tacho_status_name(event->reading.status));
+    else if (event->scale == 1 && !event->unit[0] && event->fraction == 0)
+        table_cell(table, STYLE_BOLD, "%s", format_count(event->reading.value).text);
+    else
+        add_amount(table, STYLE_BOLD, event, result_event_counts(event));
+}
+
+static void add_metric(struct table *table, const struct result_metric *metric)
+{
+    if (isnan(metric->value))
+        table_cell(table, STYLE_YELLOW, "unknown");
+    else
+        table_cell(table, metric->beside ? STYLE_PLAIN : STYLE_BOLD, "%s%s%s",
+                   format_decimal(metric->value, fabs(metric->value) >= 1000 ? 0 : 2).text,
+                   strchr("%/", metric->unit[0]) ? "" : " ", metric->unit);
+    bool goes_without_saying = metric->beside && text_starts_with(metric->name, metric->beside);
+    table_cell(table, metric->beside ? STYLE_DIM : STYLE_PLAIN, "%s",
+               goes_without_saying ? "" : metric->name);
+}
+
+/* Three cells: a derived metric's two, and how far the count can be trusted. */
+static void add_remarks(struct table *table, const struct result_counts *counts,
+                        const struct result_event *event)
+{
+    const struct result_metric *metric = result_metric_beside(counts, event);
+    if (metric) {
+        add_metric(table, metric);
+    } else {
+        table_text(table, "");
+        table_text(table, "");
+    }
+    char spread[32] = "", scaled[48] = "";
+    if (!isnan(event->spread))
+        snprintf(spread, sizeof spread, "± %.2f%%", 100 * event->spread);
+    if (event->reading.status == TACHO_SCALED)
+        snprintf(scaled, sizeof scaled, "%sscaled from %.1f%% of the time", *spread ? ", " : "",
+                 100 * result_event_share_running(event));
+    table_cell(table, *scaled ? STYLE_YELLOW : STYLE_DIM, "%s%s", spread, scaled);
+}
+
+static bool stands_alone(const struct result_metric *metric)
+{
+    return !metric->beside && !metric->parent;
+}
+
+/* Counts. */
+
+/* Events that are out of reach are shown once, and not for each part and interval. */
+static void add_counts(struct table *table, const char *time, const char *part, bool in_full,
+                       const struct result_counts *counts)
+{
+    VEC_EACH(event, &counts->events) {
+        enum tacho_status status = event->reading.status;
+        if (!in_full && (status == TACHO_UNSUPPORTED || status == TACHO_DENIED))
+            continue;
+        table_cell(table, STYLE_DIM, "%s", time);
+        table_text(table, part);
+        add_value(table, event);
+        table_text(table, event->name);
+        add_remarks(table, counts, event);
+    }
+    VEC_EACH(metric, &counts->metrics) {
+        if (!stands_alone(metric))
+            continue;
+        table_cell(table, STYLE_DIM, "%s", time);
+        table_text(table, part);
+        add_metric(table, metric);
+        table_end_row(table);
+    }
+}
+
+static void print_topdown(const struct result_counts *counts, const char *title, bool advise,
+                          const struct terminal *terminal)
+{
+    bool has_tree = false;
+    VEC_EACH(metric, &counts->metrics)
+        has_tree |= metric->parent != NULL;
+    if (!has_tree)
+        return;
+    char *text = printable(title, "");
+    terminal_print(terminal, STYLE_BOLD, "\n%*sTop-down%s%s\n", INDENT, "", *text ? " of " : "",
+                   text);
+    free(text);
+    topdown_print(counts, terminal, INDENT, advise);
+}
+
+static void print_counts(const struct result *result, const char *time, bool in_full,
+                         const struct terminal *terminal)
+{
+    struct table table = {0};
+    add_columns(&table, "nxnxntt", NULL);
+    for (size_t i = 0; *time && i < table.columns.len; i++)
+        if (table.columns.at[i].kind == COLUMN_NUMBER)
+            table.columns.at[i].least_width = strlen("999,999,999");
+    VEC_EACH(part, &result->parts)
+        add_counts(&table, time, part->name, in_full && result->parts.len == 1, &part->counts);
+    if (result->parts.len != 1)
+        add_counts(&table, time, result->parts.len ? "all" : "", in_full, &result->counts);
+    finish_table(&table, terminal);
+    VEC_EACH(part, &result->parts)
+        print_topdown(&part->counts, part->name, false, terminal);
+    print_topdown(&result->counts, "", !*time, terminal);
+}
+
+/* Regions. */
+
+static void start_region_row(struct table *table, const struct result_region *region, bool *first)
+{
+    table_cell(table, STYLE_BOLD, "%s", *first ? region->name : "");
+    table_text(table, *first && region->thread ? region->thread : "");
+    table_text(table, *first ? format_amount(region->calls).text : "");
+    *first = false;
+}
+
+static void add_region(struct table *table, const struct result_region *region)
+{
+    bool first = true;
+    bool entered = region->calls > 0 || !isnan(region->elapsed_ns);
+    VEC_EACH(event, &region->counts.events) {
+        if (event->reading.status == TACHO_UNSUPPORTED || !entered)
+            continue; /* the totals or a note say so */
+        bool known = !isnan(result_event_value(event));
+        start_region_row(table, region, &first);
+        table_text(table, event->name);
+        add_value(table, event);
+        add_amount(table, STYLE_PLAIN, event, known ? event->exclusive : NAN);
+        add_amount(table, STYLE_PLAIN, event, known ? event->min : NAN);
+        add_amount(table, STYLE_PLAIN, event,
+                   region->calls > 0 ? result_event_counts(event) / region->calls : NAN);
+        add_amount(table, STYLE_PLAIN, event, known ? event->max : NAN);
+        add_remarks(table, &region->counts, event);
+    }
+    VEC_EACH(metric, &region->counts.metrics) {
+        if (!stands_alone(metric))
+            continue;
+        start_region_row(table, region, &first);
+        add_metric(table, metric);
+        struct table_cell *cells = &table->cells.at[table->cells.len - 2], value = cells[0];
+        cells[0] = cells[1]; /* here names come before values */
+        cells[1] = value;
+        table_end_row(table);
+    }
+    if (first) {
+        start_region_row(table, region, &first);
+        table_end_row(table);
+    }
+}
+
+static void print_regions(const struct result *result, const struct terminal *terminal)
+{
+    static const char *const titles[] = {"region",    "thread",    "calls", "event",
+                                         "inclusive", "exclusive", "min",   "mean",
+                                         "max",       "",          "",      ""};
+    struct table table = {0};
+    add_columns(&table, "ttntnnnnnnxx", titles);
+    VEC_EACH(region, &result->regions)
+        add_region(&table, region);
+    finish_table(&table, terminal);
+    VEC_EACH(region, &result->regions)
+        if (!region->thread)
+            print_topdown(&region->counts, region->name, true, terminal);
+}
+
+/* The run as a whole. */
+
+static void print_times(const struct result *result, const struct terminal *terminal)
+{
+    FILE *stream = terminal->stream;
+    fprintf(stream, "\n%*s", INDENT, "");
+    terminal_print(terminal, STYLE_BOLD, "%s", format_duration((double)result->elapsed_ns).text);
+    fputs(" elapsed", stream);
+    if (!isnan(result->elapsed_spread))
+        terminal_print(terminal, STYLE_DIM, " ± %.2f%%", 100 * result->elapsed_spread);
+    if (!isnan(result->user_ns))
+        fprintf(stream, ", %s user, %s system, %s peak memory%s",
+                format_duration(result->user_ns).text, format_duration(result->system_ns).text,
+                format_bytes(result->peak_bytes).text, result->gated ? " (whole run)" : "");
+    fputc('\n', stream);
+}
+
+void stat_table_print_ending(const struct result *result, const struct terminal *terminal)
+{
+    print_regions(result, terminal);
+    print_times(result, terminal);
+    if (result->notes.texts.len)
+        fputc('\n', terminal->stream);
+    terminal_notes(terminal, &result->notes);
+}
+
+void stat_table_print(const struct result *result, const char *subject,
+                      const struct terminal *terminal)
+{
+    char *text = printable(subject, "");
+    fputs("\nCounts for ", terminal->stream);
+    terminal_print(terminal, STYLE_BOLD, "%s", text);
+    free(text);
+    if (result->rank >= 0)
+        fprintf(terminal->stream, ", rank %lld", (long long)result->rank);
+    if (result->runs > 1)
+        fprintf(terminal->stream, ", mean of %s runs", format_count(result->runs).text);
+    fputs(":\n", terminal->stream);
+    print_counts(result, "", true, terminal);
+    stat_table_print_ending(result, terminal);
+}
+
+void stat_table_print_interval(const struct result *interval, uint64_t at_ns,
+                               const struct terminal *terminal)
+{
+    char time[32];
+    snprintf(time, sizeof time, "%.3f s", (double)at_ns / NS_PER_S);
+    print_counts(interval, time, at_ns == interval->elapsed_ns, terminal);
+}

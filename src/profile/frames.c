@@ -1,0 +1,321 @@
+#include "profile/frames.h"
+
+#include "base/text.h"
+#include "support/memory.h"
+#include "symbol/symbolize.h"
+
+enum { NAMELESS_NOTES_MAX = 5 };
+
+#define NAMELESS_SHARE_WORTH_A_NOTE 0.005
+
+static const char *keep(struct namer *namer, const char *text)
+{
+    return profile_keep_text(namer->profile, text);
+}
+
+static uint32_t current_recording(const struct namer *namer)
+{
+    return (uint32_t)namer->profile->recordings.len - 1;
+}
+
+/* A NULL binary stands for all that is outside the mappings. */
+static uint32_t dso_of(struct namer *namer, struct binary *binary)
+{
+    struct build_id id = binary ? binary_build_id(binary) : (struct build_id){0};
+    const struct binary_key *key = binary ? binary_key(binary) : NULL;
+    struct profile_dso dso = {
+        .name = keep(namer, binary ? binary_name(binary) : UNKNOWN_NAME),
+        .path = keep(namer, binary ? key->path : UNKNOWN_NAME),
+        .build_id = keep(namer, build_id_format(&id).text),
+        .is_kernel = binary && (key->kind == BINARY_KERNEL || key->kind == BINARY_MODULE),
+        .presence.first = current_recording(namer),
+    };
+    const char *identity[] = {dso.name, dso.path, dso.build_id};
+    uint32_t number = intern_bytes(&namer->dso_keys, identity, sizeof identity);
+    if (number == namer->profile->dsos.len) {
+        VEC_PUSH(&namer->profile->dsos, dso);
+        VEC_PUSH(&namer->sources, {.binary = id.size && key->kind == BINARY_FILE ? binary : NULL});
+    }
+    namer->profile->dsos.at[number].presence.last = current_recording(namer);
+    return number;
+}
+
+static uint32_t add_function(struct namer *namer, const char *name, uint32_t dso,
+                             enum function_kind kind)
+{
+    name = keep(namer, name);
+    uint64_t identity[] = {(uintptr_t)name, dso, kind};
+    uint32_t number = intern_bytes(&namer->function_keys, identity, sizeof identity);
+    if (number == namer->profile->functions.len)
+        VEC_PUSH(&namer->profile->functions,
+                 {name, dso, kind, .presence.first = current_recording(namer)});
+    namer->profile->functions.at[number].presence.last = current_recording(namer);
+    return number;
+}
+
+static uint32_t add_frame(struct namer *namer, struct profile_frame frame)
+{
+    uint64_t identity[] = {(uint64_t)frame.function << 32 | frame.line, (uintptr_t)frame.file,
+                           (uint64_t)frame.inlined << 1 | frame.inferred};
+    uint32_t number = intern_bytes(&namer->frame_keys, identity, sizeof identity);
+    if (number == namer->profile->frames.len)
+        VEC_PUSH(&namer->profile->frames, frame);
+    return number;
+}
+
+uint32_t namer_inferred_frame(struct namer *namer, uint32_t frame)
+{
+    struct profile_frame inferred = namer->profile->frames.at[frame];
+    inferred.inferred = true;
+    return add_frame(namer, inferred);
+}
+
+uint32_t namer_truncated_frame(struct namer *namer)
+{
+    uint32_t function =
+        add_function(namer, TRUNCATED_NAME, dso_of(namer, NULL), FUNCTION_TRUNCATED);
+    return add_frame(namer, (struct profile_frame){.function = function});
+}
+
+/* A binary gives one pointer for one name, so that each is demangled once. */
+struct binary_namer {
+    struct namer *namer;
+    uint32_t dso;
+    struct map function_of_symbol;
+    struct named_locations *named;
+    bool inlines;
+};
+
+static bool shows_inlines(const struct namer *namer, uint32_t dso)
+{
+    const struct interner *flat = namer->options.flat_paths;
+    const char *path = namer->profile->dsos.at[dso].path;
+    return namer->options.inlines &&
+           (!flat || interner_find(flat, path, strlen(path)) == NOT_INTERNED);
+}
+
+static uint32_t function_of(struct binary_namer *binary, const char *symbol)
+{
+    uint64_t *known = map_at(&binary->function_of_symbol, (uintptr_t)symbol);
+    if (!*known && symbol) {
+        char *name = demangle(symbol, binary->namer->options.style);
+        *known = 1 + add_function(binary->namer, name, binary->dso, FUNCTION_NAMED);
+        free(name);
+    } else if (!*known) {
+        *known = 1 + add_function(binary->namer, UNKNOWN_NAME, binary->dso, FUNCTION_UNKNOWN);
+    }
+    return (uint32_t)*known - 1;
+}
+
+static void push_frame(struct binary_namer *binary, const char *symbol,
+                       const struct source_frame *source, bool inlined)
+{
+    struct profile_frame frame = {.function = function_of(binary, symbol), .inlined = inlined};
+    if (source && source->file && binary->namer->options.lines) {
+        frame.file = keep(binary->namer, source->file);
+        frame.line = source->line;
+    }
+    VEC_PUSH(&binary->named->frames, add_frame(binary->namer, frame));
+}
+
+/* The symbol table names the outermost frame, as in perf. Without inlined frames, it takes the
+ * line of the innermost, as in addr2line. */
+static struct frame_run name_location(struct binary_namer *binary, const char *symbol,
+                                      const struct source_frame *sources, size_t depth)
+{
+    uint32_t start = (uint32_t)binary->named->frames.len;
+    bool inlines = binary->inlines;
+    for (size_t i = 0; inlines && i + 1 < depth; i++)
+        push_frame(binary, sources[i].function, &sources[i], true);
+    if (depth)
+        push_frame(binary, symbol ?: sources[depth - 1].function, &sources[inlines ? depth - 1 : 0],
+                   false);
+    else
+        push_frame(binary, symbol, NULL, false);
+    return (struct frame_run){start, (uint32_t)binary->named->frames.len - start};
+}
+
+struct numbered_location {
+    uint64_t offset;
+    uint32_t binary, number;
+};
+
+static int by_binary_and_offset(const void *a, const void *b)
+{
+    const struct numbered_location *x = a, *y = b;
+    return COMPARE(x->binary, y->binary) ?: COMPARE(x->offset, y->offset);
+}
+
+static void take_answers(struct namer *namer, struct lookup *lookup,
+                         const struct numbered_location *locations, struct named_locations *named)
+{
+    struct binary_namer binary = {namer, dso_of(namer, lookup->binary), .named = named};
+    binary.inlines = shows_inlines(namer, binary.dso);
+    for (size_t i = 0, first = 0; i < lookup->count; first += lookup->depths[i++])
+        named->runs.at[locations[i].number] =
+            name_location(&binary, lookup->functions[i].name,
+                          lookup->depths[i] ? &lookup->sources.at[first] : NULL, lookup->depths[i]);
+    map_free(&binary.function_of_symbol);
+
+    struct profile_dso *dso = &namer->profile->dsos.at[binary.dso];
+    dso->has_debug_information |= lookup->sources.len > 0;
+    dso->absence = binary_absence(lookup->debug_source ?: lookup->binary);
+    const char *remedy, *cause = binary_lack(lookup->binary, &remedy);
+    if (cause) {
+        namer->sources.at[binary.dso].cause = keep(namer, cause);
+        namer->sources.at[binary.dso].remedy = keep(namer, remedy);
+    }
+}
+
+/* Names the unmapped location at once, and returns how many others there are. */
+static size_t sort_locations(struct namer *namer, const struct interner *locations,
+                             struct numbered_location *sorted, struct named_locations *named)
+{
+    size_t count = 0;
+    for (uint32_t number = (uint32_t)named->runs.len; number < locations->items.len; number++) {
+        const struct location *location = location_at(locations, number);
+        if (location->binary) {
+            sorted[count++] = (struct numbered_location){
+                location->offset, (uint32_t)binary_index(location->binary), number};
+            continue;
+        }
+        struct binary_namer nowhere = {namer, dso_of(namer, NULL), .named = named};
+        named->runs.at[number] = name_location(&nowhere, NULL, NULL, 0);
+        map_free(&nowhere.function_of_symbol);
+    }
+    qsort(sorted, count, sizeof *sorted, by_binary_and_offset);
+    return count;
+}
+
+static struct lookup start_lookup(struct namer *namer, struct binary *binary, bool last)
+{
+    struct lookup lookup = {.binary = binary, .is_last = last, .lines = namer->options.lines};
+    uint32_t dso = dso_of(namer, binary);
+    if (shows_inlines(namer, dso) || namer->options.lines)
+        lookup.debug_source = namer->sources.at[dso].binary ?: binary;
+    return lookup;
+}
+
+void namer_name(struct namer *namer, struct binaries *binaries, const struct interner *locations,
+                bool last, struct named_locations *named)
+{
+    VEC_RESERVE(&named->runs, locations->items.len);
+    struct numbered_location *sorted =
+        allocate(locations->items.len - named->runs.len, sizeof *sorted);
+    size_t count = sort_locations(namer, locations, sorted, named);
+    named->runs.len = locations->items.len;
+
+    uint64_t *offsets = allocate(count, sizeof *offsets);
+    VEC(struct lookup) lookups = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!i || sorted[i].binary != sorted[i - 1].binary) {
+            VEC_PUSH(&lookups, start_lookup(namer, binaries_at(binaries, sorted[i].binary), last));
+            lookups.at[lookups.len - 1].offsets = &offsets[i];
+        }
+        offsets[i] = sorted[i].offset;
+        lookups.at[lookups.len - 1].count++;
+    }
+    lookups_run(lookups.at, lookups.len);
+    VEC_EACH(lookup, &lookups) {
+        take_answers(namer, lookup, sorted + (lookup->offsets - offsets), named);
+        lookup_free(lookup);
+    }
+    VEC_FREE(&lookups);
+    free(offsets);
+    free(sorted);
+}
+
+void namer_keep(struct namer *namer, struct binaries *binaries)
+{
+    if (namer->sources.len > namer->sources_kept)
+        VEC_PUSH(&namer->kept, binaries);
+    else
+        binaries_free(binaries);
+    namer->sources_kept = namer->sources.len;
+}
+
+/* Code that only its call frame information marks out is named after its binary. */
+static bool is_nameless(const struct profile *profile, const struct profile_function *function)
+{
+    const char *dso = profile->dsos.at[function->dso].name;
+    return function->kind == FUNCTION_UNKNOWN ||
+           (text_starts_with(function->name, dso) &&
+            text_starts_with(function->name + strlen(dso), "+0x"));
+}
+
+static void note_nameless(const struct namer *namer, size_t number, double share)
+{
+    const struct profile_dso *dso = &namer->profile->dsos.at[number];
+    const struct dso_source *source = &namer->sources.at[number];
+    struct notes *notes = &namer->profile->notes;
+    if (text_equal(dso->path, UNKNOWN_NAME))
+        notes_add(notes, "%.1f%% of the samples are at no address that the recording maps.",
+                  100 * share);
+    else if (source->cause)
+        notes_add(notes, "%s lacks symbols for %.1f%% of the samples: %s.%s%s", dso->name,
+                  100 * share, source->cause, *source->remedy ? " " : "", source->remedy);
+    else
+        notes_add(notes, "%s lacks symbols for %.1f%% of the samples.", dso->name, 100 * share);
+}
+
+void namer_count(struct namer *namer, uint32_t frame, uint64_t samples)
+{
+    namer->samples += samples;
+    if (frame == PROFILE_NONE)
+        return;
+    while (namer->samples_by_frame.len <= frame)
+        VEC_PUSH(&namer->samples_by_frame, 0);
+    namer->samples_by_frame.at[frame] += samples;
+}
+
+void namer_add_notes(const struct namer *namer)
+{
+    const struct profile *profile = namer->profile;
+    uint64_t *by_dso = allocate(profile->dsos.len, sizeof *by_dso);
+    for (uint32_t frame = 0; frame < namer->samples_by_frame.len; frame++) {
+        const struct profile_function *function = frame_function(profile, frame);
+        if (is_nameless(profile, function))
+            by_dso[function->dso] += namer->samples_by_frame.at[frame];
+    }
+    for (int notes = 0; namer->samples && notes < NAMELESS_NOTES_MAX; notes++) {
+        size_t most = 0;
+        for (size_t dso = 1; dso < profile->dsos.len; dso++)
+            most = by_dso[dso] > by_dso[most] ? dso : most;
+        double share = (double)by_dso[most] / (double)namer->samples;
+        if (share < NAMELESS_SHARE_WORTH_A_NOTE)
+            break;
+        note_nameless(namer, most, share);
+        by_dso[most] = 0;
+    }
+    free(by_dso);
+}
+
+void note_absent_binaries(struct binaries *binaries, struct notes *notes)
+{
+    for (size_t i = 0, told = 0; i < binaries_count(binaries) && told < NAMELESS_NOTES_MAX; i++) {
+        struct binary *binary = binaries_at(binaries, i);
+        const char *cause = binary_absence(binary);
+        if (cause)
+            notes_add(notes, "%s has no line numbers: %s. " ABSENCE_REMEDY, binary_name(binary),
+                      cause);
+        told += cause != NULL;
+    }
+}
+
+void named_locations_free(struct named_locations *named)
+{
+    VEC_FREE(&named->runs);
+    VEC_FREE(&named->frames);
+}
+
+void namer_free(struct namer *namer)
+{
+    VEC_EACH(binaries, &namer->kept)
+        binaries_free(*binaries);
+    VEC_FREE(&namer->kept);
+    VEC_FREE(&namer->sources);
+    VEC_FREE(&namer->samples_by_frame);
+    interner_free(&namer->dso_keys);
+    interner_free(&namer->function_keys);
+    interner_free(&namer->frame_keys);
+}

@@ -1,0 +1,42 @@
+/* --off-cpu: pairs each thread's leaving its CPU to wait with its return, and makes one sample of
+ * the two. Being preempted is not waiting.
+ *
+ * The gate can move without tacho's knowing. So two events tell of each switch, in either order:
+ * one behind the gate, and one that is always on. A switch that only the second saw was made with
+ * the gate closed. */
+#pragma once
+
+#include "perfdata/decode.h"
+#include "run/target/run.h"
+#include "support/bytes.h"
+#include "support/map.h"
+
+/* Start from one with only the first three set. */
+struct waits {
+    const struct perf_event_attr *attr; /* as written */
+    void (*emit)(void *context, const void *sample);
+    void *context;
+    struct map threads; /* by tid */
+    /* The events of a CPU also see a thread leave it for good, after its EXIT record. */
+    bool sees_cpus;
+    struct map exited; /* tids */
+    /* The last switch that found the gate open, and the first since then that did not, or 0. */
+    uint64_t seen_open_ns, seen_closed_ns;
+};
+
+/* The sample that a thread makes as it leaves, just before its SWITCH record. */
+void waits_take_sample(struct waits *waits, const void *record, const struct origin *origin);
+
+void waits_take_switch(struct waits *waits, const void *record, const struct origin *origin,
+                       bool is_gated);
+void waits_take_exit(struct waits *waits, uint32_t tid);
+
+/* A new thread has this id, or one that has execed takes it over. */
+void waits_take_start(struct waits *waits, uint32_t tid);
+
+/* Emits the waits that were still open when the run ended, as if they ended then; unless the gate
+ * was closed by then. `last` is where tacho last put it. */
+void waits_end_all(struct waits *waits, uint64_t end_ns, struct gate_position last);
+
+/* After a loss, which may have taken the end of any wait; and to free them. */
+void waits_forget_all(struct waits *waits);

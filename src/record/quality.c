@@ -1,0 +1,190 @@
+#include "record/quality.h"
+
+#include <sys/sysinfo.h>
+
+#include "base/clock.h"
+#include "event/open.h"
+#include "support/numbers.h"
+
+/* Less than this missing is not worth a word. */
+#define MISSING_NS_MIN (20 * NS_PER_MS)
+
+uint64_t quality_lost(const struct quality *quality, enum ring_kind kind)
+{
+    const struct drain_losses *losses = &quality->losses;
+    return losses->in_kernel[kind] + losses->in_queue[kind] +
+           (kind == RING_SAMPLES ? losses->in_hardware : 0);
+}
+
+static void note_losses(const struct quality *quality, struct notes *notes)
+{
+    const struct drain_losses *losses = &quality->losses;
+    if (losses->in_kernel[RING_SAMPLES])
+        notes_add(
+            notes,
+            "%s lost, as the rings of %s filled before tacho could empty them. "
+            "Sample less often, copy less stack (--call-graph unwind,8192), or %s.",
+            format_counted(losses->in_kernel[RING_SAMPLES], "sample was", "samples were").text,
+            format_bytes((double)quality->sampler->rings.sample_size).text,
+            quality->sampler->rings_shrank ? "raise `ulimit -l`" : "enlarge them with -m");
+    if (losses->in_hardware)
+        notes_add(notes,
+                  "%s lost in the CPU's precise sampling, as when several events overflow at once. "
+                  "Sample fewer precise events, or less often.",
+                  format_counted(losses->in_hardware, "sample was", "samples were").text);
+    if (losses->cut_stacks)
+        notes_add(notes, "%s cut short, as unwinding or writing fell behind.",
+                  format_counted(losses->cut_stacks, "stack copy was", "stack copies were").text);
+    if (losses->in_queue[RING_SAMPLES])
+        notes_add(
+            notes,
+            "%s lost, as unwinding or writing fell behind. "
+            "Sample less often, or write to a faster place.",
+            format_counted(losses->in_queue[RING_SAMPLES], "sample was", "samples were").text);
+    if (quality_lost(quality, RING_TRACKING))
+        notes_add(
+            notes,
+            "Of the records of mappings and tasks, %s lost, so some names may be missing or wrong. "
+            "Enlarge the rings with -m.",
+            format_counted(quality_lost(quality, RING_TRACKING), "was", "were").text);
+    if (quality->refiner->totals.throttles)
+        notes_add(notes,
+                  "The kernel throttled sampling %s, and took no samples meanwhile. "
+                  "Sample less often, or raise kernel.perf_event_max_sample_rate.",
+                  format_counted(quality->refiner->totals.throttles, "time", "times").text);
+}
+
+static void note_moved_counts(const struct quality *quality, struct notes *notes)
+{
+    if (!quality_lost(quality, RING_SAMPLES) && !quality->refiner->totals.throttles)
+        return;
+    VEC_EACH(event, &quality->sampler->request.events)
+        if (event->encoding.attr.sample_type & PERF_SAMPLE_READ)
+            notes_add(notes, "With :S, what a group counted while samples were lost or throttled "
+                             "is charged to its next sample, wherever that fell.");
+}
+
+static void note_truncation(const struct quality *quality, struct notes *notes)
+{
+    const struct sample_totals *totals = &quality->refiner->totals;
+    if (totals->truncated * 100 <= totals->unwound)
+        return;
+    enum stack_end end = stacks_worst_end(quality->refiner->stacks);
+    uint32_t copy = quality->sampler->request.events.at[0].encoding.attr.sample_stack_user;
+    bool could_copy_more =
+        end == STACK_COPY_TOO_SMALL && copy < STACK_COPY_MAX && quality->sampler->rings_shrank;
+    notes_add(notes, "%s of %s marked [truncated], mostly because %s.%s",
+              format_count(totals->truncated).text,
+              format_counted(totals->unwound, "stack is", "stacks are").text, stack_end_text(end),
+              could_copy_more ? " With a higher `ulimit -l`, tacho copies more." : "");
+}
+
+/* The CPU time that one sample stands for, or 0 if the event is no measure of time. */
+static uint64_t sample_interval_ns(const struct sampled_event *event)
+{
+    const struct perf_event_attr *attr = &event->encoding.attr;
+    bool cycles = attr->type == PERF_TYPE_HARDWARE &&
+                  (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
+    if (attr->freq && (cycles || encoding_is_clock(&event->encoding)))
+        return NS_PER_S / attr->sample_freq;
+    return encoding_is_clock(&event->encoding) ? attr->sample_period : 0;
+}
+
+/* The kernel shortens a counter's period until it gets the rate that was asked for. So samples of
+ * user mode alone keep that rate, however little of the time is spent there. */
+static uint64_t covered_time_ns(const struct quality *quality, uint64_t interval_ns)
+{
+    const struct run_outcome *outcome = quality->outcome;
+    uint64_t covered_ns = quality->refiner->totals.of_first_event * interval_ns;
+    if (!quality->sampler->user_only || !outcome->usage_is_of_span ||
+        encoding_is_clock(&quality->sampler->request.events.at[0].encoding))
+        return covered_ns;
+    return MIN(covered_ns, outcome->cpu_ns - MIN(outcome->usage.system_ns, outcome->cpu_ns));
+}
+
+static void add_kernel_cause(const struct quality *quality, uint64_t missing_ns, char **text)
+{
+    const struct run_outcome *outcome = quality->outcome;
+    if (!quality->sampler->user_only ||
+        (outcome->usage_is_of_span && outcome->usage.system_ns < missing_ns / 4))
+        return;
+    struct tacho_error why;
+    event_explain_user_only(quality->machine, &why);
+    if (outcome->usage_is_of_span)
+        text_append(text, " ", "%s was spent in the kernel, which",
+                    format_duration((double)outcome->usage.system_ns).text);
+    else
+        text_append(text, " ", "Time in the kernel");
+    text_append(text, " ", "was not sampled: %s. %s", why.message, why.remedy);
+}
+
+/* A task's clock starts afresh, so each leaves up to one interval unsampled. */
+static void add_short_task_cause(const struct quality *quality, uint64_t missing_ns,
+                                 uint64_t interval_ns, char **text)
+{
+    uint64_t tasks = quality->refiner->totals.tasks_started;
+    if (tasks * interval_ns < missing_ns / 2)
+        return;
+    text_append(text, " ",
+                "%s started, and one that runs for less than the %s between samples gets none. "
+                "Raise -F, or sample the CPUs themselves with -a.",
+                format_counted(tasks, "process or thread was", "processes and threads were").text,
+                format_duration((double)interval_ns).text);
+}
+
+static void note_coverage(const struct quality *quality, struct notes *notes)
+{
+    const struct sampled_event *event = &quality->sampler->request.events.at[0];
+    const struct perf_event_attr *attr = &event->encoding.attr;
+    uint64_t interval_ns = sample_interval_ns(event), used_ns = quality->outcome->cpu_ns;
+    bool narrowed =
+        event->encoding.flags & EVENT_SET_MODES && (attr->exclude_user || attr->exclude_kernel);
+    if (!interval_ns || narrowed || !quality->outcome->cpu_ns_known)
+        return;
+    uint64_t covered_ns = covered_time_ns(quality, interval_ns);
+    if (covered_ns >= used_ns / 4 * 3 ||
+        used_ns - covered_ns < MAX(MISSING_NS_MIN, 4 * interval_ns))
+        return;
+
+    uint64_t missing_ns = used_ns - covered_ns;
+    char *causes = text_copy("");
+    add_kernel_cause(quality, missing_ns, &causes);
+    add_short_task_cause(quality, missing_ns, interval_ns, &causes);
+    if (quality_lost(quality, RING_SAMPLES) || quality->refiner->totals.throttles)
+        text_append(&causes, " ", "Lost and throttled samples are part of it.");
+    notes_add(
+        notes,
+        "The samples cover only %s of the %s of CPU time that was used; %.0f%% is missing. %s",
+        format_duration((double)covered_ns).text, format_duration((double)used_ns).text,
+        100.0 * (double)missing_ns / (double)used_ns,
+        causes[0] ? causes
+                  : "The kernel took fewer samples than asked for, as it does when counters "
+                    "are shared or a virtual machine is held up. Try a lower -F.");
+    free(causes);
+}
+
+static void note_focus(const struct sample_totals *totals, struct notes *notes)
+{
+    if (totals->out_of_focus)
+        notes_add(notes, "--function kept %s of %s.", format_count(totals->kept).text,
+                  format_counted(totals->kept + totals->out_of_focus, "sample", "samples").text);
+    if (totals->maybe_in_focus * 100 > totals->kept + totals->out_of_focus)
+        notes_add(notes, "%s of the others had truncated stacks, and may have been under it too.",
+                  format_count(totals->maybe_in_focus).text);
+}
+
+static void note_new_cpus(const struct quality *quality, struct notes *notes)
+{
+    if (get_nprocs() > quality->sampler->cpus_online)
+        notes_add(notes, "A CPU came online during the run, and what ran there was not recorded.");
+}
+
+void quality_add_notes(const struct quality *quality, struct notes *notes)
+{
+    note_losses(quality, notes);
+    note_moved_counts(quality, notes);
+    note_truncation(quality, notes);
+    note_coverage(quality, notes);
+    note_new_cpus(quality, notes);
+    note_focus(&quality->refiner->totals, notes);
+}

@@ -1,0 +1,17 @@
+/* Notes on how far a recording can be trusted: what was lost, cut, or never sampled. */
+#pragma once
+
+#include "record/drain.h"
+#include "record/refiner.h"
+
+struct quality {
+    const struct sampler *sampler;
+    const struct refiner *refiner;
+    struct drain_losses losses;
+    const struct run_outcome *outcome;
+    struct machine *machine;
+};
+
+uint64_t quality_lost(const struct quality *quality, enum ring_kind kind);
+
+void quality_add_notes(const struct quality *quality, struct notes *notes);

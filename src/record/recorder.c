@@ -1,0 +1,246 @@
+#include "record/recorder.h"
+
+#include "base/clock.h"
+#include "record/priority.h"
+#include "record/quality.h"
+#include "record/worker.h"
+#include "support/numbers.h"
+
+struct recorder {
+    struct recorder_setup setup;
+    struct plan plan;
+    struct sampler sampler;
+    struct queue queue;
+    struct drain *drain; /* NULL unless it is running */
+    struct open_calls open_calls;
+    struct worker worker;
+    bool worker_runs, is_real_time;
+    struct notes notes;
+};
+
+static int open_sampler(struct recorder *recorder, struct tacho_error *error)
+{
+    const struct recorder_setup *setup = &recorder->setup;
+    const struct sample_options *options = setup->options;
+    uint64_t highest = (uint64_t)machine_sysctl(setup->machine, "perf_event_max_sample_rate", 1000);
+    struct sample_request request = {0};
+    int result = plan_make(&recorder->plan, setup->events, setup->machine, error);
+    if (result == 0)
+        result =
+            sample_request_make(&request, options, setup->events, &recorder->plan, highest, error);
+    if (request.rate_was_lowered)
+        notes_add(&recorder->notes,
+                  "Sampled at %s Hz, the most that kernel.perf_event_max_sample_rate allows.",
+                  format_count(highest).text);
+    if (result == 0)
+        result = sampler_open(&recorder->sampler, &request, options->ring_size, setup->machine,
+                              setup->run, &recorder->notes, error);
+    VEC_FREE(&request.events);
+    return result;
+}
+
+static char *joined(char *const *words)
+{
+    struct bytes text = {0};
+    for (; words && *words && text.len < EXTRA_TEXT_MAX; words++) {
+        put_bytes(&text, *words, strlen(*words));
+        if (words[1])
+            put_u8(&text, ' ');
+    }
+    put_u8(&text, 0);
+    return (char *)text.at;
+}
+
+static void put_notes(struct bytes *out, const struct notes *notes)
+{
+    VEC_EACH(text, &notes->texts)
+        extra_put_note(out, *text);
+}
+
+static bool unwinds_stacks(const struct sampler *sampler)
+{
+    VEC_EACH(event, &sampler->request.events)
+        if (event->call_graph == CALL_GRAPH_UNWIND)
+            return true;
+    return false;
+}
+
+static int write_beginning(struct recorder *recorder, struct tacho_error *error)
+{
+    const struct recorder_setup *setup = &recorder->setup;
+    const struct described_events *events = &recorder->sampler.described;
+    char *command = joined(setup->target->command);
+    struct extra_start start = {.rank = (uint32_t)setup->rank->rank,
+                                .ranks = (uint32_t)setup->rank->size,
+                                .marks_chains = unwinds_stacks(&recorder->sampler),
+                                .host = setup->rank->host,
+                                .command = command};
+    struct features features = {0};
+    features_of_machine(&features, setup->machine);
+    features_of_command_line(&features, setup->command_line);
+    int result = features_of_events(&features, events, setup->machine, error);
+    if (result == 0 &&
+        (result = writer_begin(recorder->worker.writer, events, &features, &start)) < 0)
+        *error = *writer_error(recorder->worker.writer);
+    features_free(&features);
+    free(command);
+    return result;
+}
+
+static int start_threads(struct recorder *recorder, struct tacho_error *error)
+{
+    const struct recorder_setup *setup = &recorder->setup;
+    recorder->worker.refiner = refiner_new(&recorder->sampler, setup->options);
+    put_notes(&recorder->worker.refiner->out, &recorder->notes); /* in case it is never finished */
+    if (setup->channel)
+        channel_trace(setup->channel);
+    int result = drain_start(&recorder->drain, &recorder->sampler, setup->channel,
+                             &recorder->open_calls, &recorder->queue, error);
+    if (result == 0)
+        result = worker_start(&recorder->worker, error);
+    recorder->worker_runs = result == 0;
+    recorder->is_real_time = priority_make_prompt(); /* this thread switches the gate */
+    return result;
+}
+
+int recorder_open(struct recorder **out, const struct recorder_setup *setup,
+                  struct tacho_error *error)
+{
+    struct recorder *recorder = NEW(struct recorder);
+    recorder->setup = *setup;
+    queue_init(&recorder->queue);
+    recorder->worker =
+        (struct worker){.queue = &recorder->queue,
+                        .writer = writer_new(setup->destination, setup->options->compression_level),
+                        .run = setup->run,
+                        .target = setup->target,
+                        .destination = setup->destination};
+    int result = open_sampler(recorder, error);
+    if (result == 0)
+        result = destination_create(setup->destination, error);
+    if (result == 0)
+        result = write_beginning(recorder, error);
+    if (result == 0)
+        result = start_threads(recorder, error);
+    if (result < 0)
+        recorder_free(recorder);
+    else
+        *out = recorder;
+    return result;
+}
+
+void recorder_begin(struct recorder *recorder)
+{
+    worker_release(&recorder->worker);
+}
+
+static struct drain_losses stop_threads(struct recorder *recorder)
+{
+    struct drain_losses losses = {0};
+    if (recorder->drain)
+        losses = drain_finish(recorder->drain);
+    if (recorder->worker_runs)
+        worker_join(&recorder->worker);
+    recorder->drain = NULL;
+    if (recorder->is_real_time)
+        priority_leave_real_time();
+    recorder->worker_runs = recorder->is_real_time = false;
+    return losses;
+}
+
+static void end_waits(struct waits *waits, const struct run *run)
+{
+    const struct run_outcome *outcome = run_outcome(run);
+    waits_end_all(waits, run_started_ns(run) + outcome->elapsed_ns, outcome->last_position);
+}
+
+static void add_region_notes(const struct channel *channel, struct notes *notes)
+{
+    struct region_snapshot snapshot = {0};
+    if (channel_snapshot(channel, &snapshot) < 0)
+        out_of_memory();
+    VEC_EACH(note, &snapshot.notes)
+        notes_add(notes, "%s", *note);
+    region_snapshot_free(&snapshot);
+    if (channel_lost_edges(channel))
+        notes_add(
+            notes,
+            "%s lost, so some samples are outside their regions. Mark fewer, longer regions.",
+            format_counted(channel_lost_edges(channel), "region edge was", "region edges were")
+                .text);
+}
+
+static void write_end(struct recorder *recorder, const struct notes *notes)
+{
+    struct refiner *refiner = recorder->worker.refiner;
+    struct features features = {0};
+    struct bytes extras = {0};
+    writer_append(recorder->worker.writer, &refiner->out);
+    put_notes(&extras, notes);
+    /* Listing the kernel's symbols would take many times as long as so short a run did. */
+    bool name_kernel = run_outcome(recorder->setup.run)->elapsed_ns > 10 * NS_PER_MS;
+    if (!recorder->setup.options->no_names)
+        places_describe(refiner->places, name_kernel, &features, &extras);
+    if (refiner->totals.kept) {
+        put_u64(&features.section[FEATURE_SAMPLE_TIME], refiner->totals.first_ns);
+        put_u64(&features.section[FEATURE_SAMPLE_TIME], refiner->totals.last_ns);
+    }
+    writer_finish(recorder->worker.writer, &features, &extras);
+    features_free(&features);
+    VEC_FREE(&extras);
+}
+
+static void summarise(const struct quality *quality, struct recording_summary *summary)
+{
+    const struct refiner *refiner = quality->refiner;
+    summary->samples = refiner->totals.kept;
+    summary->lost = quality_lost(quality, RING_SAMPLES);
+    summary->stacks = refiner->totals.unwound;
+    summary->whole_stacks = refiner->totals.unwound - refiner->totals.truncated;
+    summary->inferred_stacks = refiner->totals.inferred;
+    quality_add_notes(quality, &summary->notes);
+    summary->is_in_vain = refiner->focus && !focus_explain(refiner->focus, &summary->notes);
+}
+
+int recorder_finish(struct recorder *recorder, struct recording_summary *summary,
+                    struct tacho_error *error)
+{
+    const struct recorder_setup *setup = &recorder->setup;
+    struct writer *writer = recorder->worker.writer;
+    struct quality quality = {.sampler = &recorder->sampler,
+                              .refiner = recorder->worker.refiner,
+                              .losses = stop_threads(recorder),
+                              .outcome = run_outcome(setup->run),
+                              .machine = setup->machine};
+    end_waits(&recorder->worker.refiner->waits, setup->run);
+    notes_add_all(&summary->notes, &recorder->notes);
+    notes_add_all(&summary->notes, &recorder->worker.notes);
+    if (setup->channel) {
+        open_calls_add_notes(&recorder->open_calls, setup->channel, &summary->notes);
+        add_region_notes(setup->channel, &summary->notes);
+    }
+    if (!writer_error(writer)) {
+        summarise(&quality, summary);
+        write_end(recorder, &summary->notes);
+    }
+    summary->bytes = writer_size(writer);
+    if (!writer_error(writer))
+        return 0;
+    *error = *writer_error(writer);
+    return error->code;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    stop_threads(recorder);
+    refiner_free(recorder->worker.refiner);
+    writer_free(recorder->worker.writer);
+    queue_free(&recorder->queue);
+    sampler_close(&recorder->sampler);
+    plan_free(&recorder->plan);
+    notes_free(&recorder->notes);
+    notes_free(&recorder->worker.notes);
+    free(recorder);
+}

@@ -1,0 +1,142 @@
+#include "record/refiner.h"
+
+#include "perfdata/extras.h"
+#include "symbol/follow.h"
+
+static void count_kept(struct sample_totals *totals, const struct sample *sample, bool unwound)
+{
+    if (!totals->kept++)
+        totals->first_ns = sample->origin.time;
+    totals->last_ns = MAX(totals->last_ns, sample->origin.time);
+    if (!unwound || !sample->callchain.count)
+        return;
+    struct chain_marks marks = chain_marks(sample->callchain);
+    totals->unwound++;
+    totals->truncated += marks.truncated;
+    totals->inferred += !marks.truncated && marks.inferred_from < sample->callchain.count;
+}
+
+/* Takes a sample as it is to be written. */
+static void keep_sample(void *context, const void *record)
+{
+    struct refiner *refiner = context;
+    const struct sampler *sampler = refiner->sampler;
+    size_t event = sampler_event_of(sampler, record);
+    bool unwound = sampler->request.events.at[event].call_graph == CALL_GRAPH_UNWIND;
+    struct sample sample;
+    const struct perf_event_attr *attr = &sampler->described.list.at[event].attr;
+    decode_sample(attr, record, &sample);
+    uint8_t *kept = NULL;
+    if (places_add_sample(refiner->places, refiner->spaces, &sample)) {
+        size_t size = record_header(record).size;
+        kept = memcpy(put_room(&refiner->out, size), record, size);
+        count_kept(&refiner->totals, &sample, unwound);
+    } else {
+        refiner->totals.out_of_focus++;
+        refiner->totals.maybe_in_focus += unwound && chain_marks(sample.callchain).truncated;
+    }
+    if (refiner->focus)
+        group_counts_take(&refiner->group_counts, attr, record, &sample, kept);
+}
+
+struct refiner *refiner_new(const struct sampler *sampler, const struct sample_options *options)
+{
+    struct refiner *refiner = NEW(struct refiner);
+    refiner->sampler = sampler;
+    refiner->keeps_switches = options->switches;
+    refiner->binaries = binaries_new(&(struct binaries_options){.live = true, .same_kernel = true});
+    refiner->spaces = spaces_new(refiner->binaries);
+    refiner->stacks = stacks_new();
+    refiner->focus = options->function_count ? focus_new(options, refiner->binaries) : NULL;
+    refiner->places = places_new(refiner->binaries, refiner->focus);
+    for (size_t i = 0; i < sampler->request.events.len; i++)
+        if (sampler->request.events.at[i].is_off_cpu)
+            refiner->waits = (struct waits){.attr = &sampler->described.list.at[i].attr,
+                                            .emit = keep_sample,
+                                            .context = refiner};
+    return refiner;
+}
+
+void refiner_free(struct refiner *refiner)
+{
+    if (!refiner)
+        return;
+    waits_forget_all(&refiner->waits);
+    places_free(refiner->places);
+    focus_free(refiner->focus);
+    group_counts_free(&refiner->group_counts);
+    stacks_free(refiner->stacks);
+    spaces_free(refiner->spaces);
+    binaries_free(refiner->binaries);
+    VEC_FREE(&refiner->out);
+    VEC_FREE(&refiner->rewritten);
+    free(refiner);
+}
+
+static void take_sample(struct refiner *refiner, const void *record)
+{
+    size_t index = sampler_event_of(refiner->sampler, record);
+    const struct sampled_event *event = &refiner->sampler->request.events.at[index];
+    struct sample sample;
+    if (!decode_sample(&event->encoding.attr, record, &sample))
+        return;
+    refiner->totals.of_first_event +=
+        event->listed == refiner->sampler->request.events.at[0].listed;
+    if (event->call_graph == CALL_GRAPH_UNWIND) {
+        refiner->rewritten.len = 0;
+        stacks_rewrite(refiner->stacks, refiner->spaces, record, &sample, &refiner->rewritten);
+        record = refiner->rewritten.at;
+    }
+    if (event->is_off_cpu)
+        waits_take_sample(&refiner->waits, record, &sample.origin);
+    else
+        keep_sample(refiner, record);
+}
+
+static bool is_switch(const void *record)
+{
+    uint32_t type = record_header(record).type;
+    return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
+static void follow_waits(struct refiner *refiner, const void *record)
+{
+    uint32_t type = record_header(record).type;
+    struct origin origin;
+    struct task_record task;
+    struct comm_record comm;
+    if (is_switch(record) && decode_origin(refiner->waits.attr, record, &origin))
+        waits_take_switch(&refiner->waits, record, &origin,
+                          sampler_describes(refiner->sampler, record));
+    else if (type == PERF_RECORD_EXIT && decode_task(record, &task))
+        waits_take_exit(&refiner->waits, task.tid);
+    else if (type == PERF_RECORD_FORK && decode_task(record, &task))
+        waits_take_start(&refiner->waits, task.tid);
+    else if (type == PERF_RECORD_COMM && decode_comm(record, &comm) && comm.is_exec)
+        waits_take_start(&refiner->waits, comm.tid);
+    else if (type == PERF_RECORD_LOST)
+        waits_forget_all(&refiner->waits);
+}
+
+static void take_other(struct refiner *refiner, const void *record)
+{
+    struct perf_event_header header = record_header(record);
+    spaces_follow(refiner->spaces, record);
+    if (refiner->waits.attr)
+        follow_waits(refiner, record);
+    refiner->totals.tasks_started += header.type == PERF_RECORD_FORK;
+    refiner->totals.throttles += header.type == PERF_RECORD_THROTTLE;
+    if (!is_switch(record) ||
+        (refiner->keeps_switches && sampler_describes(refiner->sampler, record)))
+        put_bytes(&refiner->out, record, header.size);
+}
+
+void refiner_take(struct refiner *refiner, const struct bytes *records)
+{
+    for (size_t at = 0; at < records->len; at += record_header(records->at + at).size) {
+        if (record_header(records->at + at).type == PERF_RECORD_SAMPLE)
+            take_sample(refiner, records->at + at);
+        else
+            take_other(refiner, records->at + at);
+    }
+}

@@ -1,0 +1,119 @@
+#include "record/ring.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "event/site.h"
+#include "support/memory.h"
+
+enum { TRACKING_SIZE_MAX = 1 << 20 };
+
+void rings_prepare_attr(struct perf_event_attr *attr)
+{
+    attr->use_clockid = true;
+    attr->clockid = CLOCK_MONOTONIC;
+}
+
+/* A ring belongs to an event on tacho itself, which is never enabled. So its size is known before
+ * the real events open, and it outlives whatever they measure. */
+static int open_owner(int cpu, uint64_t size)
+{
+    struct event_site site = EVENT_SITE_SELF;
+    site.cpu = cpu;
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .exclude_kernel = true,
+                                   .exclude_hv = true,
+                                   .watermark = true,
+                                   .wakeup_watermark = (uint32_t)(size / 4)};
+    rings_prepare_attr(&attr);
+    return event_site_open(&site, &attr, -1);
+}
+
+/* Gives -ENOBUFS where a smaller ring might do. */
+static int add_ring(struct rings *rings, enum ring_kind kind, int cpu, uint64_t size)
+{
+    int fd = open_owner(cpu, size);
+    if (fd < 0)
+        return fd;
+    size_t page = (size_t)getpagesize();
+    uint8_t *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED) {
+        int code = errno == EPERM || errno == ENOMEM ? -ENOBUFS : -errno;
+        close(fd);
+        return code;
+    }
+    VEC_PUSH(&rings->list, {.kind = kind,
+                            .cpu = cpu,
+                            .fd = fd,
+                            .page = (void *)memory,
+                            .data = memory + page,
+                            .size = size});
+    return 0;
+}
+
+static int add_rings(struct rings *rings, const struct cpus *cpus, uint64_t sample_size)
+{
+    /* With an eighth, both fit wherever the larger one would, or nearly. */
+    uint64_t tracking_size =
+        MIN(MAX(sample_size / 8, 16 * (uint64_t)getpagesize()), TRACKING_SIZE_MAX);
+    rings->sample_size = sample_size;
+    CPUS_EACH(cpu, cpus) {
+        int result = add_ring(rings, RING_TRACKING, cpu, MIN(tracking_size, 4 * sample_size));
+        if (result == 0)
+            result = add_ring(rings, RING_SAMPLES, cpu, sample_size);
+        if (result < 0)
+            return result;
+    }
+    return 0;
+}
+
+int rings_open(struct rings *rings, const struct cpus *cpus, uint64_t sample_size,
+               struct tacho_error *error)
+{
+    for (uint64_t size = sample_size; size >= (uint64_t)getpagesize(); size /= 2) {
+        int result = add_rings(rings, cpus, size);
+        if (result == 0)
+            return 0;
+        if (result != -ENOBUFS)
+            return fail_system(error, result, "cannot make the ring buffers");
+        rings_close(rings);
+    }
+    error_describe(error, -ENOBUFS, "the limit on locked memory leaves no room for ring buffers");
+    error_remedy(error,
+                 "End your other recordings, or raise `ulimit -l` or kernel.perf_event_mlock_kb.");
+    return -ENOBUFS;
+}
+
+void rings_close(struct rings *rings)
+{
+    VEC_EACH(ring, &rings->list) {
+        munmap(ring->page, (size_t)getpagesize() + ring->size);
+        close(ring->fd);
+    }
+    VEC_FREE(&rings->list);
+}
+
+int rings_attach(const struct rings *rings, enum ring_kind kind, int cpu, int event_fd,
+                 struct tacho_error *error)
+{
+    VEC_EACH(ring, &rings->list)
+        if (ring->kind == kind && ring->cpu == cpu &&
+            ioctl(event_fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0)
+            return 0;
+    return fail_system(error, -errno, "cannot send records to the ring of CPU %d", cpu);
+}
+
+const void *ring_record(const struct ring *ring, uint64_t position, void *spare)
+{
+    uint64_t offset = position & (ring->size - 1), before_end = ring->size - offset;
+    const uint8_t *record = ring->data + offset;
+    uint64_t size = ring_record_size(ring, position);
+    if (likely(size <= before_end))
+        return record;
+    memcpy(spare, record, before_end);
+    memcpy((uint8_t *)spare + before_end, ring->data, size - before_end);
+    return spare;
+}

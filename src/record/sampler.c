@@ -1,0 +1,346 @@
+#include "record/sampler.h"
+
+#include <sys/ioctl.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "event/open.h"
+#include "support/numbers.h"
+
+/* The state of one sampler_open(). */
+struct opening {
+    struct sampler *sampler;
+    struct machine *machine;
+    struct run *run;
+    struct run_sites sites;
+    struct notes *notes;
+    struct fd_list leaders; /* of the current group, by site; -1 where it has none */
+    bool has_leader;
+    bool is_gated;       /* the events now being opened follow the gate */
+    bool asks_for_clock; /* a second cpu-clock would count the time twice */
+};
+
+static void close_all(struct fd_list *list)
+{
+    VEC_EACH(fd, &list->fds)
+        if (*fd >= 0)
+            close(*fd);
+    VEC_FREE(&list->fds);
+}
+
+static bool opens_on(const struct encoding *encoding, int cpu)
+{
+    return !encoding_cpus(encoding) || cpus_has(encoding_cpus(encoding), cpu);
+}
+
+/* Gives a descriptor, or -1, for each site. On failure it leaves none open. */
+static int open_at_sites(struct opening *opening, struct encoding *encoding, enum ring_kind kind,
+                         struct fd_list *list, unsigned *changes, struct tacho_error *error)
+{
+    size_t opened = 0;
+    bool gone = false;
+    for (size_t i = 0; i < opening->sites.list.len; i++) {
+        const struct run_site *place = &opening->sites.list.at[i];
+        struct event_site site = opening->is_gated ? place->gated : place->ungated;
+        site.inherit &= !(encoding->flags & EVENT_NO_INHERIT);
+        int leader = opening->has_leader ? opening->leaders.fds.at[i] : -1;
+        VEC_PUSH(&list->fds, -1);
+        if (!opens_on(encoding, site.cpu) || (opening->has_leader && leader < 0))
+            continue;
+
+        int result = event_open(opening->machine, encoding, &site, leader, changes, error);
+        if (result >= 0) {
+            list->fds.at[i] = result;
+            opened++;
+            result = rings_attach(&opening->sampler->rings, kind, site.cpu, result, error);
+        }
+        gone |= result == -ESRCH;
+        if (result < 0 && result != -ESRCH) {
+            close_all(list);
+            return result;
+        }
+    }
+    if (opened)
+        return 0;
+    close_all(list);
+    return gone ? fail_with(error, -ESRCH, "the target ended while tacho was attaching")
+                : fail_with(error, -ENODEV, "it does not exist on the chosen CPUs");
+}
+
+static void keep_descriptors(struct sampler *sampler, const struct fd_list *list,
+                             enum ring_kind kind, size_t event)
+{
+    VEC_EACH(fd, &list->fds) {
+        uint64_t id = 0;
+        if (*fd < 0)
+            continue;
+        ioctl(*fd, PERF_EVENT_IOC_ID, &id);
+        VEC_PUSH(&sampler->fds[kind].fds, *fd);
+        VEC_PUSH(&sampler->described.list.at[event].ids, id);
+        *map_at(&sampler->event_of_id, id) = event;
+    }
+}
+
+/* As perf names it. */
+static const char *name_in_user_mode(struct sampler *sampler, const struct sampled_event *event)
+{
+    const char *name = event->encoding.name;
+    bool has_modifiers = strchr(name, '/') || (!event->tracepoint && strchr(name, ':'));
+    return must_have(arena_format(&sampler->names, "%s%su", name, has_modifiers ? "" : ":"));
+}
+
+static void keep_event(struct opening *opening, const struct sampled_event *event,
+                       const struct fd_list *list, unsigned changes)
+{
+    struct sampler *sampler = opening->sampler;
+    struct described_event described = {.attr = sampled_event_written_attr(event),
+                                        .name = event->encoding.name,
+                                        .tracepoint = event->tracepoint};
+    if (changes & OPENED_USER_ONLY && !event->is_off_cpu) {
+        described.name = name_in_user_mode(sampler, event);
+        sampler->user_only = true;
+    }
+    if (changes & OPENED_USER_ONLY && event->is_off_cpu) {
+        struct tacho_error why;
+        event_explain_user_only(opening->machine, &why);
+        notes_add_error(opening->notes, "Waiting time is given by thread, without stacks", &why);
+    }
+    if (changes & OPENED_LESS_PRECISE && !(event->encoding.flags & EVENT_MOST_PRECISE))
+        notes_add(opening->notes, "%s is sampled less precisely than asked for.", described.name);
+    sampler->sees_kernel |= !event->encoding.attr.exclude_kernel;
+    VEC_PUSH(&sampler->request.events, *event);
+    VEC_PUSH(&sampler->described.list, described);
+    keep_descriptors(sampler, list, RING_SAMPLES, sampler->described.list.len - 1);
+}
+
+/* The kernel would wait this long anyway, and still give each sample the period asked for. */
+static void limit_clock_rate(struct sampled_event *event, struct notes *notes)
+{
+    enum { CLOCK_PERIOD_MIN = 10000 };
+    struct perf_event_attr *attr = &event->encoding.attr;
+    if (!encoding_is_clock(&event->encoding) || attr->freq || !attr->sample_period ||
+        attr->sample_period >= CLOCK_PERIOD_MIN)
+        return;
+    attr->sample_period = CLOCK_PERIOD_MIN;
+    notes_add(notes, "%s is sampled every %s ns, the kernel's shortest period for a clock.",
+              event->encoding.name, format_count(CLOCK_PERIOD_MIN).text);
+}
+
+static int open_event(struct opening *opening, struct sampled_event event,
+                      struct tacho_error *error)
+{
+    limit_clock_rate(&event, opening->notes);
+    struct fd_list list = {0};
+    unsigned changes = 0;
+    int result = open_at_sites(opening, &event.encoding, RING_SAMPLES, &list, &changes, error);
+    if (result < 0)
+        return result;
+    keep_event(opening, &event, &list, changes);
+    if (opening->has_leader) {
+        VEC_FREE(&list.fds);
+        return 0;
+    }
+    VEC_EACH(fd, &list.fds)
+        if (*fd >= 0)
+            run_gate_event(opening->run, *fd);
+    VEC_FREE(&opening->leaders.fds);
+    opening->leaders = list;
+    opening->has_leader = true;
+    return 0;
+}
+
+static bool clock_can_stand_in(const struct sampled_event *event, int failure)
+{
+    const struct perf_event_attr *attr = &event->encoding.attr;
+    return attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES &&
+           event->call_graph != CALL_GRAPH_LBR && !event_failure_is_fatal(failure) &&
+           event_failure_status(failure) == TACHO_UNSUPPORTED;
+}
+
+static int open_event_or_clock(struct opening *opening, struct sampled_event event,
+                               struct tacho_error *error)
+{
+    int result = open_event(opening, event, error);
+    if (result == 0 || opening->asks_for_clock || !clock_can_stand_in(&event, result))
+        return result;
+    struct tacho_error cause = *error;
+    const struct perf_event_attr *attr = &event.encoding.attr;
+    event.encoding.name = attr->exclude_kernel == attr->exclude_user ? "cpu-clock"
+                          : attr->exclude_kernel                     ? "cpu-clock:u"
+                                                                     : "cpu-clock:k";
+    event.encoding.pmu = NULL;
+    event.encoding.attr.type = PERF_TYPE_SOFTWARE;
+    event.encoding.attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    event.encoding.attr.precise_ip = 0;
+    result = open_event(opening, event, error);
+    if (result == 0)
+        notes_add(opening->notes, "Sampled cpu-clock in place of cycles: %s.", cause.message);
+    return result;
+}
+
+static int open_events(struct opening *opening, const struct sample_request *request,
+                       struct tacho_error *error)
+{
+    struct tacho_error cause = {0};
+    const char *failed = "";
+    VEC_EACH(event, &request->events)
+        opening->asks_for_clock |= event->encoding.attr.type == PERF_TYPE_SOFTWARE &&
+                                   event->encoding.attr.config == PERF_COUNT_SW_CPU_CLOCK;
+    opening->is_gated = true;
+    VEC_EACH(event, &request->events) {
+        opening->has_leader &= !event->leads;
+        int result = open_event_or_clock(opening, *event, &cause);
+        if (result == 0)
+            continue;
+        failed = event->encoding.name;
+        if (event_failure_is_fatal(result)) {
+            *error = cause;
+            return result;
+        }
+        char *subject = text_format("%s is left out", failed);
+        notes_add_error(opening->notes, subject, &cause);
+        free(subject);
+    }
+    opening->has_leader = opening->is_gated = false;
+    if (opening->sampler->request.events.len)
+        return 0;
+    error_describe(error, cause.code, "cannot sample %s: %s", failed, cause.message);
+    error_remedy(error, "%s", cause.remedy);
+    return -EOPNOTSUPP;
+}
+
+/* The recording shows these records as the first event's, as perf's do. */
+static int open_tracking(struct opening *opening, struct tacho_error *error)
+{
+    struct sampler *sampler = opening->sampler;
+    struct encoding *tracking = &sampler->request.tracking;
+    struct fd_list list = {0};
+    unsigned changes = 0;
+    int result = open_at_sites(opening, tracking, RING_TRACKING, &list, &changes, error);
+    if (result < 0)
+        return result;
+    keep_descriptors(sampler, &list, RING_TRACKING, 0);
+    VEC_FREE(&list.fds);
+    VEC_EACH(fd, &sampler->fds[RING_TRACKING].fds)
+        run_ungated_event(opening->run, *fd);
+
+    struct perf_event_attr *first = &sampler->described.list.at[0].attr;
+    first->mmap = first->mmap2 = first->comm = first->comm_exec = first->task = true;
+    first->mmap_data = tracking->attr.mmap_data;
+    first->context_switch |= tracking->attr.context_switch;
+    return 0;
+}
+
+/* See waits.h. These go with the samples, as they could crowd out the tracking records. */
+static int open_ungated_switches(struct opening *opening, struct tacho_error *error)
+{
+    struct encoding switches = sample_request_switches(&opening->sampler->request);
+    struct fd_list list = {0};
+    unsigned changes = 0;
+    int result = open_at_sites(opening, &switches, RING_SAMPLES, &list, &changes, error);
+    VEC_EACH(fd, &list.fds) {
+        if (*fd < 0)
+            continue;
+        VEC_PUSH(&opening->sampler->fds[RING_SAMPLES].fds, *fd);
+        run_ungated_event(opening->run, *fd);
+    }
+    VEC_FREE(&list.fds);
+    return result;
+}
+
+/* Where no event at all can be opened, that is the cause to give. */
+static int explain_no_rings(struct opening *opening, int code, struct tacho_error *error)
+{
+    struct encoding trial = opening->sampler->request.tracking;
+    unsigned changes = 0;
+    struct tacho_error cause;
+    int fd = event_open(opening->machine, &trial, &EVENT_SITE_SELF, -1, &changes, &cause);
+    if (fd >= 0)
+        close(fd);
+    else
+        *error = cause;
+    return code;
+}
+
+static int open_rings(struct opening *opening, const struct sample_request *request,
+                      uint64_t asked_size, struct tacho_error *error)
+{
+    struct sampler *sampler = opening->sampler;
+    struct cpus cpus = {0};
+    VEC_EACH(site, &opening->sites.list)
+        cpus_add(&cpus, site->gated.cpu);
+    uint64_t size = asked_size ? asked_size : sample_request_ring_size(request, cpus_count(&cpus));
+    int result = rings_open(&sampler->rings, &cpus, size, error);
+    if (result < 0)
+        return explain_no_rings(opening, result, error);
+    sampler->rings_shrank = sampler->rings.sample_size < size;
+    if (sampler->rings_shrank && asked_size)
+        notes_add(opening->notes,
+                  "The rings hold %s each and not %s, to fit the limit on locked memory. "
+                  "`ulimit -l` raises it.",
+                  format_bytes((double)sampler->rings.sample_size).text,
+                  format_bytes((double)size).text);
+    return 0;
+}
+
+int sampler_open(struct sampler *sampler, struct sample_request *request, uint64_t ring_size,
+                 struct machine *machine, struct run *run, struct notes *notes,
+                 struct tacho_error *error)
+{
+    *sampler = (struct sampler){.request.tracking = request->tracking, .cpus_online = get_nprocs()};
+    struct opening opening = {.sampler = sampler,
+                              .machine = machine,
+                              .run = run,
+                              .sites = run_sites(run, true),
+                              .notes = notes};
+    int result = open_rings(&opening, request, ring_size, error);
+    if (result == 0) {
+        sample_request_fit_stacks(request, sampler->rings.sample_size);
+        result = open_events(&opening, request, error);
+    }
+    if (result == 0)
+        result = open_tracking(&opening, error);
+    VEC_EACH(event, &sampler->request.events)
+        if (result == 0 && event->is_off_cpu)
+            result = open_ungated_switches(&opening, error);
+    VEC_FREE(&opening.leaders.fds);
+    VEC_FREE(&opening.sites.list);
+    VEC_FREE(&request->events);
+    return result;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    for (int kind = 0; kind < RING_KINDS; kind++)
+        close_all(&sampler->fds[kind]);
+    rings_close(&sampler->rings);
+    VEC_EACH(event, &sampler->described.list)
+        VEC_FREE(&event->ids);
+    VEC_FREE(&sampler->described.list);
+    VEC_FREE(&sampler->request.events);
+    map_free(&sampler->event_of_id);
+    arena_free(&sampler->names);
+}
+
+struct origin sampler_origin(const struct sampler *sampler, size_t event)
+{
+    return (struct origin){.id = sampler->described.list.at[event].ids.at[0]};
+}
+
+uint64_t sampler_lost(const struct sampler *sampler, enum ring_kind kind)
+{
+    if (!(sampler->request.tracking.attr.read_format & PERF_FORMAT_LOST))
+        return 0;
+    enum { WORDS_MAX = 2048 }; /* the kernel's limit for a group */
+    uint64_t total = 0, *words = allocate(WORDS_MAX, sizeof *words);
+    VEC_EACH(fd, &sampler->fds[kind].fds) {
+        uint64_t id = 0;
+        ioctl(*fd, PERF_EVENT_IOC_ID, &id);
+        ssize_t count = read(*fd, words, WORDS_MAX * sizeof *words) / (ssize_t)sizeof *words;
+        /* Alone or in a group, each event has a value, an id and its losses, up to the end. */
+        for (ssize_t end = count; end >= 3; end -= 3)
+            total += words[end - 2] == id ? words[end - 1] : 0;
+    }
+    free(words);
+    return total;
+}

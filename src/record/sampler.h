@@ -1,0 +1,54 @@
+/* The events of a recording, open at every site of a run and writing to rings. */
+#pragma once
+
+#include "event/machine.h"
+#include "perfdata/decode.h"
+#include "perfdata/features.h"
+#include "record/request.h"
+#include "record/ring.h"
+#include "run/target/gate.h"
+#include "support/map.h"
+
+struct sampler {
+    struct sample_request request;     /* only the events that could be opened */
+    struct described_events described; /* the same, as the recording has them */
+    struct map event_of_id;
+    struct rings rings;
+    struct fd_list fds[RING_KINDS];
+    int cpus_online; /* when it was opened */
+    bool sees_kernel;
+    bool user_only;    /* for want of privilege */
+    bool rings_shrank; /* for want of locked memory */
+    struct arena names;
+};
+
+/* Takes over the request. Events that cannot be opened are left out with a note; it fails if none
+ * is left. Close it even then. */
+int sampler_open(struct sampler *sampler, struct sample_request *request, uint64_t ring_size,
+                 struct machine *machine, struct run *run, struct notes *notes,
+                 struct tacho_error *error);
+void sampler_close(struct sampler *sampler);
+
+/* The index of the event that wrote a record. Tracking records count as the first one's. */
+static inline size_t sampler_event_of(const struct sampler *sampler, const void *record)
+{
+    if (sampler->request.events.len == 1)
+        return 0;
+    const uint64_t *index =
+        map_find(&sampler->event_of_id, decode_id(&sampler->request.tracking.attr, record));
+    return index ? *index : 0;
+}
+
+/* Whether the recording has the event that wrote a record. It lacks only the one that tells
+ * --off-cpu of switches whatever the gate does. */
+static inline bool sampler_describes(const struct sampler *sampler, const void *record)
+{
+    uint64_t id = decode_id(&sampler->request.tracking.attr, record);
+    return !id || map_find(&sampler->event_of_id, id);
+}
+
+/* For records that tacho makes up. */
+struct origin sampler_origin(const struct sampler *sampler, size_t event);
+
+/* The kernel's count of the records that found no room. 0 before Linux 6.0. */
+uint64_t sampler_lost(const struct sampler *sampler, enum ring_kind kind);

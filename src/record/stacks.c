@@ -1,0 +1,73 @@
+#include "record/stacks.h"
+
+#include "perfdata/encode.h"
+#include "symbol/process_memory.h"
+
+struct stacks *stacks_new(void)
+{
+    struct stacks *stacks = NEW(struct stacks);
+    stacks->unwinder = unwinder_new(&(struct unwinder_options){
+        .arch = ARCH_HOST, .complete = true, .read_memory = process_memory_read});
+    return stacks;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+    unwinder_free(stacks->unwinder);
+    free(stacks);
+}
+
+static size_t add_frames(uint64_t *words, size_t count, const uint64_t *frames, size_t more)
+{
+    if (!more)
+        return count;
+    words[count++] = PERF_CONTEXT_USER;
+    memcpy(words + count, frames, more * sizeof *frames);
+    return count + more;
+}
+
+static size_t unwind_to_words(struct stacks *stacks, const struct space *space,
+                              const struct sample *sample, size_t room)
+{
+    struct stack *stack = &stacks->stack;
+    struct stack_sample copy = {.tid = sample->origin.tid,
+                                .abi = sample->user_abi,
+                                .register_mask = registers_sample_mask(ARCH_HOST),
+                                .registers = sample->user_registers.bytes,
+                                .bytes = sample->stack,
+                                .size = sample->stack_size,
+                                .asked = sample->stack_room};
+    unwind(stacks->unwinder, space, &copy, stack);
+    if (stack->count + 3 > room) {
+        stack->count = MAX(room, 3) - 3;
+        stack->certain = MIN(stack->certain, stack->count);
+        stack->end = STACK_TOO_DEEP;
+    }
+    stacks->ends[stack->end]++;
+
+    size_t count = add_frames(stacks->words, 0, stack->frames, stack->certain);
+    count = add_frames(stacks->words, count, stack->frames + stack->certain,
+                       stack->count - stack->certain);
+    if (stack->end != STACK_WHOLE)
+        stacks->words[count++] = PERF_CONTEXT_USER;
+    return MIN(count, room);
+}
+
+void stacks_rewrite(struct stacks *stacks, struct spaces *spaces, const void *record,
+                    const struct sample *sample, struct bytes *out)
+{
+    /* Without registers it is a kernel thread, whose chain is whole as it is. */
+    size_t count = sample->user_abi == PERF_SAMPLE_REGS_ABI_NONE
+                       ? 0
+                       : unwind_to_words(stacks, spaces_of(spaces, sample->origin.pid), sample,
+                                         sample_chain_room(record, sample));
+    encode_with_longer_chain(out, record, sample, stacks->words, count);
+}
+
+enum stack_end stacks_worst_end(const struct stacks *stacks)
+{
+    enum stack_end worst = STACK_WHOLE + 1;
+    for (enum stack_end end = worst; end < STACK_END_COUNT; end++)
+        worst = stacks->ends[end] > stacks->ends[worst] ? end : worst;
+    return worst;
+}

@@ -1,0 +1,101 @@
+#include "record/worker.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "record/priority.h"
+#include "record/synthesize.h"
+
+/* All that a sudden end can cost. */
+#define WRITE_EVERY_NS (200 * NS_PER_MS)
+
+enum { WRITE_SIZE = 128 << 10 };
+
+static void write_out(struct worker *worker)
+{
+    bool failed_before = writer_error(worker->writer);
+    if (writer_append(worker->writer, &worker->refiner->out) < 0 && !failed_before)
+        run_stop(worker->run);
+    worker->refiner->out.len = 0;
+}
+
+static void take(struct worker *worker, const struct bytes *records)
+{
+    if (writer_error(worker->writer))
+        return;
+    refiner_take(worker->refiner, records);
+    if (worker->refiner->out.len >= WRITE_SIZE)
+        write_out(worker);
+}
+
+static void take_existing(struct worker *worker)
+{
+    const struct sampler *sampler = worker->refiner->sampler;
+    struct bytes records = {0};
+    if (sampler->sees_kernel)
+        existing_kernel(&records, sampler);
+    if (!target_is_cpu_wide(worker->target) && !target_is_attached(worker->target))
+        existing_command(&records, sampler, run_command_pid(worker->run),
+                         worker->target->command[0]);
+    take(worker, &records);
+
+    struct id_list processes = {0};
+    existing_targets(worker->target, &processes);
+    VEC_EACH(pid, &processes.ids) {
+        records.len = 0;
+        existing_process(&records, sampler, *pid);
+        take(worker, &records);
+    }
+    VEC_FREE(&processes.ids);
+    VEC_FREE(&records);
+}
+
+static void *worker_main(void *context)
+{
+    struct worker *worker = context;
+    priority_make_heavy();
+    TEMP_FAILURE_RETRY(sem_wait(&worker->go));
+    if (worker->run_began) {
+        take_existing(worker);
+        destination_commit(worker->destination, &worker->notes);
+    }
+
+    uint64_t due_ns = clock_now_ns() + WRITE_EVERY_NS;
+    for (bool last = false; !last;) {
+        struct batch *batch = queue_receive(worker->queue, due_ns);
+        if (batch) {
+            take(worker, &batch->records);
+            last = batch->is_last;
+            queue_done_with(worker->queue, batch);
+        }
+        if (last || clock_now_ns() >= due_ns) {
+            write_out(worker);
+            binaries_follow_jit(worker->refiner->binaries);
+            due_ns = clock_now_ns() + WRITE_EVERY_NS;
+        }
+    }
+    return NULL;
+}
+
+int worker_start(struct worker *worker, struct tacho_error *error)
+{
+    sem_init(&worker->go, 0, 0);
+    int code = pthread_create(&worker->thread, NULL, worker_main, worker);
+    if (code)
+        return fail_system(error, -code, "cannot start a thread to write the recording");
+    pthread_setname_np(worker->thread, "tacho-worker");
+    return 0;
+}
+
+void worker_release(struct worker *worker)
+{
+    worker->run_began = true;
+    sem_post(&worker->go);
+}
+
+void worker_join(struct worker *worker)
+{
+    sem_post(&worker->go);
+    pthread_join(worker->thread, NULL);
+    sem_destroy(&worker->go);
+}

@@ -1,0 +1,156 @@
+#include "replay/regions.h"
+
+#include "support/memory.h"
+
+static struct region_thread *find_thread(const struct regions *regions, uint32_t tid)
+{
+    const uint64_t *number = map_find(&regions->thread_of_tid, tid);
+    return number ? &regions->threads.at[*number - 1] : NULL;
+}
+
+static void set_path(struct regions *regions, struct region_thread *thread, size_t depth)
+{
+    struct region_call *call = &thread->open.at[depth];
+    struct region_path path = {call->name, depth ? call[-1].path : PROFILE_NONE};
+    call->path = intern_bytes(&regions->paths, &path, sizeof path);
+}
+
+static void begin(struct regions *regions, struct region_thread *thread,
+                  const struct region_edge *edge)
+{
+    if (thread->open.len == REGION_DEPTH_MAX) {
+        thread->too_deep++;
+        return;
+    }
+    VEC_PUSH(
+        &thread->open,
+        {.pid = thread->pid, .tid = thread->tid, .name = edge->region, .start = edge->time_ns});
+    set_path(regions, thread, thread->open.len - 1);
+}
+
+/* Regions may overlap, so the one that ends need not be the innermost. */
+static void end_call(struct regions *regions, struct region_thread *thread, size_t depth,
+                     uint64_t time)
+{
+    struct region_call call = thread->open.at[depth];
+    call.end = MAX(time, call.start);
+    if (regions->on_call)
+        regions->on_call(regions->context, &call);
+    for (thread->open.len--; depth < thread->open.len; depth++) {
+        thread->open.at[depth] = thread->open.at[depth + 1];
+        set_path(regions, thread, depth);
+    }
+}
+
+static void leave(struct regions *regions, struct region_thread *thread,
+                  const struct region_edge *edge)
+{
+    if (thread->too_deep) {
+        thread->too_deep--;
+        return;
+    }
+    size_t depth = thread->open.len;
+    while (depth && thread->open.at[depth - 1].name != edge->region)
+        depth--;
+    if (depth)
+        end_call(regions, thread, depth - 1, edge->time_ns);
+}
+
+static void advance(struct regions *regions, struct region_thread *thread, uint64_t time)
+{
+    for (; thread->applied < thread->waiting.len; thread->applied++) {
+        const struct region_edge *edge = &thread->waiting.at[thread->applied];
+        if (edge->time_ns > time)
+            break;
+        if (edge->kind == EDGE_BEGIN)
+            begin(regions, thread, edge);
+        else if (edge->kind == EDGE_END)
+            leave(regions, thread, edge);
+        else
+            thread->open.len = thread->too_deep = 0;
+    }
+}
+
+static void drop_applied(struct region_thread *thread)
+{
+    if (thread->applied <= thread->waiting.len / 2)
+        return;
+    thread->waiting.len -= thread->applied;
+    memmove(thread->waiting.at, thread->waiting.at + thread->applied,
+            thread->waiting.len * sizeof *thread->waiting.at);
+    thread->applied = 0;
+}
+
+static void take_edges(struct regions *regions, struct extra_edges *edges, uint64_t now)
+{
+    if (!find_thread(regions, edges->tid)) {
+        VEC_PUSH(&regions->threads, {.tid = edges->tid});
+        *map_at(&regions->thread_of_tid, edges->tid) = regions->threads.len;
+    }
+    struct region_thread *thread =
+        &regions->threads.at[*map_at(&regions->thread_of_tid, edges->tid) - 1];
+    thread->pid = edges->pid;
+    advance(regions, thread, now);
+    drop_applied(thread);
+    for (struct region_edge edge; extra_next_edge(edges, &edge);) {
+        /* Each process numbers its own regions; from here on they go by name. */
+        const uint64_t *name = map_find(&regions->name_of_id, edge.region);
+        edge.region = name ? (uint32_t)*name : 0;
+        if (name || edge.kind == EDGE_GAP)
+            VEC_PUSH(&thread->waiting, edge);
+    }
+}
+
+void regions_take(struct regions *regions, struct extra *extra, uint64_t now)
+{
+    if (extra->kind == EXTRA_REGION)
+        *map_at(&regions->name_of_id, extra->region.id) =
+            intern(&regions->names, extra->region.name);
+    else if (extra->kind == EXTRA_EDGES)
+        take_edges(regions, &extra->edges, now);
+}
+
+const struct region_thread *regions_at(struct regions *regions, uint32_t tid, uint64_t time)
+{
+    struct region_thread *thread = find_thread(regions, tid);
+    if (thread)
+        advance(regions, thread, time);
+    return thread;
+}
+
+static void end_calls(struct regions *regions, struct region_thread *thread, uint64_t time)
+{
+    while (regions->tells_unclosed && thread->open.len)
+        end_call(regions, thread, thread->open.len - 1, time);
+    thread->open.len = thread->too_deep = 0;
+}
+
+void regions_end_thread(struct regions *regions, uint32_t tid, uint64_t time)
+{
+    struct region_thread *thread = find_thread(regions, tid);
+    if (thread) {
+        advance(regions, thread, time);
+        end_calls(regions, thread, time);
+    }
+}
+
+void regions_end_all(struct regions *regions, uint64_t time)
+{
+    VEC_EACH(thread, &regions->threads) {
+        advance(regions, thread, UINT64_MAX);
+        end_calls(regions, thread, time);
+    }
+}
+
+void regions_free(struct regions *regions)
+{
+    VEC_EACH(thread, &regions->threads) {
+        VEC_FREE(&thread->open);
+        VEC_FREE(&thread->waiting);
+    }
+    VEC_FREE(&regions->threads);
+    interner_free(&regions->names);
+    interner_free(&regions->paths);
+    map_free(&regions->name_of_id);
+    map_free(&regions->thread_of_tid);
+}

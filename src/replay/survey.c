@@ -1,0 +1,173 @@
+#include "replay/survey.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "support/numbers.h"
+
+struct timed_call {
+    uint64_t duration, key;
+};
+
+/* The first pass counts a region's calls, so that the second need keep only the slowest. */
+struct region_calls {
+    uint64_t count;
+    size_t wanted;
+    VEC(struct timed_call) slowest;
+};
+
+struct surveyor {
+    struct survey *survey;
+    VEC(struct region_calls) by_name;
+};
+
+static bool is_wait(const struct recorded_event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE &&
+           event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+           text_equal(event->name, OFF_CPU_EVENT);
+}
+
+uint64_t sample_start(const struct recorded_event *event, const struct sample *sample)
+{
+    return sample->origin.time - (is_wait(event) ? MIN(sample->period, sample->origin.time) : 0);
+}
+
+static uint64_t record_start(const struct header *header, const struct timed_record *record)
+{
+    const struct recorded_event *event = &header->events.at[record->event];
+    struct sample sample;
+    return is_wait(event) && decode_sample(&event->attr, record->bytes, &sample)
+               ? sample_start(event, &sample)
+               : record->time;
+}
+
+bool survey_is_needed(const struct filter *filter)
+{
+    return filter->slowest > 0 || time_ranges_are_relative(&filter->times);
+}
+
+static uint64_t call_key(const struct region_call *call)
+{
+    return hash_u64(hash_u64(call->start) ^ ((uint64_t)call->tid << 32 | call->name));
+}
+
+bool survey_finds_slow(const struct survey *survey, const struct region_call *call)
+{
+    return map_find(&survey->slow_calls, call_key(call));
+}
+
+static struct region_calls *calls_of(struct surveyor *surveyor, uint32_t name)
+{
+    while (surveyor->by_name.len <= name)
+        VEC_PUSH(&surveyor->by_name, {0});
+    return &surveyor->by_name.at[name];
+}
+
+static void count_call(void *surveyor, const struct region_call *call)
+{
+    calls_of(surveyor, call->name)->count++;
+}
+
+static int longest_first(const void *a, const void *b)
+{
+    const struct timed_call *x = a, *y = b;
+    return COMPARE(y->duration, x->duration) ?: COMPARE(x->key, y->key);
+}
+
+static void trim(struct region_calls *calls)
+{
+    VEC_SORT(&calls->slowest, longest_first);
+    calls->slowest.len = MIN(calls->slowest.len, calls->wanted);
+}
+
+static void keep_call(void *surveyor, const struct region_call *call)
+{
+    struct region_calls *calls = calls_of(surveyor, call->name);
+    if (!calls->wanted)
+        return;
+    VEC_PUSH(&calls->slowest, {call->end - call->start, call_key(call)});
+    if (calls->slowest.len == 2 * calls->wanted)
+        trim(calls);
+}
+
+static void survey_record(struct survey *survey, const struct header *header,
+                          struct regions *regions, const struct timed_record *record, uint64_t *now)
+{
+    uint32_t type = record_header(record->bytes).type;
+    struct task_record task;
+    struct extra extra;
+    *now = MAX(*now, record->time);
+    if (type == PERF_RECORD_SAMPLE) {
+        survey->first_sample = MIN(survey->first_sample, record_start(header, record));
+        survey->last_sample = MAX(survey->last_sample, record->time);
+    } else if (type == PERF_RECORD_EXIT && decode_task(record->bytes, &task)) {
+        regions_end_thread(regions, task.tid, record->time);
+    } else if (extra_decode(record->bytes, &extra, NULL) == 0) {
+        regions_take(regions, &extra, *now);
+    }
+}
+
+static int pass_over(struct survey *survey, struct reader *reader, struct regions *regions,
+                     struct tacho_error *error)
+{
+    uint64_t now = 0;
+    int status;
+    for (struct timed_record record; (status = reader_next(reader, &record, error)) > 0;)
+        survey_record(survey, &reader->header, regions, &record, &now);
+    regions_end_all(regions, now);
+    reader_rewind(reader);
+    return status;
+}
+
+static void mark_slow(struct survey *survey, struct region_calls *calls, const char *name,
+                      struct notes *notes)
+{
+    trim(calls);
+    VEC_EACH(call, &calls->slowest)
+        map_at(&survey->slow_calls, call->key);
+    if (calls->slowest.len)
+        notes_add(notes, "Only the slowest %s of the %s calls of %s count: they took %s to %s.",
+                  format_count(calls->slowest.len).text, format_count(calls->count).text, name,
+                  format_duration((double)calls->slowest.at[calls->slowest.len - 1].duration).text,
+                  format_duration((double)calls->slowest.at[0].duration).text);
+}
+
+static int find_slow_calls(struct surveyor *surveyor, struct reader *reader,
+                           const struct filter *filter, const struct interner *names,
+                           struct notes *notes, struct tacho_error *error)
+{
+    for (uint32_t name = 0; name < names->items.len; name++) {
+        struct region_calls *calls = calls_of(surveyor, name);
+        if (!filter->regions.texts.len ||
+            name_list_has(&filter->regions, interned_text(names, name)))
+            calls->wanted = (size_t)MAX(1, round((double)calls->count * filter->slowest / 100));
+    }
+    struct regions regions = {.on_call = keep_call, .context = surveyor};
+    int status = pass_over(surveyor->survey, reader, &regions, error);
+    regions_free(&regions);
+    for (uint32_t name = 0; name < names->items.len; name++)
+        mark_slow(surveyor->survey, calls_of(surveyor, name), interned_text(names, name), notes);
+    return status;
+}
+
+int survey_take(struct survey *survey, struct reader *reader, const struct filter *filter,
+                struct notes *notes, struct tacho_error *error)
+{
+    *survey = (struct survey){.first_sample = UINT64_MAX};
+    struct surveyor surveyor = {.survey = survey};
+    struct regions regions = {.on_call = count_call, .context = &surveyor};
+    int status = pass_over(survey, reader, &regions, error);
+    if (!status && filter->slowest > 0)
+        status = find_slow_calls(&surveyor, reader, filter, &regions.names, notes, error);
+    regions_free(&regions);
+    VEC_EACH(calls, &surveyor.by_name)
+        VEC_FREE(&calls->slowest);
+    VEC_FREE(&surveyor.by_name);
+    return status;
+}
+
+void survey_free(struct survey *survey)
+{
+    map_free(&survey->slow_calls);
+}

@@ -1,0 +1,25 @@
+/* What some filters must know of a whole recording before they can judge its first sample. Finding
+ * it takes passes of its own. All zero is empty. */
+#pragma once
+
+#include "perfdata/reader.h"
+#include "replay/filter.h"
+#include "replay/regions.h"
+
+struct survey {
+    uint64_t first_sample, last_sample; /* a wait counts from its start */
+    struct map slow_calls;              /* a set */
+};
+
+/* A wait's sample is dated at its end. Any other starts at its own time. */
+uint64_t sample_start(const struct recorded_event *event, const struct sample *sample);
+
+bool survey_is_needed(const struct filter *filter);
+
+/* Leaves the reader at its start. Notes which calls count as slow. */
+int survey_take(struct survey *survey, struct reader *reader, const struct filter *filter,
+                struct notes *notes, struct tacho_error *error);
+
+bool survey_finds_slow(const struct survey *survey, const struct region_call *call);
+
+void survey_free(struct survey *survey);

@@ -1,0 +1,68 @@
+#include "run/probe/probe.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "support/numbers.h"
+
+static void try_uprobe(struct trap *trap, pid_t tid, struct probe *probe)
+{
+    if (probe->uprobe_refused)
+        return;
+    int result = trap_set_uprobe(trap, tid, probe->place.path, probe->place.entry.file_offset);
+    probe->uprobe_refused = result == -ESRCH ? 0 : result;
+    probe->starts_late |= result == 0 && !probe->place.starts_plainly;
+}
+
+/* Uprobes spare the few breakpoints. But one lets the first instruction run uncounted, still traps
+ * when it is paused, and takes milliseconds to remove. */
+static bool suits_uprobe(const struct probe *probe)
+{
+    enum { MOST_THREADS = 64 };
+    /* Stepping from a breakpoint into another thread's uprobe would crash the program. */
+    bool may_mix = !BREAKPOINTS_NEED_A_STEP;
+    return probe->place.starts_plainly && !probe->place.loops_to_start &&
+           (probe->threads_set < MOST_THREADS || !may_mix);
+}
+
+int probe_set(struct probe *probe, struct trap *trap, pid_t tid)
+{
+    uint64_t address = probe_place_address(&probe->place, tid);
+    if (address ? suits_uprobe(probe) : probe->place.loaded_late)
+        try_uprobe(trap, tid, probe);
+    int result = trap->set || !address ? 0 : trap_set_breakpoint(trap, tid, address);
+    if (result == -ENOSPC)
+        try_uprobe(trap, tid, probe);
+    probe->threads_set += trap->set;
+    if (trap->set || result == -ESRCH)
+        return 0;
+    probe->threads_left += result < 0;
+    return result;
+}
+
+void probe_explain(const struct probe *probe, struct notes *notes)
+{
+    const char *name = probe->function;
+    if (probe->uprobe_refused == -EACCES || probe->uprobe_refused == -EPERM)
+        notes_add(notes, "Uprobes need CAP_SYS_ADMIN, so execute breakpoints stood in for them.");
+    else if (probe->uprobe_refused)
+        notes_add(notes,
+                  "The kernel refused a uprobe on %s (%s), so an execute breakpoint stood in.",
+                  name, strerror(-probe->uprobe_refused));
+    if (probe->threads_left)
+        notes_add(notes, "%s went unwatched on %s, which had no breakpoint or descriptor to spare.",
+                  name, format_counted(probe->threads_left, "thread", "threads").text);
+    else if (probe->wanted && !probe->threads_set && probe->place.mapped_as)
+        notes_add(notes, "%s went unwatched: no thread had %s mapped when it started%s.", name,
+                  probe->place.mapped_as,
+                  probe->place.loaded_late ? ", and only a uprobe can wait for a library" : "");
+    if (probe->starts_late && probe->role == COUNTS_CALLS)
+        notes_add(
+            notes,
+            "What the first instruction of %s does is not counted, as a uprobe had to be used.",
+            name);
+    if (probe->place.entry.also_inlined)
+        notes_add(notes,
+                  "%s is also inlined into some of its callers, and those calls are not seen.",
+                  name);
+}

@@ -1,0 +1,435 @@
+#include "run/target/run.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "count/reading.h"
+#include "run/target/control.h"
+#include "run/target/gate.h"
+#include "run/target/prctl_filter.h"
+#include "run/target/process_state.h"
+#include "run/target/target.h"
+#include "run/target/watchers.h"
+#include "support/exit_status.h"
+#include "support/memory.h"
+#include "support/numbers.h"
+
+/* How long a command gets to end after each signal, and how often attached tasks are looked for. */
+#define GRACE_NS (2 * NS_PER_S)
+#define LOOK_EVERY_NS (20 * NS_PER_MS)
+
+enum phase { HELD, MEASURING, ENDING, ENDED };
+
+struct run {
+    const struct run_options *options;
+    enum phase phase;
+    struct target target;
+    struct gate gate;
+    enum prctl_mode prctl;
+    struct fd_list ungated;
+    struct watchers watchers;
+    struct control *control;
+    int signals, stop_requests, prctl_listener;
+    void (*on_switch)(void *context, bool open);
+    void *on_switch_context;
+    uint64_t exec_ns;
+    uint64_t running_ns; /* when exec was seen to be over: a delay from here is never short */
+    int ending_signal;
+    uint64_t grace_ends_ns;
+    struct run_outcome outcome;
+};
+
+/* Ending. */
+
+static void stop_measuring(struct run *run)
+{
+    if (run->phase != MEASURING)
+        return;
+    run->outcome.elapsed_ns = clock_now_ns() - run->exec_ns;
+    gate_end(&run->gate);
+    if (run->on_switch) /* an interrupted command may go on for a while */
+        run->on_switch(run->on_switch_context, false);
+    run->phase = ENDING;
+}
+
+/* The kernel takes a task's events away when it gains privilege, and says nothing. */
+static void note_lost_track(struct run_outcome *outcome)
+{
+    uint64_t used_ns = outcome->usage.user_ns + outcome->usage.system_ns;
+    if (!outcome->usage_is_of_span || !outcome->cpu_ns_known ||
+        used_ns < 4 * outcome->cpu_ns + 20 * NS_PER_MS)
+        return;
+    notes_add(&outcome->notes,
+              "The counters saw only %s of the %s of CPU time that the command used: the kernel "
+              "stops measuring a program that is setuid or unreadable. Run tacho as its owner.",
+              format_duration((double)outcome->cpu_ns).text, format_duration((double)used_ns).text);
+}
+
+static void finish(struct run *run)
+{
+    struct run_outcome *outcome = &run->outcome;
+    stop_measuring(run);
+    run->phase = ENDED;
+    VEC_EACH(fd, &run->ungated.fds)
+        ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+    gate_describe(&run->gate, !target_is_cpu_wide(&run->options->target), outcome);
+    outcome->usage_is_of_span = outcome->usage_known && !outcome->gated && !outcome->cut_short &&
+                                !run->options->target.no_inherit;
+    note_lost_track(outcome);
+}
+
+static void end_early(struct run *run, int number, bool command_has_it)
+{
+    stop_measuring(run);
+    if (!run->target.child.pid) {
+        finish(run);
+        return;
+    }
+    run->outcome.cut_short = target_is_the_command(&run->target);
+    child_signal(&run->target.child, command_has_it ? 0 : number);
+    run->ending_signal = number;
+    run->grace_ends_ns = clock_now_ns() + GRACE_NS;
+}
+
+static void interrupt(struct run *run, int number, bool command_has_it)
+{
+    if (run->phase == ENDED)
+        return;
+    run->outcome.interrupted = true;
+    end_early(run, number, command_has_it);
+}
+
+static void time_out(struct run *run)
+{
+    end_early(run, SIGTERM, false);
+    if (run->outcome.cut_short)
+        notes_add(&run->outcome.notes, "--timeout ended the command before it had finished.");
+}
+
+/* A command that takes no hint is asked once more, and then left: killing it could lose work. */
+static void lose_patience(struct run *run)
+{
+    if (run->ending_signal != SIGTERM) {
+        interrupt(run, SIGTERM, false);
+        return;
+    }
+    notes_add(&run->outcome.notes,
+              "The command did not end on SIGTERM, and is still running as %d.",
+              run->target.child.pid);
+    run->outcome.exit_status = EXIT_SIGNAL_BASE + SIGTERM;
+    run->outcome.interrupted = true;
+    finish(run);
+}
+
+/* Watchers. */
+
+static bool on_command_end(void *context)
+{
+    struct run *run = context;
+    stop_measuring(run);
+    run->outcome.exit_status = child_reap(&run->target.child, &run->outcome.usage);
+    run->outcome.usage_known = target_is_the_command(&run->target);
+    if (run->phase != ENDED)
+        finish(run);
+    return false;
+}
+
+static bool on_signal(void *context)
+{
+    struct run *run = context;
+    struct signalfd_siginfo info;
+    /* A terminal signals its whole foreground group, but a command not yet started has missed it.
+     */
+    if (read(run->signals, &info, sizeof info) == sizeof info)
+        interrupt(run, (int)info.ssi_signo, info.ssi_code == SI_KERNEL && run->running_ns);
+    return true;
+}
+
+static bool on_stop_request(void *context)
+{
+    interrupt(context, SIGTERM, false);
+    return false;
+}
+
+static bool on_prctl(void *context)
+{
+    struct run *run = context;
+    struct prctl_call call;
+    if (prctl_filter_receive(run->prctl_listener, &call)) {
+        run_switch(run, GATE_PRCTL, call.enable);
+        prctl_filter_release(run->prctl_listener, &call);
+    }
+    return true;
+}
+
+static void obey_control(void *context, enum control_word word, const char *text)
+{
+    enum { MOST_NOTES = 8 };
+    struct run *run = context;
+    if (word == CONTROL_ENABLE || word == CONTROL_DISABLE)
+        run_switch(run, GATE_CONTROL, word == CONTROL_ENABLE);
+    else if (word == CONTROL_STOP)
+        interrupt(run, SIGTERM, false);
+    else if (word == CONTROL_UNKNOWN && run->outcome.notes.texts.len < MOST_NOTES)
+        notes_add(&run->outcome.notes,
+                  "--control ignored '%s': it knows enable, disable, ping and stop.", text);
+}
+
+static bool on_control(void *context)
+{
+    struct run *run = context;
+    return control_serve(run->control, obey_control, run);
+}
+
+/* Preparing. */
+
+static int listen_for_prctl(struct run *run, struct tacho_error *error)
+{
+    run->prctl_listener = child_filter_prctl(&run->target.child);
+    if (run->prctl_listener >= 0) {
+        run_watch(run, run->prctl_listener, on_prctl, run);
+        return 0;
+    }
+    struct tacho_error cause;
+    if (run->prctl_listener == -EBUSY)
+        error_describe(&cause, -EBUSY, "another supervisor already has a seccomp listener here");
+    else
+        error_describe_system(&cause, run->prctl_listener, "cannot install a seccomp filter");
+    error_remedy(&cause, "Call prctl from the main thread, or tacho_enable() from any.");
+    if (run->options->gate.prctl_chosen) {
+        *error = cause;
+        return cause.code;
+    }
+    notes_add_error(&run->outcome.notes, "Only the main thread's prctl calls count", &cause);
+    run->prctl = PRCTL_MAIN;
+    return 0;
+}
+
+static void add_witnesses(struct run *run)
+{
+    struct run_sites sites = run_sites(run, false);
+    VEC_EACH(site, &sites.list) {
+        if (site->pid < 0) { /* one CPU, with no cgroup, tells all there is to know */
+            site->gated.cgroup_fd = -1;
+            gate_add_witness(&run->gate, site);
+            break;
+        }
+        gate_add_witness(&run->gate, site);
+    }
+    VEC_FREE(&sites.list);
+}
+
+static int prepare(struct run *run, struct tacho_error *error)
+{
+    const struct run_options *options = run->options;
+    run->signals = process_state_take_over();
+    if (run->signals < 0)
+        return fail_system(error, run->signals, "cannot watch for signals");
+    run->stop_requests = eventfd(0, EFD_CLOEXEC);
+    if (run->stop_requests < 0)
+        return fail_system(error, -errno, "cannot prepare the run");
+    int result =
+        options->gate.control ? control_open(&run->control, options->gate.control, error) : 0;
+    if (result == 0)
+        result = target_open(&run->target, &options->target, error);
+    if (result == 0 && run->prctl == PRCTL_ALL)
+        result = listen_for_prctl(run, error);
+    if (result < 0)
+        return result;
+
+    run_watch(run, run->signals, on_signal, run);
+    run_watch(run, run->stop_requests, on_stop_request, run);
+    if (run->control)
+        run_watch(run, control_fd(run->control), on_control, run);
+    if (run->target.child.pid)
+        run_watch(run, run->target.child.pidfd, on_command_end, run);
+    add_witnesses(run);
+    return 0;
+}
+
+int run_prepare(struct run **out, const struct run_options *options, struct tacho_error *error)
+{
+    struct run *run = NEW(struct run);
+    run->options = options;
+    run->gate = gate_with(&options->gate);
+    run->prctl = gate_prctl_mode(&options->gate, options->target.command);
+    run->signals = run->stop_requests = run->prctl_listener = -1;
+    if (prepare(run, error) < 0) {
+        run_free(run);
+        /* A missing FIFO or cgroup must not pass for a missing command. */
+        return error->code = error->code == -ENOENT ? -ENODEV : error->code;
+    }
+    *out = run;
+    return 0;
+}
+
+struct run_sites run_sites(const struct run *run, bool per_cpu)
+{
+    struct run_sites sites = target_sites(&run->target, per_cpu);
+    VEC_EACH(site, &sites.list) {
+        site->gated.enable_on_exec &= run->gate.open;
+        if (run->prctl == PRCTL_MAIN)
+            site->gated.opener = (struct event_opener *)&run->target.child.opener;
+    }
+    return sites;
+}
+
+void run_gate_event(struct run *run, int leader_fd)
+{
+    VEC_PUSH(&run->gate.leaders.fds, leader_fd);
+}
+
+void run_gate_cpu_event(struct run *run, int leader_fd)
+{
+    run_gate_event(run, leader_fd);
+    VEC_PUSH(&run->gate.on_cpus.fds, leader_fd);
+}
+
+void run_ungated_event(struct run *run, int leader_fd)
+{
+    VEC_PUSH(&run->ungated.fds, leader_fd);
+}
+
+void run_watch(struct run *run, int fd, bool (*ready)(void *context), void *context)
+{
+    watchers_add(&run->watchers, fd, (struct watcher){ready, context});
+}
+
+void run_on_switch(struct run *run, void (*moved)(void *context, bool open), void *context)
+{
+    run->on_switch = moved;
+    run->on_switch_context = context;
+    moved(context, run->gate.open);
+}
+
+/* Running. */
+
+void run_switch(struct run *run, enum gate_source source, bool open)
+{
+    if (run->phase != MEASURING)
+        return;
+    gate_switch(&run->gate, source, open);
+    if (run->on_switch)
+        run->on_switch(run->on_switch_context, open);
+}
+
+void run_stop(struct run *run)
+{
+    eventfd_write(run->stop_requests, 1);
+}
+
+int run_start(struct run *run, struct tacho_error *error)
+{
+    size_t latecomers = run->options->target.no_inherit ? 0 : target_latecomers(&run->target);
+    if (latecomers)
+        notes_add(&run->outcome.notes,
+                  "%zu of the threads started while tacho was attaching, and may be left out.",
+                  latecomers);
+
+    bool exec_enables = target_is_the_command(&run->target);
+    VEC_EACH(fd, &run->ungated.fds)
+        if (!exec_enables)
+            ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+    run->exec_ns = clock_now_ns();
+    gate_begin(&run->gate, exec_enables);
+    run->phase = MEASURING;
+    on_signal(run);
+
+    uint64_t exec_ns = 0;
+    int result = run->target.child.pid ? child_release(&run->target.child, &exec_ns, error) : 0;
+    if (exec_enables)
+        run->exec_ns = exec_ns;
+    run->running_ns = clock_now_ns();
+    return result;
+}
+
+/* Does what is due, and returns when there is more to do. */
+static uint64_t keep_time(struct run *run, uint64_t now)
+{
+    uint64_t since_exec = now - run->running_ns, timeout = run->options->timeout_ms * NS_PER_MS;
+    if (run->phase == MEASURING && timeout && since_exec >= timeout)
+        time_out(run);
+    if (run->phase == MEASURING && target_has_gone(&run->target))
+        interrupt(run, SIGTERM, false);
+    if (run->phase == ENDING && now >= run->grace_ends_ns)
+        lose_patience(run);
+    if (run->phase != MEASURING)
+        return run->grace_ends_ns;
+
+    bool open;
+    while (gate_delay_is_due(&run->gate, since_exec, &open))
+        run_switch(run, GATE_DELAY, open);
+    uint64_t next = MIN(gate_delay_next(&run->gate), timeout ? timeout : UINT64_MAX);
+    if (target_is_attached(&run->options->target))
+        next = MIN(next, since_exec + LOOK_EVERY_NS);
+    return next == UINT64_MAX ? RUN_NO_DEADLINE : run->running_ns + next;
+}
+
+bool run_wait(struct run *run, uint64_t deadline_ns)
+{
+    while (run->phase != ENDED) {
+        uint64_t next = keep_time(run, clock_now_ns());
+        if (run->phase == ENDED)
+            break;
+        watchers_serve(&run->watchers, MIN(next, deadline_ns));
+        if (run->phase != ENDED && clock_now_ns() >= deadline_ns)
+            return false;
+    }
+    return true;
+}
+
+pid_t run_command_pid(const struct run *run)
+{
+    return run->target.child.pid;
+}
+
+uint64_t run_started_ns(const struct run *run)
+{
+    return run->exec_ns;
+}
+
+uint64_t run_closed_ns(const struct run *run, uint64_t elapsed_ns)
+{
+    uint64_t open_ns = gate_open_ns(&run->gate, run->exec_ns + elapsed_ns);
+    return run->gate.ever_closed ? saturating_subtract(elapsed_ns, open_ns) : 0;
+}
+
+bool run_gate_moved_unseen(const struct run *run)
+{
+    return gate_moved_unseen(&run->gate);
+}
+
+const struct run_outcome *run_outcome(const struct run *run)
+{
+    return &run->outcome;
+}
+
+void run_free(struct run *run)
+{
+    if (!run)
+        return;
+    target_free(&run->target);
+    gate_free(&run->gate);
+    control_close(run->control);
+    watchers_free(&run->watchers);
+    close_fd(&run->signals);
+    close_fd(&run->stop_requests);
+    close_fd(&run->prctl_listener);
+    VEC_FREE(&run->ungated.fds);
+    notes_free(&run->outcome.notes);
+    free(run);
+}
+
+int run_failure_status(const struct tacho_error *error)
+{
+    return error->code == -ENOENT    ? EXIT_NOT_FOUND
+           : error->code == -ENOEXEC ? EXIT_CANNOT_RUN
+                                     : EXIT_TACHO_FAILED;
+}

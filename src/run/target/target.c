@@ -1,0 +1,193 @@
+#include "run/target/target.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "event/machine.h"
+#include "run/target/cgroup.h"
+#include "run/target/threads.h"
+#include "support/memory.h"
+
+static int choose_cpus(struct target *target, struct tacho_error *error)
+{
+    struct machine *machine;
+    int result = machine_open(&machine, NULL, error);
+    if (result < 0)
+        return result;
+    target->cpus = *machine_online_cpus(machine);
+    machine_close(machine);
+
+    const struct cpus *chosen = &target->options->cpus;
+    CPUS_EACH(cpu, chosen) {
+        if (cpus_has(&target->cpus, cpu))
+            continue;
+        char online[256];
+        cpus_format(&target->cpus, online, sizeof online);
+        return fail_with(error, -ENODEV, "CPU %d is not among those online: %s", cpu, online);
+    }
+    if (cpus_count(chosen))
+        target->cpus = *chosen;
+    return 0;
+}
+
+static int open_cgroups(struct target *target, struct tacho_error *error)
+{
+    char *names = text_copy(target->options->cgroups);
+    int fd = 0;
+    for (char *rest = names; rest && fd >= 0;) {
+        const char *name = strsep(&rest, ",");
+        fd = cgroup_open(name, error);
+        bool known = false; /* perf wants the name once for each event */
+        VEC_EACH(cgroup, &target->cgroups)
+            known |= text_equal(cgroup->name, name);
+        if (fd >= 0 && known)
+            close(fd);
+        else if (fd >= 0)
+            VEC_PUSH(&target->cgroups, {text_copy(name), fd});
+    }
+    free(names);
+    return MIN(fd, 0);
+}
+
+static int by_tid(const void *left, const void *right)
+{
+    const struct target_thread *a = left, *b = right;
+    return COMPARE(a->tid, b->tid);
+}
+
+/* A thread that is named twice would be counted twice. */
+static void sort_and_drop_repeats(struct target *target)
+{
+    VEC_SORT(&target->threads, by_tid);
+    size_t kept = 0;
+    VEC_EACH(thread, &target->threads)
+        if (!kept || target->threads.at[kept - 1].tid != thread->tid)
+            target->threads.at[kept++] = *thread;
+    target->threads.len = kept;
+}
+
+static int find_threads(struct target *target, struct tacho_error *error)
+{
+    VEC_EACH(id, &target->options->pids.ids) {
+        struct id_list threads = {0};
+        pid_t pid = thread_process(*id);
+        if (pid < 0 || !threads_of(pid, &threads) || !threads.ids.len)
+            return fail_with(error, -ESRCH, "there is no process %d", *id);
+        VEC_EACH(tid, &threads.ids)
+            VEC_PUSH(&target->threads, {pid, *tid});
+        VEC_FREE(&threads.ids);
+    }
+    VEC_EACH(tid, &target->options->tids.ids) {
+        pid_t pid = thread_process(*tid);
+        if (pid < 0)
+            return fail_with(error, -ESRCH, "there is no thread %d", *tid);
+        VEC_PUSH(&target->threads, {pid, *tid});
+    }
+    sort_and_drop_repeats(target);
+    return 0;
+}
+
+int target_open(struct target *target, const struct target_options *options,
+                struct tacho_error *error)
+{
+    *target = (struct target){.options = options};
+    int result = choose_cpus(target, error);
+    if (result == 0 && options->cgroups)
+        result = open_cgroups(target, error);
+    if (result == 0)
+        result = find_threads(target, error);
+    if (result == 0 && options->command)
+        result = child_hold(&target->child, options, error);
+    if (result == 0 && target_is_the_command(target))
+        VEC_PUSH(&target->threads, {target->child.pid, target->child.pid});
+    return result;
+}
+
+void target_free(struct target *target)
+{
+    child_free(&target->child);
+    VEC_EACH(cgroup, &target->cgroups) {
+        free(cgroup->name);
+        close(cgroup->fd);
+    }
+    VEC_FREE(&target->cgroups);
+    VEC_FREE(&target->threads);
+}
+
+bool target_is_the_command(const struct target *target)
+{
+    return !target_is_cpu_wide(target->options) && !target_is_attached(target->options);
+}
+
+static void add_sites(struct run_sites *sites, struct run_site site, const struct cpus *cpus)
+{
+    site.gated = site.ungated;
+    if (!cpus) {
+        VEC_PUSH(&sites->list, site);
+        return;
+    }
+    CPUS_EACH(cpu, cpus) {
+        site.gated.cpu = site.ungated.cpu = cpu;
+        VEC_PUSH(&sites->list, site);
+    }
+}
+
+struct run_sites target_sites(const struct target *target, bool per_cpu)
+{
+    struct run_sites sites = {0};
+    VEC_EACH(thread, &target->threads) {
+        struct event_site site = {.tid = thread->tid,
+                                  .cpu = -1,
+                                  .cgroup_fd = -1,
+                                  .inherit = !target->options->no_inherit,
+                                  .enable_on_exec = target_is_the_command(target)};
+        add_sites(&sites, (struct run_site){.ungated = site, .pid = thread->pid},
+                  per_cpu ? &target->cpus : NULL);
+    }
+    struct run_site everything = {.ungated = {.tid = -1, .cgroup_fd = -1}, .pid = -1};
+    if (target_is_cpu_wide(target->options) && !target->cgroups.len)
+        add_sites(&sites, everything, &target->cpus);
+    VEC_EACH(cgroup, &target->cgroups) {
+        everything.ungated.cgroup_fd = cgroup->fd;
+        everything.cgroup = cgroup->name;
+        add_sites(&sites, everything, &target->cpus);
+    }
+    return sites;
+}
+
+size_t target_latecomers(const struct target *target)
+{
+    struct id_list now = {0};
+    VEC_EACH(pid, &target->options->pids.ids)
+        threads_of(*pid, &now);
+    size_t count = 0;
+    VEC_EACH(tid, &now.ids)
+        count += !bsearch(&(struct target_thread){.tid = *tid}, target->threads.at,
+                          target->threads.len, sizeof *target->threads.at, by_tid);
+    VEC_FREE(&now.ids);
+    return count;
+}
+
+/* A process may outlive its first thread. */
+static bool process_has_ended(pid_t pid)
+{
+    if (!thread_has_ended(pid))
+        return false;
+    struct id_list threads = {0};
+    threads_of(pid, &threads);
+    bool ended = threads.ids.len <= 1;
+    VEC_FREE(&threads.ids);
+    return ended;
+}
+
+bool target_has_gone(const struct target *target)
+{
+    VEC_EACH(pid, &target->options->pids.ids)
+        if (!process_has_ended(*pid))
+            return false;
+    VEC_EACH(tid, &target->options->tids.ids)
+        if (!thread_has_ended(*tid))
+            return false;
+    return target_is_attached(target->options);
+}

@@ -1,0 +1,24 @@
+/* Running tasks, as /proc shows them. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "run/target/options.h"
+
+/* Appends the threads of a process. False if there is no such process. */
+bool threads_of(pid_t pid, struct id_list *threads);
+
+/* The process of a thread, or -1 if there is no such thread. */
+pid_t thread_process(pid_t tid);
+
+/* The process that is tracing it, or 0. */
+pid_t thread_tracer(pid_t tid);
+
+bool thread_has_ended(pid_t tid);
+
+/* "COMM-TID", to be freed. */
+char *thread_label(pid_t tid);
+
+/* Appends every process of the machine. */
+void all_processes(struct id_list *processes);

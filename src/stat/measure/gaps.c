@@ -1,0 +1,170 @@
+#include "stat/measure/gaps.h"
+
+#include "base/clock.h"
+#include "stat/measure/counters.h"
+#include "support/memory.h"
+
+static bool is_context_switches(const struct event *event)
+{
+    return event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+}
+
+/* "a, b and 3 more": the events that `chosen` marks. */
+static char *list_names(const struct event_list *events, const bool *chosen)
+{
+    enum { MOST_NAMED = 6 };
+    char *text = text_copy("");
+    size_t count = 0;
+    for (size_t i = 0; i < events->events.len; i++)
+        if (chosen[i] && count++ < MOST_NAMED)
+            text_append(&text, ", ", "%s", events->events.at[i].name);
+    if (count > MOST_NAMED)
+        text_append(&text, " ", "and %zu more", count - MOST_NAMED);
+    return text;
+}
+
+int gaps_check(const struct counter_set *set, const struct event_list *events, bool expects_usage,
+               struct tacho_error *error)
+{
+    const struct tacho_error *cause = NULL;
+    bool *alike = allocate(events->events.len, sizeof *alike), measurable = !events->events.len;
+    for (size_t i = 0; i < events->events.len; i++) {
+        const struct tacho_error *failure = counter_set_info(set, i)->failure;
+        cause = cause ? cause : failure;
+        alike[i] = failure == cause;
+        measurable |= !failure || (expects_usage && is_context_switches(&events->events.at[i]));
+    }
+    if (!measurable && cause) {
+        char *names = list_names(events, alike);
+        error_describe(error, -ENODEV, "cannot count %s: %s", names, cause->message);
+        error_remedy(error, "%s", cause->remedy);
+        free(names);
+    }
+    free(alike);
+    return measurable ? 0 : -ENODEV;
+}
+
+/* Counters follow every descendant, and rusage only those that were waited for. The margin is for
+ * the time that a hypervisor takes, which counters include and rusage does not. */
+static bool usage_misses_processes(const struct run_outcome *outcome)
+{
+    uint64_t used_ns = outcome->usage.user_ns + outcome->usage.system_ns;
+    return outcome->usage_is_of_span && outcome->cpu_ns_known &&
+           outcome->cpu_ns > used_ns + used_ns / 2 + 20 * NS_PER_MS;
+}
+
+static void fill_from_usage(const struct event *event, const struct run_outcome *outcome,
+                            struct tacho_reading *reading, struct notes *notes)
+{
+    const struct run_usage *usage = &outcome->usage;
+    bool is_time = event->tool == TOOL_USER_TIME || event->tool == TOOL_SYSTEM_TIME;
+    if (is_time && outcome->usage_is_of_span) {
+        uint64_t ns = event->tool == TOOL_USER_TIME ? usage->user_ns : usage->system_ns;
+        *reading = exact_reading(ns, outcome->elapsed_ns);
+    } else if (is_time) {
+        notes_add(notes,
+                  "user_time and system_time are known only for the whole of a command's run. "
+                  "task-clock follows the gate.");
+    } else if (is_context_switches(event) && reading->status == TACHO_DENIED &&
+               outcome->usage_is_of_span && !usage_misses_processes(outcome)) {
+        *reading = exact_reading(usage->context_switches, outcome->cpu_ns);
+        notes_add(notes,
+                  "%s comes from rusage, which needs no privilege, but leaves out "
+                  "any process that was not waited for.",
+                  event->name);
+    }
+}
+
+/* The kernel accepts :u and :k on any event, also where they cannot do what they say. */
+static void explain_modes(const struct event *event, const struct tacho_reading *reading,
+                          struct notes *notes)
+{
+    if (!reading_has_value(reading) || !event->encoding_count)
+        return;
+    const struct encoding *encoding = event->encodings;
+    const struct perf_event_attr *attr = &encoding->attr;
+    if (encoding_is_clock(encoding) && (attr->exclude_user || attr->exclude_kernel))
+        notes_add(notes,
+                  "%s is all CPU time: a clock's count ignores modes. "
+                  "user_time and system_time tell them apart.",
+                  event->name);
+    else if (attr->exclude_kernel && encoding_counts_only_in_kernel(encoding))
+        notes_add(notes, "%s is always 0: it happens in the kernel, which its modifier leaves out.",
+                  event->name);
+    else if (attr->exclude_kernel && attr->type == PERF_TYPE_TRACEPOINT && !reading->value)
+        notes_add(notes, "Without kernel mode, only tracepoints of system calls and uprobes can "
+                         "count: others fire in the kernel, and give 0.");
+}
+
+static void explain_failures(const struct counter_set *set, const struct event_list *events,
+                             struct result *result)
+{
+    size_t count = events->events.len;
+    bool *alike = allocate(count, sizeof *alike), *told = allocate(count, sizeof *told);
+    for (size_t first = 0; first < count; first++) {
+        const struct tacho_error *cause = counter_set_info(set, first)->failure;
+        if (!cause || told[first] || reading_has_value(&result->counts.events.at[first].reading))
+            continue;
+        for (size_t i = 0; i < count; i++) {
+            alike[i] = counter_set_info(set, i)->failure == cause &&
+                       !reading_has_value(&result->counts.events.at[i].reading);
+            told[i] |= alike[i];
+        }
+        char *names = list_names(events, alike);
+        notes_add_error(&result->notes, names, cause);
+        free(names);
+    }
+    free(alike);
+    free(told);
+}
+
+/* Notes the events of one status that were switched on, if there are any. */
+static void explain_status(const struct event_list *events, enum tacho_status status,
+                           const char *explanation, struct result *result)
+{
+    bool *chosen = allocate(events->events.len, sizeof *chosen);
+    for (size_t i = 0; i < events->events.len; i++) {
+        const struct tacho_reading *reading = &result->counts.events.at[i].reading;
+        chosen[i] = reading->status == status && reading->enabled_ns;
+    }
+    char *names = list_names(events, chosen);
+    if (*names)
+        notes_add(&result->notes, "%s: %s", names, explanation);
+    free(names);
+    free(chosen);
+}
+
+static bool nothing_ran(const struct run_outcome *outcome)
+{
+    return outcome->opened && outcome->cpu_ns_known && !outcome->cpu_ns;
+}
+
+void gaps_fill_and_explain(const struct counter_set *set, const struct event_list *events,
+                           const struct run_outcome *outcome, struct result *result)
+{
+    for (size_t i = 0; i < events->events.len; i++) {
+        struct tacho_reading *reading = &result->counts.events.at[i].reading;
+        explain_modes(&events->events.at[i], reading, &result->notes);
+        fill_from_usage(&events->events.at[i], outcome, reading, &result->notes);
+    }
+    if (usage_misses_processes(outcome))
+        notes_add(
+            &result->notes,
+            "The command seems not to have waited for some of its processes. "
+            "They are in the events' counts, but not in user and system time or peak memory.");
+    explain_failures(set, events, result);
+    const char *note;
+    for (size_t i = 0; (note = counter_set_note(set, i)); i++)
+        notes_add(&result->notes, "%s", note);
+    explain_status(events, TACHO_SCALED,
+                   "estimated, as there were more events than counters. "
+                   "Count fewer, or use --no-multiplex.",
+                   result);
+    explain_status(
+        events, TACHO_NOT_COUNTED,
+        "never got a counter. The run may be too short for so many events to take turns, "
+        "which --no-multiplex avoids; tacho doctor shows what else holds counters.",
+        result);
+    if (nothing_ran(outcome))
+        notes_add(&result->notes, "The target did not run at all while it was being measured.");
+}

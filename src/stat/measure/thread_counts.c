@@ -1,0 +1,269 @@
+#include "stat/measure/thread_counts.h"
+
+#include "base/clock.h"
+#include "count/set.h"
+#include "run/target/threads.h"
+#include "stat/measure/call_sums.h"
+#include "support/memory.h"
+
+/* A thread's state at one stop. The last reading is the wall time. */
+struct moment {
+    struct tacho_reading *readings;
+    uint64_t stops, gate_moves;
+};
+
+struct counted_call {
+    struct moment entry;
+    bool gate_was_open, by_uprobe;
+    uint64_t *nested; /* what the calls inside it have counted */
+};
+
+struct thread_tally {
+    struct tally *tally;
+    pid_t tid;
+    char *label;
+    struct counter_set *set; /* while the thread lives, once it is needed */
+    struct moment now;
+    VEC(struct counted_call) open;
+    struct call_sums *functions;
+};
+
+struct tally {
+    struct tally_options options;
+    size_t width; /* the events, and the wall time */
+    bool gate_open;
+    uint64_t gate_moves;
+    VEC(struct thread_tally *) threads;
+    size_t uncounted_threads;
+    struct tacho_error failure;
+    bool out_of_breakpoints;
+};
+
+struct tally *tally_new(const struct tally_options *options)
+{
+    struct tally *tally = NEW(struct tally);
+    tally->options = *options;
+    tally->width = options->events->events.len + 1;
+    return tally;
+}
+
+const struct tally_options *tally_options(const struct tally *tally)
+{
+    return &tally->options;
+}
+
+void tally_gate_moved(struct tally *tally, bool open)
+{
+    tally->gate_moves += open != tally->gate_open;
+    tally->gate_open = open;
+    VEC_EACH(thread, &tally->threads)
+        if ((*thread)->set)
+            counter_set_switch((*thread)->set, open);
+}
+
+/* Threads. */
+
+static void read_counters(struct thread_tally *thread)
+{
+    if (thread->set)
+        counter_set_read(thread->set, thread->now.readings);
+    uint64_t now = clock_now_ns();
+    thread->now.readings[thread->tally->width - 1] = (struct tacho_reading){
+        .value = now, .raw = now, .enabled_ns = now, .running_ns = now, .status = TACHO_COUNTED};
+    thread->now.gate_moves = thread->tally->gate_moves;
+}
+
+static void read_label(struct thread_tally *thread)
+{
+    if (thread->label && thread_process(thread->tid) < 0)
+        return; /* it has gone, and keeps the name that it had */
+    free(thread->label);
+    thread->label = thread_label(thread->tid);
+}
+
+static void start_counting(struct thread_tally *thread)
+{
+    struct tally *tally = thread->tally;
+    struct event_site site = {.tid = thread->tid, .cpu = -1, .cgroup_fd = -1};
+    struct counter_set_options options = {
+        .sites = &site, .site_count = 1, .pass = tally->options.pass};
+    int result = counter_set_open(&thread->set, tally->options.events, tally->options.machine,
+                                  &options, &tally->failure);
+    tally->uncounted_threads += result < 0 && result != -ESRCH;
+    for (size_t i = 0; result == 0 && i < counter_set_size(thread->set); i++) {
+        const struct tacho_error *failure = counter_set_info(thread->set, i)->failure;
+        tally->out_of_breakpoints |= failure && failure->code == -ENOSPC;
+    }
+    if (result == 0)
+        counter_set_switch(thread->set, tally->gate_open);
+    thread->now.readings = allocate(tally->width, sizeof *thread->now.readings);
+    thread->functions = call_sums_new(tally->options.function_count, tally->width);
+    VEC_PUSH(&tally->threads, thread);
+    read_label(thread);
+    read_counters(thread);
+}
+
+struct thread_tally *tally_thread_begins(struct tally *tally, pid_t tid)
+{
+    struct thread_tally *thread = NEW(struct thread_tally);
+    *thread = (struct thread_tally){.tally = tally, .tid = tid};
+    if (tally->options.whole_threads)
+        start_counting(thread);
+    return thread;
+}
+
+void tally_thread_ends(struct thread_tally *thread)
+{
+    if (!thread->functions) {
+        free(thread);
+        return;
+    }
+    read_counters(thread);
+    read_label(thread);
+    counter_set_close(thread->set);
+    thread->set = NULL;
+    VEC_FREE(&thread->open);
+}
+
+void tally_thread_stopped(struct thread_tally *thread)
+{
+    if (!thread->functions)
+        return;
+    read_counters(thread);
+    thread->now.stops++;
+}
+
+/* Calls. */
+
+static void enter(struct thread_tally *thread, bool by_uprobe)
+{
+    size_t width = thread->tally->width;
+    struct counted_call call = {thread->now, thread->tally->gate_open, by_uprobe,
+                                allocate(width, sizeof(uint64_t))};
+    call.entry.readings = bytes_copy(thread->now.readings, width * sizeof(struct tacho_reading));
+    VEC_PUSH(&thread->open, call);
+}
+
+/* Each stop is a context switch, and a uprobe stops a thread one instruction late. */
+static uint64_t without_probes(const struct event *event, uint64_t count, uint64_t stops,
+                               bool by_uprobe)
+{
+    if (event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES))
+        return count - MIN(count, stops);
+    bool is_instructions = event_is(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+    return count + (by_uprobe && is_instructions && !event->encodings->attr.exclude_user);
+}
+
+static void add_call(struct thread_tally *thread, const struct counted_call *call,
+                     struct call_sums *sums)
+{
+    const struct tally *tally = thread->tally;
+    uint64_t stops = thread->now.stops - call->entry.stops;
+    sums->calls++;
+    sums->stops += stops;
+    for (size_t i = 0; i < tally->width; i++) {
+        struct tacho_reading spent =
+            tacho_reading_between(&call->entry.readings[i], &thread->now.readings[i]);
+        if (i + 1 < tally->width && spent.status == TACHO_COUNTED)
+            spent.value = spent.raw = without_probes(&tally->options.events->events.at[i],
+                                                     spent.raw, stops, call->by_uprobe);
+        call_sum_add(&sums->events[i], &spent, call->nested[i]);
+        if (thread->open.len)
+            thread->open.at[thread->open.len - 1].nested[i] += spent.value;
+    }
+}
+
+static void leave(struct thread_tally *thread, struct call_sums *sums, bool returned)
+{
+    struct counted_call call = thread->open.at[--thread->open.len];
+    bool measured = call.gate_was_open || call.entry.gate_moves != thread->tally->gate_moves;
+    if (measured && returned)
+        add_call(thread, &call, sums);
+    if (measured && !returned) {
+        sums->abandoned++;
+        sums->hidden += sums->recursions;
+    }
+    sums->recursions = 0;
+    free(call.entry.readings);
+    free(call.nested);
+}
+
+void tally_call(struct thread_tally *thread, size_t function, enum call_event event, bool by_uprobe)
+{
+    if (!thread->functions)
+        start_counting(thread);
+    if (event == CALL_ENTERED)
+        enter(thread, by_uprobe);
+    else if (event == CALL_RECURSED)
+        thread->functions[function].recursions++;
+    else if (event == CALL_MISSED)
+        thread->functions[function].missed++;
+    else
+        leave(thread, &thread->functions[function], event == CALL_RETURNED);
+}
+
+/* Reporting. */
+
+void tally_visit_threads(struct tally *tally,
+                         void (*visit)(void *context, size_t index, const char *label,
+                                       const struct tacho_reading *readings),
+                         void *context)
+{
+    struct tacho_reading *live = allocate(tally->width, sizeof *live);
+    for (size_t i = 0; tally->options.whole_threads && i < tally->threads.len; i++) {
+        struct thread_tally *thread = tally->threads.at[i];
+        if (thread->set) {
+            counter_set_read(thread->set, live);
+            read_label(thread);
+        }
+        visit(context, i, thread->label, thread->set ? live : thread->now.readings);
+    }
+    free(live);
+}
+
+static void report_function(const struct tally *tally, size_t function, struct result *result)
+{
+    const char *name = tally->options.functions[function];
+    struct call_sums *total = call_sums_new(1, tally->width);
+    VEC_EACH(thread, &tally->threads)
+        call_sums_merge(total, &(*thread)->functions[function], tally->width);
+    call_sums_report(total, name, tally->options.events, result);
+    call_sums_explain(total, tally->width, name, &result->notes);
+    call_sums_free(total, 1);
+    VEC_EACH(thread, &tally->threads) {
+        const struct call_sums *own = &(*thread)->functions[function];
+        if (tally->options.per_thread && own->calls)
+            call_sums_report(own, name, tally->options.events, result)->thread =
+                text_copy((*thread)->label);
+    }
+}
+
+void tally_report(const struct tally *tally, struct result *result)
+{
+    for (size_t function = 0; function < tally->options.function_count; function++)
+        report_function(tally, function, result);
+    if (tally->out_of_breakpoints)
+        notes_add(&result->notes,
+                  "Some mem: events have no count by thread or function, which takes "
+                  "a second breakpoint for each. Ask for fewer.");
+    if (tally->uncounted_threads) {
+        char *subject =
+            text_format("%zu threads had no counters of their own", tally->uncounted_threads);
+        notes_add_error(&result->notes, subject, &tally->failure);
+        free(subject);
+    }
+}
+
+void tally_free(struct tally *tally)
+{
+    if (!tally)
+        return;
+    VEC_EACH(thread, &tally->threads) {
+        call_sums_free((*thread)->functions, tally->options.function_count);
+        free((*thread)->now.readings);
+        free((*thread)->label);
+        free(*thread);
+    }
+    VEC_FREE(&tally->threads);
+    free(tally);
+}

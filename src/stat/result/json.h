@@ -1,0 +1,22 @@
+/* The JSON document of tacho stat, written and read back. docs/compare.md lists its fields. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "stat/result/result.h"
+
+enum { RESULT_SCHEMA = 1 };
+
+/* The caller checks the stream for errors. */
+void result_write_json(const struct result *result, FILE *stream);
+
+/* Leaves out the intervals. On failure there is nothing to free. */
+int result_load(struct result *result, const char *path, struct tacho_error *error);
+
+/* The "events" and "metrics" members of a document, for those who write one line at a time. */
+void result_counts_to_json(const struct result_counts *counts, json_t *object);
+
+/* An array of the notes, as every document has. */
+json_t *notes_to_json(const struct notes *notes);

@@ -1,0 +1,265 @@
+/* Members that this version does not know are passed over, so that later ones can add some. */
+#include <math.h>
+#include <strings.h>
+
+#include "base/rank.h"
+#include "count/reading.h"
+#include "stat/result/json.h"
+#include "support/json_file.h"
+#include "support/memory.h"
+
+/* Remembers the first member that is not as it must be, so that the caller checks once. */
+struct reader {
+    const char *key, *wanted;
+};
+
+enum presence { OPTIONAL, REQUIRED };
+
+static void reject(struct reader *reader, const char *key, const char *wanted)
+{
+    if (!reader->key)
+        *reader = (struct reader){key, wanted};
+}
+
+static bool is_absent(const json_t *member, enum presence presence)
+{
+    return presence == OPTIONAL && (!member || json_is_null(member));
+}
+
+static const char *get_text(struct reader *reader, const json_t *object, const char *key,
+                            enum presence presence)
+{
+    const json_t *member = json_object_get(object, key);
+    if (json_is_string(member))
+        return json_string_value(member);
+    if (is_absent(member, presence))
+        return NULL;
+    reject(reader, key, "a string");
+    return "";
+}
+
+static char *copy_text(struct reader *reader, const json_t *object, const char *key,
+                       enum presence presence)
+{
+    const char *text = get_text(reader, object, key, presence);
+    return text ? text_copy(text) : NULL;
+}
+
+static const char *get_unit(struct reader *reader, const json_t *object)
+{
+    const char *unit = get_text(reader, object, "unit", OPTIONAL);
+    return unit ? unit : "";
+}
+
+static double get_number(struct reader *reader, const json_t *object, const char *key,
+                         enum presence presence)
+{
+    const json_t *member = json_object_get(object, key);
+    if (json_is_number(member))
+        return json_number_value(member);
+    if (!is_absent(member, presence))
+        reject(reader, key, "a number");
+    return NAN;
+}
+
+static double get_amount(struct reader *reader, const json_t *object, const char *key,
+                         enum presence presence)
+{
+    double amount = get_number(reader, object, key, presence);
+    if (amount < 0)
+        reject(reader, key, "0 or more");
+    return amount < 0 ? NAN : amount;
+}
+
+static uint64_t to_count(double amount)
+{
+    return isnan(amount) ? 0 : amount < 0x1p64 ? (uint64_t)rint(amount) : UINT64_MAX;
+}
+
+static uint64_t get_count(struct reader *reader, const json_t *object, const char *key,
+                          enum presence presence)
+{
+    json_int_t exact = json_integer_value(json_object_get(object, key));
+    return exact > 0 ? (uint64_t)exact : to_count(get_amount(reader, object, key, presence));
+}
+
+/* -1 if it is absent. */
+static int64_t get_rank(struct reader *reader, const json_t *object, const char *key)
+{
+    double rank = get_amount(reader, object, key, OPTIONAL);
+    if (rank > RANKS_MAX)
+        reject(reader, key, "within the size of any job");
+    return rank <= RANKS_MAX ? (int64_t)rank : -1;
+}
+
+static const json_t *get_array(struct reader *reader, const json_t *object, const char *key,
+                               enum presence presence)
+{
+    const json_t *member = json_object_get(object, key);
+    if (!json_is_array(member) && !is_absent(member, presence))
+        reject(reader, key, "an array");
+    return member;
+}
+
+static enum tacho_status get_status(struct reader *reader, const json_t *object)
+{
+    const char *name = get_text(reader, object, "status", REQUIRED);
+    for (enum tacho_status status = 0; status <= TACHO_DENIED; status++)
+        if (strcasecmp(name, tacho_status_name(status)) == 0)
+            return status;
+    reject(reader, "status", "counted, scaled, not-counted, unsupported or denied");
+    return TACHO_NOT_COUNTED;
+}
+
+static void read_event(struct reader *reader, const json_t *object, struct result_counts *counts)
+{
+    const char *name = get_text(reader, object, "name", REQUIRED);
+    double scale = get_amount(reader, object, "scale", OPTIONAL);
+    scale = scale > 0 ? scale : 1;
+    struct tacho_reading reading = {
+        .status = get_status(reader, object),
+        .raw = get_count(reader, object, "raw", OPTIONAL),
+        .enabled_ns = get_count(reader, object, "enabled_ns", OPTIONAL),
+        .running_ns = get_count(reader, object, "running_ns", OPTIONAL),
+    };
+    double value = 0;
+    if (reading_has_value(&reading)) {
+        value = get_amount(reader, object, "value", REQUIRED) / scale;
+        reading.value = scale == 1 ? get_count(reader, object, "value", REQUIRED) : to_count(value);
+    }
+    struct result_event *event = result_add_event(counts, name, get_unit(reader, object), reading);
+    event->scale = scale;
+    event->fraction = remainder(value, 1);
+    event->spread = get_amount(reader, object, "spread", OPTIONAL);
+    event->exclusive = get_amount(reader, object, "exclusive", OPTIONAL) / scale;
+    event->min = get_amount(reader, object, "min", OPTIONAL) / scale;
+    event->max = get_amount(reader, object, "max", OPTIONAL) / scale;
+}
+
+static void read_metric(struct reader *reader, const json_t *object, struct result_counts *counts)
+{
+    const char *name = get_text(reader, object, "name", REQUIRED), *unit = get_unit(reader, object);
+    struct result_metric *metric =
+        result_add_metric(counts, name, unit, get_number(reader, object, "value", OPTIONAL));
+    metric->beside = copy_text(reader, object, "event", OPTIONAL);
+    metric->parent = copy_text(reader, object, "parent", OPTIONAL);
+}
+
+static void read_counts(struct reader *reader, const json_t *object, struct result_counts *counts)
+{
+    const json_t *events = get_array(reader, object, "events", REQUIRED),
+                 *metrics = get_array(reader, object, "metrics", OPTIONAL), *item;
+    size_t i;
+    json_array_foreach(events, i, item)
+        read_event(reader, item, counts);
+    json_array_foreach(metrics, i, item)
+        read_metric(reader, item, counts);
+}
+
+static void read_region(struct reader *reader, const json_t *object, struct result *result)
+{
+    const char *name = get_text(reader, object, "name", REQUIRED);
+    struct result_region *region = result_add_region(result, name, 0);
+    region->calls = get_amount(reader, object, "calls", REQUIRED);
+    region->thread = copy_text(reader, object, "thread", OPTIONAL);
+    region->elapsed_ns = get_amount(reader, object, "elapsed_ns", OPTIONAL);
+    region->calls_spread = get_amount(reader, object, "calls_spread", OPTIONAL);
+    region->elapsed_spread = get_amount(reader, object, "elapsed_spread", OPTIONAL);
+    read_counts(reader, object, &region->counts);
+}
+
+static void read_part(struct reader *reader, const json_t *object, struct result *result)
+{
+    const char *kind = get_text(reader, object, "kind", REQUIRED);
+    for (struct result_part part = {0}; part.kind <= PART_CGROUP; part.kind++) {
+        if (strcasecmp(kind, result_part_kind_name(part.kind)) == 0) {
+            part.name = copy_text(reader, object, "name", REQUIRED);
+            read_counts(reader, object, &part.counts);
+            VEC_PUSH(&result->parts, part);
+        }
+    }
+}
+
+static void read_run(struct reader *reader, const json_t *document, struct result *result)
+{
+    uint64_t exit_status = get_count(reader, document, "exit_status", OPTIONAL);
+    uint64_t runs = get_count(reader, document, "runs", OPTIONAL);
+    result->exit_status = (int)MIN(exit_status, 255);
+    result->runs = MAX(runs, 1);
+    result->rank = get_rank(reader, document, "rank");
+    result->ranks = get_rank(reader, document, "ranks");
+    result->host = copy_text(reader, document, "host", OPTIONAL);
+    result->self_measured = json_is_true(json_object_get(document, "self_measured"));
+    result->cut_short = json_is_true(json_object_get(document, "cut_short"));
+    result->gated = json_is_true(json_object_get(document, "gated"));
+    result->never_opened = json_is_true(json_object_get(document, "never_opened"));
+    result->elapsed_ns = get_count(reader, document, "elapsed_ns", REQUIRED);
+    result->elapsed_spread = get_amount(reader, document, "elapsed_spread", OPTIONAL);
+    result->measured_ns = get_amount(reader, document, "measured_ns", OPTIONAL);
+    result->user_ns = get_amount(reader, document, "user_ns", OPTIONAL);
+    result->system_ns = get_amount(reader, document, "system_ns", OPTIONAL);
+    result->peak_bytes = get_amount(reader, document, "peak_bytes", OPTIONAL);
+    result->measured_spread = get_amount(reader, document, "measured_spread", OPTIONAL);
+    result->cpu_spread = get_amount(reader, document, "cpu_spread", OPTIONAL);
+    result->peak_spread = get_amount(reader, document, "peak_spread", OPTIONAL);
+}
+
+static char *copy_item(struct reader *reader, const json_t *item, const char *key)
+{
+    if (!json_is_string(item))
+        reject(reader, key, "an array of strings");
+    return text_copy(json_is_string(item) ? json_string_value(item) : "");
+}
+
+static void read_document(struct reader *reader, const json_t *document, struct result *result)
+{
+    read_run(reader, document, result);
+    read_counts(reader, document, &result->counts);
+    const json_t *command = get_array(reader, document, "command", OPTIONAL),
+                 *notes = get_array(reader, document, "notes", OPTIONAL),
+                 *regions = get_array(reader, document, "regions", OPTIONAL),
+                 *parts = get_array(reader, document, "parts", OPTIONAL), *item;
+    size_t i;
+    json_array_foreach(command, i, item)
+        VEC_PUSH(&result->command, copy_item(reader, item, "command"));
+    json_array_foreach(notes, i, item)
+        VEC_PUSH(&result->notes.texts, copy_item(reader, item, "notes"));
+    json_array_foreach(regions, i, item)
+        read_region(reader, item, result);
+    json_array_foreach(parts, i, item)
+        read_part(reader, item, result);
+}
+
+static int from_json(struct result *result, const json_t *document, const char *path,
+                     struct tacho_error *error)
+{
+    struct reader reader = {0};
+    uint64_t schema = get_count(&reader, document, "schema", REQUIRED);
+    if (schema > RESULT_SCHEMA) {
+        error_describe(error, -ENOTSUP, "%s has schema %ju, and this tacho reads only %d", path,
+                       (uintmax_t)schema, RESULT_SCHEMA);
+        error_remedy(error, "Use a newer tacho.");
+        return -ENOTSUP;
+    }
+    read_document(&reader, document, result);
+    if (reader.key)
+        return fail_with(error, -EINVAL, "%s is not a result of tacho stat: \"%s\" must be %s",
+                         path, reader.key, reader.wanted);
+    return 0;
+}
+
+int result_load(struct result *result, const char *path, struct tacho_error *error)
+{
+    *result = result_empty();
+    json_t *document;
+    int status = json_file_read(&document, path, error);
+    if (status == 0) {
+        status = from_json(result, document, path, error);
+        json_decref(document);
+    }
+    if (status < 0)
+        result_free(result);
+    if (status == -EINVAL || status == -ENOENT)
+        error_remedy(error, "Save a result with: tacho stat --format json -o FILE COMMAND");
+    return status;
+}

@@ -1,0 +1,209 @@
+#include "stat/result/result.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "count/reading.h"
+#include "support/memory.h"
+
+struct result result_empty(void)
+{
+    return (struct result){
+        .runs = 1,
+        .measured_ns = NAN,
+        .user_ns = NAN,
+        .system_ns = NAN,
+        .peak_bytes = NAN,
+        .elapsed_spread = NAN,
+        .measured_spread = NAN,
+        .cpu_spread = NAN,
+        .peak_spread = NAN,
+        .rank = -1,
+        .ranks = -1,
+    };
+}
+
+struct result_event *result_add_event(struct result_counts *counts, const char *name,
+                                      const char *unit, struct tacho_reading reading)
+{
+    struct result_event event = {
+        .name = text_copy(name),
+        .unit = text_copy(unit),
+        .scale = 1,
+        .reading = reading,
+        .spread = NAN,
+        .exclusive = NAN,
+        .min = NAN,
+        .max = NAN,
+    };
+    VEC_PUSH(&counts->events, event);
+    return &counts->events.at[counts->events.len - 1];
+}
+
+struct result_region *result_add_region(struct result *result, const char *name, uint64_t calls)
+{
+    struct result_region region = {
+        .name = text_copy(name),
+        .calls = (double)calls,
+        .elapsed_ns = NAN,
+        .calls_spread = NAN,
+        .elapsed_spread = NAN,
+    };
+    VEC_PUSH(&result->regions, region);
+    return &result->regions.at[result->regions.len - 1];
+}
+
+struct result_metric *result_add_metric(struct result_counts *counts, const char *name,
+                                        const char *unit, double value)
+{
+    VEC_PUSH(&counts->metrics, {.name = text_copy(name), .unit = text_copy(unit), .value = value});
+    return &counts->metrics.at[counts->metrics.len - 1];
+}
+
+void result_clear_metrics(struct result_counts *counts)
+{
+    VEC_EACH(metric, &counts->metrics) {
+        free(metric->name);
+        free(metric->unit);
+        free(metric->beside);
+        free(metric->parent);
+    }
+    VEC_FREE(&counts->metrics);
+}
+
+void result_counts_free(struct result_counts *counts)
+{
+    VEC_EACH(event, &counts->events) {
+        free(event->name);
+        free(event->unit);
+    }
+    VEC_FREE(&counts->events);
+    result_clear_metrics(counts);
+}
+
+void result_free(struct result *result)
+{
+    VEC_EACH(word, &result->command)
+        free(*word);
+    VEC_EACH(part, &result->parts) {
+        free(part->name);
+        result_counts_free(&part->counts);
+    }
+    VEC_EACH(region, &result->regions) {
+        free(region->name);
+        free(region->thread);
+        result_counts_free(&region->counts);
+    }
+    VEC_EACH(interval, &result->intervals) {
+        result_free(interval->result);
+        free(interval->result);
+    }
+    VEC_FREE(&result->intervals);
+    VEC_FREE(&result->command);
+    VEC_FREE(&result->parts);
+    VEC_FREE(&result->regions);
+    result_counts_free(&result->counts);
+    notes_free(&result->notes);
+    free(result->host);
+    *result = result_empty();
+}
+
+const char *result_part_kind_name(enum part_kind kind)
+{
+    static const char *const names[] = {
+        [PART_THREAD] = "thread", [PART_CPU] = "cpu", [PART_CGROUP] = "cgroup"};
+    return names[kind];
+}
+
+static int plain_letter(char letter)
+{
+    return letter == '-' || letter == '_' ? ' ' : tolower((unsigned char)letter);
+}
+
+/* What follows `start` in `name`, or NULL if it starts otherwise. */
+static const char *after_name(const char *name, const char *start)
+{
+    for (; *start; name++, start++)
+        if (plain_letter(*name) != plain_letter(*start))
+            return NULL;
+    return name;
+}
+
+bool result_same_name(const char *a, const char *b)
+{
+    const char *rest = after_name(a, b);
+    return rest && !*rest;
+}
+
+bool result_is_user_only(const char *name, const char *written)
+{
+    const char *rest = after_name(name, written);
+    return rest &&
+           (text_equal(rest, ":u") || (text_equal(rest, "u") && text_ends_with(written, "/")));
+}
+
+const struct result_event *result_find_event(const struct result_counts *counts, const char *name)
+{
+    VEC_EACH(event, &counts->events)
+        if (result_same_name(event->name, name))
+            return event;
+    VEC_EACH(event, &counts->events)
+        if (result_is_user_only(event->name, name))
+            return event;
+    return NULL;
+}
+
+const struct result_metric *result_find_metric(const struct result_counts *counts, const char *name)
+{
+    VEC_EACH(metric, &counts->metrics)
+        if (result_same_name(metric->name, name))
+            return metric;
+    return NULL;
+}
+
+const struct result_region *result_find_region(const struct result *result, const char *name)
+{
+    VEC_EACH(region, &result->regions)
+        if (!region->thread && text_equal(region->name, name))
+            return region;
+    return NULL;
+}
+
+const struct result_metric *result_metric_beside(const struct result_counts *counts,
+                                                 const struct result_event *event)
+{
+    VEC_EACH(metric, &counts->metrics)
+        if (metric->beside && text_equal(metric->beside, event->name))
+            return metric;
+    return NULL;
+}
+
+double result_event_counts(const struct result_event *event)
+{
+    bool known = reading_has_value(&event->reading);
+    return known ? (double)event->reading.value + event->fraction : NAN;
+}
+
+double result_event_value(const struct result_event *event)
+{
+    return result_event_counts(event) * event->scale;
+}
+
+double result_event_share_running(const struct result_event *event)
+{
+    const struct tacho_reading *reading = &event->reading;
+    if (reading->enabled_ns == 0)
+        return reading->status == TACHO_COUNTED ? 1 : NAN;
+    return (double)reading->running_ns / (double)reading->enabled_ns;
+}
+
+enum result_span result_span(const struct result *result)
+{
+    return result->gated ? SPAN_GATED : result->self_measured ? SPAN_FROM_LOADING : SPAN_WHOLE;
+}
+
+double result_wall_ns(const struct result *result)
+{
+    return result->gated ? result->measured_ns : (double)result->elapsed_ns;
+}

@@ -1,0 +1,70 @@
+#include "support/shell_words.h"
+
+#include <string.h>
+
+#include "support/memory.h"
+
+#define BLANKS " \t\r\n"
+
+static int fail_at(const char *line, const char *at, int code, const char *problem,
+                   struct tacho_error *error)
+{
+    error_describe(error, code, "%s", problem);
+    error_point_at(error, line, (size_t)(at - line));
+    return code;
+}
+
+/* Copies the word at *from without its quotes, and moves past it. */
+static int take_word(struct words *words, const char *line, const char **from, char *out,
+                     struct tacho_error *error)
+{
+    const char *at = *from, *quote = NULL;
+    for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
+        bool literal = quote && *quote == '\'';
+        if (quote ? *at == *quote : *at == '\'' || *at == '"') {
+            quote = quote ? NULL : at;
+        } else if (*at == '\\' && at[1] && !literal && (!quote || strchr("\"\\$`", at[1]))) {
+            *out++ = *++at;
+        } else if (!quote && strchr("|&;<>", *at)) {
+            return fail_at(line, at, -ENOTSUP, "this needs a shell", error);
+        } else {
+            words->unexpanded |= !literal && strchr(quote ? "$`" : "$`*?", *at);
+            words->unexpanded |= at == *from && *at == '~';
+            *out++ = *at;
+        }
+    }
+    *out = '\0';
+    *from = at;
+    return quote ? fail_at(line, quote, -EINVAL, "this quote is never closed", error) : 0;
+}
+
+int words_split(struct words *words, const char *line, struct tacho_error *error)
+{
+    *words = (struct words){0};
+    char *word = allocate(strlen(line) + 1, 1);
+    int status = 0;
+    for (const char *at = line; status == 0 && *(at += strspn(at, BLANKS));) {
+        status = take_word(words, line, &at, word, error);
+        VEC_PUSH(&words->list, text_copy(word));
+    }
+    free(word);
+    VEC_PUSH(&words->list, NULL);
+    return words->list.at[0] ? status : fail_with(error, -EINVAL, "a command is empty");
+}
+
+struct words words_for_shell(const char *line)
+{
+    struct words words = {0};
+    VEC_PUSH(&words.list, text_copy("/bin/sh"));
+    VEC_PUSH(&words.list, text_copy("-c"));
+    VEC_PUSH(&words.list, text_copy(line));
+    VEC_PUSH(&words.list, NULL);
+    return words;
+}
+
+void words_free(struct words *words)
+{
+    VEC_EACH(word, &words->list)
+        free(*word);
+    VEC_FREE(&words->list);
+}
