@@ -54,7 +54,8 @@ static void check_snapshot(void)
         if (!thread->calls || thread->wall.min > thread->wall.max ||
             strlen(thread->comm) >= sizeof thread->comm)
             abort();
-    summary_write(&(struct summary){.rank.rank = -1, .set = set, .snapshot = &snapshot}, nowhere);
+    standalone_result_write(
+        &(struct standalone_result){.rank.rank = -1, .set = set, .snapshot = &snapshot}, nowhere);
     region_snapshot_free(&snapshot);
 }
 

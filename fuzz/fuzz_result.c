@@ -13,7 +13,7 @@ static void merge(const struct result *result, FILE *out)
     merged_add(&merged, result, "a", NULL);
     merged_add(&merged, result, "b", NULL);
     merged_finish(&merged);
-    merged_write(&merged, SUMMARY_TABLE, out);
+    merged_write(&merged, SECTIONS_TABLE, out);
     merged_free(&merged);
 }
 
@@ -25,8 +25,8 @@ static void compare(const struct result *result, FILE *out)
         comparison_add_result(&comparison, i, result);
     }
     comparison_judge(&comparison, 0.01);
-    comparison_write(&comparison, SUMMARY_MARKDOWN, out);
-    comparison_write(&comparison, SUMMARY_JSON, out);
+    comparison_write(&comparison, SECTIONS_MARKDOWN, out);
+    comparison_write(&comparison, SECTIONS_JSON, out);
 
     struct budgets budgets = {0};
     struct notes broken = {0};

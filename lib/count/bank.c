@@ -213,7 +213,7 @@ int bank_accumulate(const struct bank *bank, struct tacho_reading *readings)
     EACH_LEADER(group, bank) {
         read_group(bank, group, values, &result);
         for (size_t i = 0; i < group->group_size; i++)
-            if (group[i].role.event != NO_EVENT)
+            if (group[i].role.event != NOT_IN_SET)
                 merge(&readings[group[i].role.event], &group[i],
                       (struct tacho_reading){.raw = values->raw[i],
                                              .enabled_ns = values->enabled_ns,
@@ -236,7 +236,7 @@ static __attribute__((noinline)) int read_groups(const struct bank *bank,
         read_group(bank, group, values, &result);
         uint64_t enabled_ns = values->enabled_ns, running_ns = values->running_ns;
         for (size_t i = 0, size = group->group_size; i < size; i++) {
-            if (group[i].role.event == NO_EVENT)
+            if (group[i].role.event == NOT_IN_SET)
                 continue;
             struct tacho_reading *reading = &readings[group[i].role.event];
             *reading = (struct tacho_reading){.raw = values->raw[i],

@@ -15,7 +15,7 @@ enum { GROUP_MAX = 256 }; /* members; a read takes 8 bytes of stack for each */
 #define BANK_READ_FORMAT \
     (PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
-#define NO_EVENT UINT32_MAX
+#define NOT_IN_SET UINT32_MAX
 
 /* How a counter's count goes into its event's reading. */
 enum counter_share {
@@ -27,7 +27,7 @@ enum counter_share {
 
 /* What a counter stands for. Regions get these through shared memory. */
 struct counter_role {
-    uint32_t event;   /* its place among the readings, or NO_EVENT for one that nobody wrote */
+    uint32_t event;   /* its place among the readings, or NOT_IN_SET for one that nobody wrote */
     uint32_t flags;   /* of its readings */
     uint8_t share;    /* enum counter_share */
     bool leads;       /* it starts a group */

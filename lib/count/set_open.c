@@ -10,13 +10,13 @@
 #include "event/parse.h"
 
 /* What became of one planned event, over all sites. */
-struct member {
+struct set_member {
     struct planned_event planned;
     unsigned changes; /* OPENED_USER_ONLY... */
     bool opened, failed;
 };
 
-struct opening {
+struct set_opening {
     struct fit_oracle oracle; /* first, so that it leads back here */
     struct counter_set *set;
     const struct event_list *list;
@@ -32,7 +32,7 @@ struct opening {
 static bool fits_on_this_machine(const struct fit_oracle *oracle,
                                  const struct planned_event *events, size_t count)
 {
-    const struct opening *o = (const struct opening *)oracle;
+    const struct set_opening *o = (const struct set_opening *)oracle;
     return events_run_together(o->machine, o->list, events, count);
 }
 
@@ -40,7 +40,8 @@ static bool fits_on_this_machine(const struct fit_oracle *oracle,
 #define KEEP(set, list, ...) ((set)->arena.exhausted |= !VEC_TRY_PUSH(&(set)->list, __VA_ARGS__))
 #define NOTE(set, ...) KEEP(set, notes, arena_format(&(set)->arena, __VA_ARGS__))
 
-static const struct tacho_error *keep_failure(struct opening *o, const struct tacho_error *failure)
+static const struct tacho_error *keep_failure(struct set_opening *o,
+                                              const struct tacho_error *failure)
 {
     VEC_EACH(known, &o->failures)
         if ((*known)->code == failure->code && text_equal((*known)->message, failure->message))
@@ -58,17 +59,17 @@ static size_t core_types_of_machine(struct machine *machine)
     return count;
 }
 
-static bool is_on_one_core_type(const struct opening *o, const struct encoding *encoding)
+static bool is_on_one_core_type(const struct set_opening *o, const struct encoding *encoding)
 {
     return encoding->pmu && encoding->pmu->core && core_types_of_machine(o->machine) > 1;
 }
 
 /* `roams`: the site is a task, which may run on any CPU. */
-static struct counter_role role_of(const struct opening *o, const struct member *member, bool leads,
-                                   bool roams)
+static struct counter_role role_of(const struct set_opening *o, const struct set_member *member,
+                                   bool leads, bool roams)
 {
     const struct planned_event *planned = &member->planned;
-    struct counter_role role = {.event = NO_EVENT, .leads = leads};
+    struct counter_role role = {.event = NOT_IN_SET, .leads = leads};
     if (planned->event == PLAN_ADDED)
         return role;
     const struct event *event = &o->list->events.at[planned->event];
@@ -82,8 +83,8 @@ static struct counter_role role_of(const struct opening *o, const struct member 
     return role;
 }
 
-static int open_member(struct opening *o, struct member *member, const struct event_site *site,
-                       int leader, struct tacho_error *failure)
+static int open_member(struct set_opening *o, struct set_member *member,
+                       const struct event_site *site, int leader, struct tacho_error *failure)
 {
     struct planned_event *planned = &member->planned;
     int fd = event_open(o->machine, &planned->encoding, site, leader, &member->changes, failure);
@@ -99,11 +100,11 @@ static int open_member(struct opening *o, struct member *member, const struct ev
 }
 
 /* A member that fails is dropped, and the next one leads if need be. */
-static int open_group_at(struct opening *o, struct member *members, size_t count,
+static int open_group_at(struct set_opening *o, struct set_member *members, size_t count,
                          const struct event_site *site, size_t bank)
 {
     int leader = -1;
-    for (struct member *member = members; member < members + count; member++) {
+    for (struct set_member *member = members; member < members + count; member++) {
         struct encoding *encoding = &member->planned.encoding;
         const struct cpus *cpus = encoding_cpus(encoding);
         if (member->failed || (site->cpu >= 0 && cpus && !cpus_has(cpus, site->cpu)))
@@ -144,7 +145,7 @@ static size_t first_site_on(const struct counter_set_options *options, int cpu)
     return 0;
 }
 
-static int open_on_own_cpus(struct opening *o, struct member *members, size_t count)
+static int open_on_own_cpus(struct set_opening *o, struct set_member *members, size_t count)
 {
     const struct cpus *own = encoding_cpus(&members->planned.encoding);
     CPUS_EACH(cpu, own ? own : machine_online_cpus(o->machine)) {
@@ -156,7 +157,7 @@ static int open_on_own_cpus(struct opening *o, struct member *members, size_t co
     return 0;
 }
 
-static int open_at_every_site(struct opening *o, struct member *members, size_t count)
+static int open_at_every_site(struct set_opening *o, struct set_member *members, size_t count)
 {
     int result = 0;
     for (size_t site = 0; result == 0 && site < o->options->site_count; site++)
@@ -167,7 +168,7 @@ static int open_at_every_site(struct opening *o, struct member *members, size_t 
 
 /* arm64 grants user-mode reads only to an event that asks for them in config1. With several core
  * types they are unsafe: a move to another type in mid-read would end in SIGILL. */
-static uint64_t user_read_bits(const struct opening *o, const struct encoding *encoding)
+static uint64_t user_read_bits(const struct set_opening *o, const struct encoding *encoding)
 {
     if (!encoding->pmu || !encoding->pmu->core || is_on_one_core_type(o, encoding))
         return 0;
@@ -175,17 +176,17 @@ static uint64_t user_read_bits(const struct opening *o, const struct encoding *e
     return field && field->word == 1 ? field->bits : 0;
 }
 
-static void keep_recipe(struct opening *o, const struct member *member, bool leads)
+static void keep_recipe(struct set_opening *o, const struct set_member *member, bool leads)
 {
     struct counter_recipe recipe = {role_of(o, member, leads, true), member->planned.encoding.attr};
     recipe.attr.config1 |= user_read_bits(o, &member->planned.encoding);
     KEEP(o->set, recipes, recipe);
 }
 
-static void record_outcome(struct opening *o, const struct member *members, size_t count)
+static void record_outcome(struct set_opening *o, const struct set_member *members, size_t count)
 {
     bool leads = true;
-    for (const struct member *member = members; member < members + count; member++) {
+    for (const struct set_member *member = members; member < members + count; member++) {
         const struct planned_event *planned = &member->planned;
         if (!member->opened || member->failed)
             continue;
@@ -200,17 +201,17 @@ static void record_outcome(struct opening *o, const struct member *members, size
     }
 }
 
-static bool is_in_pass(const struct opening *o, const struct planned_event *event)
+static bool is_in_pass(const struct set_opening *o, const struct planned_event *event)
 {
     unsigned pass = o->options->pass;
     return !pass || event->event == PLAN_ADDED || o->set->events[event->event].pass == pass;
 }
 
-static int open_group(struct opening *o, const struct planned_group *group)
+static int open_group(struct set_opening *o, const struct planned_group *group)
 {
     size_t room = group->count + BRACKET_EVENTS_MAX, count = 0, wanted = 0;
     struct planned_event *events = arena_allocate(&o->plan.arena, room * sizeof *events);
-    struct member *members = arena_allocate(&o->plan.arena, room * sizeof *members);
+    struct set_member *members = arena_allocate(&o->plan.arena, room * sizeof *members);
     if (!events || !members)
         return fail_no_memory(o->error);
     for (size_t i = 0; i < group->count; i++)
@@ -254,7 +255,7 @@ static void count_on_some_core_types(struct counter_set *set, size_t event)
          set->events[event].name);
 }
 
-static void settle_events(struct opening *o)
+static void settle_events(struct set_opening *o)
 {
     struct counter_set *set = o->set;
     bool user_only = false;
@@ -276,7 +277,7 @@ static void settle_events(struct opening *o)
     }
 }
 
-static int describe_events(struct opening *o)
+static int describe_events(struct set_opening *o)
 {
     struct counter_set *set = o->set;
     size_t count = o->list->events.len, sites = o->options->site_count;
@@ -306,12 +307,12 @@ static int describe_events(struct opening *o)
     return set->arena.exhausted ? -ENOMEM : 0;
 }
 
-static bool every_site_has_gone(const struct opening *o)
+static bool every_site_has_gone(const struct set_opening *o)
 {
     return !memchr(o->site_gone, false, o->options->site_count);
 }
 
-static int open_set(struct opening *o)
+static int open_set(struct set_opening *o)
 {
     int result = plan_make(&o->plan, o->list, o->machine, o->error);
     if (result < 0)
@@ -335,12 +336,12 @@ int counter_set_open(struct counter_set **out, const struct event_list *events,
                      struct machine *machine, const struct counter_set_options *options,
                      struct tacho_error *error)
 {
-    struct opening opening = {.oracle = {fits_on_this_machine},
-                              .set = calloc(1, sizeof *opening.set),
-                              .list = events,
-                              .machine = machine,
-                              .options = options,
-                              .error = error};
+    struct set_opening opening = {.oracle = {fits_on_this_machine},
+                                  .set = calloc(1, sizeof *opening.set),
+                                  .list = events,
+                                  .machine = machine,
+                                  .options = options,
+                                  .error = error};
     int result = opening.set ? open_set(&opening) : fail_no_memory(error);
     plan_free(&opening.plan);
     VEC_FREE(&opening.failures);

@@ -52,8 +52,8 @@ static uint64_t default_length(uint32_t access)
     return HW_BREAKPOINT_LEN_4;
 }
 
-int breakpoint_parse(const struct source *source, struct token head, struct perf_event_attr *attr,
-                     struct token *modifiers)
+int breakpoint_parse(const struct event_source *source, struct token head,
+                     struct perf_event_attr *attr, struct token *modifiers)
 {
     const char *at = head.text + strlen(PREFIX);
     uint64_t address, length = 0;

@@ -5,7 +5,7 @@
 #include "event/parse.h"
 #include "event/terms.h"
 
-void builder_begin(struct builder *b)
+void builder_begin(struct event_builder *b)
 {
     unsigned group = b->written->group;
     b->encodings.len = 0;
@@ -17,7 +17,7 @@ void builder_begin(struct builder *b)
     };
 }
 
-int builder_add(struct builder *b, struct encoding encoding, const struct term *naming_term)
+int builder_add(struct event_builder *b, struct encoding encoding, const struct term *naming_term)
 {
     int code = terms_apply(&b->source, b->written->terms, naming_term, &b->event, &encoding);
     if (code < 0)
@@ -40,7 +40,7 @@ static enum event_kind kind_of(const struct encoding *encoding)
 }
 
 /* "cycles:u" becomes "cpu_core/cycles/u", and "imc/event=1/" becomes "uncore_imc_0/event=1/". */
-static const char *name_on_pmu(const struct builder *b, const struct pmu *pmu)
+static const char *name_on_pmu(const struct event_builder *b, const struct pmu *pmu)
 {
     const struct written_event *written = b->written;
     const char *after_head = written->whole.text + strlen(written->head.text);
@@ -54,13 +54,13 @@ static const char *name_on_pmu(const struct builder *b, const struct pmu *pmu)
     return arena_format(arena, "%s/%s,%s%s", pmu->name, b->name.text, after_head + 1, modifiers);
 }
 
-static bool is_expanded(const struct builder *b, const struct encoding *encoding)
+static bool is_expanded(const struct event_builder *b, const struct encoding *encoding)
 {
     return encoding->pmu && (b->encodings.len > 1 || (b->name.text && encoding->pmu->core &&
                                                       machine_is_hybrid(b->names.machine)));
 }
 
-static int gather_modifiers(const struct builder *b, struct modifiers *modifiers)
+static int gather_modifiers(const struct event_builder *b, struct modifiers *modifiers)
 {
     const struct token tokens[] = {b->modifiers, b->written->modifiers,
                                    b->written->group_modifiers};
@@ -72,7 +72,7 @@ static int gather_modifiers(const struct builder *b, struct modifiers *modifiers
     return 0;
 }
 
-int builder_finish(struct builder *b)
+int builder_finish(struct event_builder *b)
 {
     struct modifiers modifiers = {0};
     int code = gather_modifiers(b, &modifiers);
@@ -97,8 +97,8 @@ int builder_finish(struct builder *b)
     return VEC_TRY_PUSH(&b->list->events, *event) ? 1 : fail_no_memory(b->source.error);
 }
 
-int builder_add_defined(struct builder *b, struct pmu *pmu, const struct definition *definition,
-                        const struct term *naming_term)
+int builder_add_defined(struct event_builder *b, struct pmu *pmu,
+                        const struct definition *definition, const struct term *naming_term)
 {
     if (b->encodings.len &&
         (definition->scale != b->event.scale || !text_equal(definition->unit, b->event.unit))) {
@@ -116,7 +116,7 @@ int builder_add_defined(struct builder *b, struct pmu *pmu, const struct definit
 }
 
 /* Arm's fields in config1, such as rdpmc, go with a generic event as they are. */
-static const struct term *term_in_config(const struct builder *b, struct pmu *pmu,
+static const struct term *term_in_config(const struct event_builder *b, struct pmu *pmu,
                                          const struct term *skipped)
 {
     for (size_t i = 0; pmu && i < b->written->terms.count; i++) {
@@ -129,7 +129,7 @@ static const struct term *term_in_config(const struct builder *b, struct pmu *pm
 }
 
 /* A generic event's config is only a number, so a field such as cmask needs the PMU's own code. */
-static int add_generic_with_field(struct builder *b, struct pmu *pmu,
+static int add_generic_with_field(struct event_builder *b, struct pmu *pmu,
                                   const struct generic_event *generic, const struct term *field,
                                   const struct term *naming_term)
 {
@@ -143,8 +143,8 @@ static int add_generic_with_field(struct builder *b, struct pmu *pmu,
                    field->name.text, generic->name, pmu->name);
 }
 
-int builder_add_generic(struct builder *b, struct pmu *pmu, const struct generic_event *generic,
-                        const struct term *naming_term)
+int builder_add_generic(struct event_builder *b, struct pmu *pmu,
+                        const struct generic_event *generic, const struct term *naming_term)
 {
     const struct term *field = term_in_config(b, pmu, naming_term);
     if (field)

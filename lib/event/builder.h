@@ -7,8 +7,8 @@
 #include "event/names.h"
 #include "event/syntax.h"
 
-struct builder {
-    struct source source;
+struct event_builder {
+    struct event_source source;
     struct names names;
     struct event_list *list;
 
@@ -18,14 +18,14 @@ struct builder {
     VEC(struct encoding) encodings;
 };
 
-void builder_begin(struct builder *b);
+void builder_begin(struct event_builder *b);
 
 /* Each applies the written terms, all but the one that named the event, which may be NULL. */
-int builder_add(struct builder *b, struct encoding encoding, const struct term *naming_term);
-int builder_add_defined(struct builder *b, struct pmu *pmu, const struct definition *definition,
-                        const struct term *naming_term);
-int builder_add_generic(struct builder *b, struct pmu *pmu, const struct generic_event *generic,
-                        const struct term *naming_term);
+int builder_add(struct event_builder *b, struct encoding encoding, const struct term *naming_term);
+int builder_add_defined(struct event_builder *b, struct pmu *pmu,
+                        const struct definition *definition, const struct term *naming_term);
+int builder_add_generic(struct event_builder *b, struct pmu *pmu,
+                        const struct generic_event *generic, const struct term *naming_term);
 
 /* Adds the event to the list. Returns 1, or a negative errno. */
-int builder_finish(struct builder *b);
+int builder_finish(struct event_builder *b);

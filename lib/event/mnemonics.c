@@ -151,7 +151,7 @@ static unsigned kinds_of(const struct cpu_identity *cpu)
 }
 
 /* Walks over every EVENT or EVENT.MASK of a CPU. All zero, with `cpus` set, is the start. */
-struct walk {
+struct mnemonic_walk {
     unsigned cpus;
     size_t row;
     const char *masks_left;
@@ -160,7 +160,7 @@ struct walk {
     const char *description;
 };
 
-static bool step(struct walk *walk)
+static bool step(struct mnemonic_walk *walk)
 {
     while (!walk->masks_left && walk->row < COUNT_OF(mnemonics) &&
            !(mnemonics[walk->row].cpus & walk->cpus))
@@ -182,7 +182,7 @@ static bool step(struct walk *walk)
     return true;
 }
 
-static struct definition define(const struct names *names, const struct walk *walk)
+static struct definition define(const struct names *names, const struct mnemonic_walk *walk)
 {
     return (struct definition){
         .name = arena_format(names->arena, "%s", walk->name) ?: "",
@@ -196,7 +196,7 @@ static struct definition define(const struct names *names, const struct walk *wa
 
 int mnemonics_find(const struct names *names, const char *name, struct definition *found)
 {
-    for (struct walk walk = {.cpus = kinds_of(machine_cpu(names->machine))}; step(&walk);)
+    for (struct mnemonic_walk walk = {.cpus = kinds_of(machine_cpu(names->machine))}; step(&walk);)
         if (names_equal(walk.name, name)) {
             *found = define(names, &walk);
             return 1;
@@ -207,7 +207,8 @@ int mnemonics_find(const struct names *names, const char *name, struct definitio
 void mnemonics_visit(const struct names *names, struct pmu *pmu, definition_visitor *visit,
                      void *context)
 {
-    for (struct walk walk = {.cpus = kinds_of(machine_cpu(names->machine))}; step(&walk);) {
+    for (struct mnemonic_walk walk = {.cpus = kinds_of(machine_cpu(names->machine))};
+         step(&walk);) {
         struct definition definition = define(names, &walk);
         visit(context, pmu, &definition);
     }

@@ -22,7 +22,7 @@ bool modifiers_recognise(const char *text)
     return true;
 }
 
-static int refuse_letter(const struct source *source, size_t at)
+static int refuse_letter(const struct event_source *source, size_t at)
 {
     char letter = source->text[at];
     int code = strchr(REFUSED_LETTERS, letter)
@@ -35,7 +35,8 @@ static int refuse_letter(const struct source *source, size_t at)
     return code;
 }
 
-int modifiers_add(struct modifiers *modifiers, const struct source *source, struct token token)
+int modifiers_add(struct modifiers *modifiers, const struct event_source *source,
+                  struct token token)
 {
     if (token.text && !token.text[0])
         return fail_at(source, token.at, -EINVAL, "expected modifiers after ':'");

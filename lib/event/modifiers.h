@@ -14,7 +14,8 @@ struct modifiers {
 bool modifiers_recognise(const char *text);
 
 /* Adds the letters of a token, which may be unwritten. */
-int modifiers_add(struct modifiers *modifiers, const struct source *source, struct token token);
+int modifiers_add(struct modifiers *modifiers, const struct event_source *source,
+                  struct token token);
 
 void modifiers_apply(const struct modifiers *modifiers, struct encoding *encoding);
 

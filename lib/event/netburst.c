@@ -104,14 +104,14 @@ static bool may_become_execution_event(const struct perf_event_attr *attr)
 }
 
 /* The registers of one hyperthread, handed out as the kernel does: first come, first served. */
-struct registers {
+struct netburst_registers {
     int thread;
     const struct netburst_event *placed[NETBURST_COUNTERS];
     size_t count;
     uint32_t used_counters;
 };
 
-static const struct netburst_event *escr_holder(const struct registers *r,
+static const struct netburst_event *escr_holder(const struct netburst_registers *r,
                                                 const struct netburst_event *event)
 {
     for (size_t i = 0; i < r->count; i++)
@@ -121,7 +121,7 @@ static const struct netburst_event *escr_holder(const struct registers *r,
     return NULL;
 }
 
-static bool place(struct registers *r, const struct netburst_event *event)
+static bool place(struct netburst_registers *r, const struct netburst_event *event)
 {
     uint32_t free_counters = event->counters[r->thread] & ~r->used_counters;
     if (!free_counters || escr_holder(r, event))
@@ -135,7 +135,7 @@ const char *netburst_clash(const struct perf_event_attr *const *attrs, size_t co
                            struct arena *arena)
 {
     for (int thread = 0; thread <= smt; thread++) {
-        struct registers registers = {.thread = thread};
+        struct netburst_registers registers = {.thread = thread};
         for (size_t i = 0; i < count; i++) {
             const struct netburst_event *event = programmed_event(attrs[i]);
             if (!event || place(&registers, event) ||

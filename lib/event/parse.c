@@ -13,7 +13,7 @@
 #include "event/unknown.h"
 
 /* With no core PMU there is one, NULL, so that the event parses and its open says what is wrong. */
-static struct pmu *const *core_pmus(const struct builder *b, size_t *count)
+static struct pmu *const *core_pmus(const struct event_builder *b, size_t *count)
 {
     static struct pmu *const none[] = {NULL};
     struct pmu *const *pmus = machine_core_pmus(b->names.machine, count);
@@ -23,7 +23,7 @@ static struct pmu *const *core_pmus(const struct builder *b, size_t *count)
     return none;
 }
 
-static int try_generic(struct builder *b)
+static int try_generic(struct event_builder *b)
 {
     const struct generic_event *generic = generic_find(b->name.text);
     if (!generic)
@@ -48,7 +48,7 @@ static int try_generic(struct builder *b)
     return code < 0 ? code : builder_finish(b);
 }
 
-static int try_raw(struct builder *b)
+static int try_raw(struct event_builder *b)
 {
     uint64_t config;
     if (!raw_code_parse(b->name.text, &config))
@@ -68,7 +68,7 @@ static int try_raw(struct builder *b)
 }
 
 /* Returns as names_find() does, with a place in the message if the name is at fault. */
-static int find_name(const struct builder *b, enum name_sources sources, struct pmu *pmu,
+static int find_name(const struct event_builder *b, enum name_sources sources, struct pmu *pmu,
                      struct token name, struct definition *found)
 {
     int code = names_find(&b->names, sources, pmu, name.text, found, b->source.error);
@@ -79,7 +79,7 @@ static int find_name(const struct builder *b, enum name_sources sources, struct 
 
 enum pmu_choice { CORE_PMUS, OTHER_PMUS };
 
-static int try_name_on(struct builder *b, enum name_sources sources, enum pmu_choice choice)
+static int try_name_on(struct event_builder *b, enum name_sources sources, enum pmu_choice choice)
 {
     bool core = choice == CORE_PMUS;
     size_t count;
@@ -97,7 +97,7 @@ static int try_name_on(struct builder *b, enum name_sources sources, enum pmu_ch
     return b->encodings.len ? builder_finish(b) : 0;
 }
 
-static int try_kernel_name(struct builder *b)
+static int try_kernel_name(struct event_builder *b)
 {
     int code = try_generic(b);
     code = code ?: try_raw(b);
@@ -106,7 +106,7 @@ static int try_kernel_name(struct builder *b)
 }
 
 /* The cheap sources first: most names need neither a catalog nor libpfm4. */
-static int try_name(struct builder *b)
+static int try_name(struct event_builder *b)
 {
     int code = try_kernel_name(b);
     code = code ?: try_name_on(b, NAMES_CATALOG | NAMES_BUILT_IN, CORE_PMUS);
@@ -114,7 +114,7 @@ static int try_name(struct builder *b)
 }
 
 /* Cuts the head at `colon`, which may be its end, into a name and modifiers. */
-static int split_head(struct builder *b, const char *colon)
+static int split_head(struct event_builder *b, const char *colon)
 {
     struct token head = b->written->head;
     size_t length = (size_t)(colon - head.text);
@@ -123,8 +123,8 @@ static int split_head(struct builder *b, const char *colon)
     return b->name.text ? 0 : fail_no_memory(b->source.error);
 }
 
-static int add_tracepoint(struct builder *b, const struct tracepoint *tracepoint, bool from_pattern,
-                          const struct tacho_error *lookup_failure)
+static int add_tracepoint(struct event_builder *b, const struct tracepoint *tracepoint,
+                          bool from_pattern, const struct tacho_error *lookup_failure)
 {
     builder_begin(b);
     b->event.tracepoint = arena_format(&b->list->arena, "%s", tracepoint->name);
@@ -141,7 +141,8 @@ static int add_tracepoint(struct builder *b, const struct tracepoint *tracepoint
     return code < 0 ? code : builder_finish(b);
 }
 
-static int try_tracepoints(struct builder *b, const char *first_colon, struct tacho_error *why_not)
+static int try_tracepoints(struct event_builder *b, const char *first_colon,
+                           struct tacho_error *why_not)
 {
     const char *head = b->written->head.text;
     int code = split_head(b, strchrnul(first_colon + 1, ':'));
@@ -162,7 +163,7 @@ static int try_tracepoints(struct builder *b, const char *first_colon, struct ta
 
 /* libpfm4's spelling: EVENT:MASK:c=1:u. Its masks and options may look like modifiers, so the
  * longest name that is known wins. */
-static int try_colon_name(struct builder *b)
+static int try_colon_name(struct event_builder *b)
 {
     const char *head = b->written->head.text, *end = head + strlen(head);
     int failure = 0;
@@ -182,13 +183,13 @@ static int try_colon_name(struct builder *b)
 }
 
 /* Like any other event that this user may not count, it should not cost them the rest. */
-static int add_denied_tracepoint(struct builder *b, const struct tacho_error *why)
+static int add_denied_tracepoint(struct event_builder *b, const struct tacho_error *why)
 {
     const struct tacho_error *kept = arena_copy(&b->list->arena, why, sizeof *why);
     return add_tracepoint(b, &(struct tracepoint){b->name.text, UINT64_MAX}, false, kept);
 }
 
-static int add_unknown_colon_name(struct builder *b, const char *colon,
+static int add_unknown_colon_name(struct event_builder *b, const char *colon,
                                   const struct tacho_error *no_tracefs)
 {
     int code = split_head(b, colon);
@@ -210,7 +211,7 @@ static int add_unknown_colon_name(struct builder *b, const char *colon,
 }
 
 /* Tries the names that take no unit mask, so that all after their colon is modifiers. */
-static int try_name_with_modifiers(struct builder *b, const char *colon)
+static int try_name_with_modifiers(struct event_builder *b, const char *colon)
 {
     int code = split_head(b, colon);
     if (code < 0)
@@ -222,7 +223,7 @@ static int try_name_with_modifiers(struct builder *b, const char *colon)
     return modifiers_recognise(colon + 1) ? try_kernel_name(b) : 0;
 }
 
-static int add_colon_name(struct builder *b, const char *colon)
+static int add_colon_name(struct event_builder *b, const char *colon)
 {
     struct tacho_error no_tracefs = {0};
     int code = try_name_with_modifiers(b, colon);
@@ -234,7 +235,7 @@ static int add_colon_name(struct builder *b, const char *colon)
     return code ?: add_unknown_colon_name(b, colon, &no_tracefs);
 }
 
-static int add_breakpoint(struct builder *b)
+static int add_breakpoint(struct event_builder *b)
 {
     struct encoding encoding = {.pmu_name = "breakpoint"};
     int code = breakpoint_parse(&b->source, b->written->head, &encoding.attr, &b->modifiers);
@@ -243,7 +244,7 @@ static int add_breakpoint(struct builder *b)
 }
 
 /* In cpu/mem-loads,ldlat=30/ and cpu/event=mem-loads/, the term that is a name. */
-static const struct term *find_naming_term(const struct builder *b, struct pmu *pmu,
+static const struct term *find_naming_term(const struct event_builder *b, struct pmu *pmu,
                                            struct token *name)
 {
     for (size_t i = 0; i < b->written->terms.count; i++) {
@@ -258,7 +259,8 @@ static const struct term *find_naming_term(const struct builder *b, struct pmu *
     return NULL;
 }
 
-static int refuse_second_name(const struct builder *b, struct pmu *pmu, const struct term *first)
+static int refuse_second_name(const struct event_builder *b, struct pmu *pmu,
+                              const struct term *first)
 {
     struct term_list terms = b->written->terms;
     for (const struct term *term = first + 1; term < terms.at + terms.count; term++)
@@ -269,7 +271,7 @@ static int refuse_second_name(const struct builder *b, struct pmu *pmu, const st
 }
 
 /* Returns 0, and the term, if this PMU does not know one. */
-static int try_terms_on(struct builder *b, struct pmu *pmu, struct term *unknown)
+static int try_terms_on(struct event_builder *b, struct pmu *pmu, struct term *unknown)
 {
     struct token name;
     const struct term *term = find_naming_term(b, pmu, &name);
@@ -291,7 +293,7 @@ static int try_terms_on(struct builder *b, struct pmu *pmu, struct term *unknown
 }
 
 /* PMU/TERMS/. A pattern stands for those of its PMUs that know the terms. */
-static int try_pmus(struct builder *b)
+static int try_pmus(struct event_builder *b)
 {
     struct token head = b->written->head;
     struct pmu *exact = machine_pmu(b->names.machine, head.text), *refusing = NULL;
@@ -314,7 +316,7 @@ static int try_pmus(struct builder *b)
     return refusing ? unknown_term(&b->source, &b->names, refusing, &unknown) : 0;
 }
 
-static int add_written(struct builder *b, const struct written_event *written)
+static int add_written(struct event_builder *b, const struct written_event *written)
 {
     b->written = written;
     b->name = b->modifiers = (struct token){0};
@@ -338,7 +340,7 @@ static int add_written(struct builder *b, const struct written_event *written)
 int events_parse(struct event_list *list, const char *text, struct machine *machine,
                  struct vendor_names *vendor, struct tacho_error *error)
 {
-    struct builder builder = {
+    struct event_builder builder = {
         .source = {text, &list->arena, error},
         .names = {machine, vendor, &list->arena},
         .list = list,

@@ -16,7 +16,7 @@ enum { NAME_SIZE = EVENT_NAME_MAX + 64 };
 #define AMD_CONTROL_BITS UINT64_C(0x30000000000)
 #define ARM_EVENT_BITS UINT64_C(0xffff)
 
-struct table {
+struct pfm_table {
     pfm_pmu_info_t info;
     bool stands_in; /* the core is the same, but what lies beyond it is not */
 };
@@ -36,7 +36,7 @@ static bool find_table(const char *name, pfm_pmu_info_t *info)
     return false;
 }
 
-static bool choose_table(struct machine *machine, const struct pmu *pmu, struct table *table)
+static bool choose_table(struct machine *machine, const struct pmu *pmu, struct pfm_table *table)
 {
     const struct cpu_identity *cpu = machine_cpu(machine);
     bool hybrid = machine_is_hybrid(machine);
@@ -59,7 +59,7 @@ struct encoded {
 };
 
 /* Returns libpfm4's code. */
-static int encode(const struct names *names, const struct table *table, const char *name,
+static int encode(const struct names *names, const struct pfm_table *table, const char *name,
                   struct encoded *out)
 {
     char qualified[NAME_SIZE];
@@ -83,7 +83,7 @@ static int encode(const struct names *names, const struct table *table, const ch
 }
 
 /* The vendors write EVENT.A.B for what libpfm4 has as EVENT:A_B or as EVENT:A:B. */
-static int encode_any_spelling(const struct names *names, const struct table *table,
+static int encode_any_spelling(const struct names *names, const struct pfm_table *table,
                                const char *name, struct encoded *out)
 {
     char joined[NAME_SIZE];
@@ -95,7 +95,7 @@ static int encode_any_spelling(const struct names *names, const struct table *ta
     return code == PFM_SUCCESS || !first_dot ? code : encode(names, table, name, out);
 }
 
-static struct definition define(const struct names *names, const struct table *table,
+static struct definition define(const struct names *names, const struct pfm_table *table,
                                 const char *name, const struct encoded *encoded,
                                 const char *description)
 {
@@ -129,7 +129,7 @@ static bool is_misuse(int code)
 int pfm_names_find(const struct names *names, struct pmu *pmu, const char *name,
                    struct definition *found, struct tacho_error *error)
 {
-    struct table table;
+    struct pfm_table table;
     if (!choose_table(names->machine, pmu, &table))
         return 0;
     const char *bare = strstr(name, "::");
@@ -157,15 +157,15 @@ int pfm_names_find(const struct names *names, struct pmu *pmu, const char *name,
     return code;
 }
 
-struct walk {
+struct pfm_walk {
     const struct names *names;
-    struct table table;
+    struct pfm_table table;
     struct pmu *pmu;
     definition_visitor *visit;
     void *context;
 };
 
-static void visit_name(const struct walk *walk, const char *event, const char *mask,
+static void visit_name(const struct pfm_walk *walk, const char *event, const char *mask,
                        const char *description)
 {
     char *name = arena_format(walk->names->arena, "%s%s%s", event, mask ? "." : "", mask ?: "");
@@ -178,7 +178,7 @@ static void visit_name(const struct walk *walk, const char *event, const char *m
     walk->visit(walk->context, walk->pmu, &definition);
 }
 
-static void visit_event(const struct walk *walk, int index)
+static void visit_event(const struct pfm_walk *walk, int index)
 {
     pfm_event_info_t event = {.size = sizeof event};
     if (pfm_library()->get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
@@ -199,7 +199,7 @@ static void visit_event(const struct walk *walk, int index)
 void pfm_names_visit(const struct names *names, struct pmu *pmu, definition_visitor *visit,
                      void *context)
 {
-    struct walk walk = {.names = names, .pmu = pmu, .visit = visit, .context = context};
+    struct pfm_walk walk = {.names = names, .pmu = pmu, .visit = visit, .context = context};
     if (!choose_table(names->machine, pmu, &walk.table))
         return;
     for (int index = walk.table.info.first_event; index != -1;

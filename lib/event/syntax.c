@@ -11,7 +11,7 @@
 enum { TERMS_MAX = 64 };
 
 struct scanner {
-    const struct source *source;
+    const struct event_source *source;
     size_t at;
 };
 
@@ -176,7 +176,7 @@ static bool starts_group(struct scanner *s)
     return true;
 }
 
-int syntax_read_list(const struct source *source, struct written_list *list)
+int syntax_read_list(const struct event_source *source, struct written_list *list)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct scanner s = {source, strncmp(source->text, byte_order_mark, 3) == 0 ? 3 : 0};
@@ -190,7 +190,7 @@ int syntax_read_list(const struct source *source, struct written_list *list)
     return peek(&s) ? fail_at(source, s.at, -EINVAL, "expected ',' between events") : 0;
 }
 
-int syntax_read_terms(const struct source *source, struct term_list *terms)
+int syntax_read_terms(const struct event_source *source, struct term_list *terms)
 {
     struct scanner s = {source, 0};
     int code = take_terms(&s, terms);

@@ -14,7 +14,7 @@
 #include "base/vec.h"
 
 /* The text that is being read, and where to complain of it. */
-struct source {
+struct event_source {
     const char *text;
     struct arena *arena; /* for tokens */
     struct tacho_error *error;
@@ -49,10 +49,10 @@ struct written_list {
 };
 
 /* The caller frees list->events, whatever the outcome. */
-int syntax_read_list(const struct source *source, struct written_list *list);
+int syntax_read_list(const struct event_source *source, struct written_list *list);
 
 /* Reads a text of terms alone, as a name's definition is. */
-int syntax_read_terms(const struct source *source, struct term_list *terms);
+int syntax_read_terms(const struct event_source *source, struct term_list *terms);
 
 /* return fail_at(source, token.at, -EINVAL, "..."); */
 #define fail_at(source, offset, code, ...)                            \

@@ -98,7 +98,7 @@ static void list_fields(struct pmu *pmu, char *text, size_t size)
         used += (size_t)snprintf(text + used, size - used, "%s, ", fields[i].name);
 }
 
-int term_refuse(const struct source *source, const struct term *term, struct pmu *pmu,
+int term_refuse(const struct event_source *source, const struct term *term, struct pmu *pmu,
                 const char *nearest_name)
 {
     struct spelling spelling = {.typed = term->name.text};
@@ -125,7 +125,7 @@ int term_refuse(const struct source *source, const struct term *term, struct pmu
 }
 
 /* A term with no value means 1. */
-static int term_number(const struct source *source, const struct term *term, uint64_t *number)
+static int term_number(const struct event_source *source, const struct term *term, uint64_t *number)
 {
     *number = 1;
     if (!term->value.text || text_to_u64(term->value.text, number))
@@ -134,7 +134,7 @@ static int term_number(const struct source *source, const struct term *term, uin
                    "%s takes a decimal or 0x number of at most 64 bits", term->name.text);
 }
 
-static int apply_field(const struct source *source, const struct term *term,
+static int apply_field(const struct event_source *source, const struct term *term,
                        const struct pmu_field *field, uint64_t config[PMU_CONFIGS])
 {
     uint64_t number;
@@ -148,7 +148,7 @@ static int apply_field(const struct source *source, const struct term *term,
                    UINT64_MAX >> (64 - width));
 }
 
-static int setting_value(const struct source *source, const struct term *term,
+static int setting_value(const struct event_source *source, const struct term *term,
                          const struct setting_row *row, uint64_t *number)
 {
     if (row->setting == SET_REFUSED)
@@ -217,7 +217,7 @@ struct config_draft {
     uint64_t field_values[PMU_CONFIGS], field_bits[PMU_CONFIGS];
 };
 
-static int apply_term(const struct source *source, const struct term *term,
+static int apply_term(const struct event_source *source, const struct term *term,
                       struct config_draft *draft, struct event *event, struct encoding *encoding)
 {
     struct pmu *pmu = encoding->pmu;
@@ -239,8 +239,8 @@ static int apply_term(const struct source *source, const struct term *term,
     return is_raw_code(term, pmu, &draft->words[0]) ? 0 : term_refuse(source, term, pmu, "");
 }
 
-int terms_apply(const struct source *source, struct term_list terms, const struct term *skipped,
-                struct event *event, struct encoding *encoding)
+int terms_apply(const struct event_source *source, struct term_list terms,
+                const struct term *skipped, struct event *event, struct encoding *encoding)
 {
     struct config_draft draft = {0};
     attr_load_config(&encoding->attr, draft.words);
@@ -267,7 +267,7 @@ static bool has_term(struct term_list terms, const char *name)
     return false;
 }
 
-static int drop_parameters(const struct source *source, struct term_list *terms,
+static int drop_parameters(const struct event_source *source, struct term_list *terms,
                            struct term_list written)
 {
     size_t kept = 0;
@@ -287,7 +287,7 @@ int terms_apply_definition(const struct definition *definition, struct term_list
                            struct encoding *encoding, struct tacho_error *error)
 {
     struct arena tokens = {0};
-    struct source source = {definition->terms, &tokens, error};
+    struct event_source source = {definition->terms, &tokens, error};
     struct term_list terms;
     struct event ignored = {0};
     int code = syntax_read_terms(&source, &terms);

@@ -87,14 +87,14 @@ int tracepoint_format(struct machine *machine, const char *tracepoint, char **te
     return tracefs_read(machine, path, text, error);
 }
 
-struct search {
+struct tracepoint_search {
     const char *tracefs, *name;
     struct arena *arena;
     VEC(struct tracepoint) found;
     bool denied;
 };
 
-static void search_system(struct search *search, const char *system)
+static void search_system(struct tracepoint_search *search, const char *system)
 {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/events/%s", search->tracefs, system);
@@ -117,7 +117,7 @@ static void search_system(struct search *search, const char *system)
 int tracepoints_match(struct machine *machine, const char *system, const char *name,
                       struct arena *arena, struct tracepoint **matches, struct tacho_error *error)
 {
-    struct search search = {.name = name, .arena = arena};
+    struct tracepoint_search search = {.name = name, .arena = arena};
     int code = find_tracefs(machine, &search.tracefs, error);
     if (code < 0)
         return code;

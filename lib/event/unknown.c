@@ -59,7 +59,7 @@ static void advise_on_event(const struct names *names, const char *name, struct 
         error_remedy(error, "See tacho list.");
 }
 
-int unknown_event(const struct source *source, const struct names *names, struct token name)
+int unknown_event(const struct event_source *source, const struct names *names, struct token name)
 {
     size_t digits = strspn(name.text + 1, "0123456789abcdefABCDEF");
     if (name.text[0] == 'r' && digits > 16 && !name.text[1 + digits])
@@ -70,7 +70,8 @@ int unknown_event(const struct source *source, const struct names *names, struct
     return code;
 }
 
-int unknown_tracepoint(const struct source *source, const struct names *names, struct token name)
+int unknown_tracepoint(const struct event_source *source, const struct names *names,
+                       struct token name)
 {
     struct spelling spelling = {.typed = name.text};
     struct tracepoint *all;
@@ -88,7 +89,7 @@ int unknown_tracepoint(const struct source *source, const struct names *names, s
     return code;
 }
 
-int unknown_pmu(const struct source *source, const struct names *names, struct token name)
+int unknown_pmu(const struct event_source *source, const struct names *names, struct token name)
 {
     struct spelling spelling = {.typed = name.text};
     size_t count;
@@ -114,7 +115,7 @@ int unknown_pmu(const struct source *source, const struct names *names, struct t
     return code;
 }
 
-int unknown_term(const struct source *source, const struct names *names, struct pmu *pmu,
+int unknown_term(const struct event_source *source, const struct names *names, struct pmu *pmu,
                  const struct term *term)
 {
     struct spelling spelling = {.typed = term->name.text};

@@ -4,8 +4,9 @@
 #include "event/names.h"
 #include "event/syntax.h"
 
-int unknown_event(const struct source *source, const struct names *names, struct token name);
-int unknown_tracepoint(const struct source *source, const struct names *names, struct token name);
-int unknown_pmu(const struct source *source, const struct names *names, struct token name);
-int unknown_term(const struct source *source, const struct names *names, struct pmu *pmu,
+int unknown_event(const struct event_source *source, const struct names *names, struct token name);
+int unknown_tracepoint(const struct event_source *source, const struct names *names,
+                       struct token name);
+int unknown_pmu(const struct event_source *source, const struct names *names, struct token name);
+int unknown_term(const struct event_source *source, const struct names *names, struct pmu *pmu,
                  const struct term *term);

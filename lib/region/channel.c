@@ -129,7 +129,7 @@ static int share_memory(struct channel *channel)
     return 0;
 }
 
-static int memory_for(struct channel *channel, const struct request *request)
+static int memory_for(struct channel *channel, const struct channel_request *request)
 {
     if (channel->mode == MODE_IDLE)
         return -1;
@@ -142,7 +142,7 @@ static int memory_for(struct channel *channel, const struct request *request)
     return channel->shared ? channel->memory_fd : -1;
 }
 
-static bool has_key(const struct channel *channel, const struct request *request)
+static bool has_key(const struct channel *channel, const struct channel_request *request)
 {
     unsigned differences = 0; /* in the same time, wherever they lie */
     for (size_t i = 0; i < sizeof request->key; i++)
@@ -153,7 +153,7 @@ static bool has_key(const struct channel *channel, const struct request *request
 void channel_serve(struct channel *channel, void (*switch_gate)(void *context, bool open),
                    void *context)
 {
-    struct request request;
+    struct channel_request request;
     int reply_to, carried = -1;
     int got = message_receive(channel->socket, &request, sizeof request, &reply_to, 0);
     if (got == sizeof request && has_key(channel, &request)) {

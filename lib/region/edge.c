@@ -47,10 +47,10 @@ static __attribute__((noinline)) void follow_gate(struct region_thread *thread, 
         trace_follow_gate(thread);
 }
 
-static inline void push(struct region_thread *thread, uint32_t region, struct record *record)
+static inline void push(struct region_thread *thread, uint32_t region, struct region_record *record)
 {
-    struct frame *frame = frame_at(thread, thread->depth++);
-    *frame = (struct frame){
+    struct region_frame *frame = frame_at(thread, thread->depth++);
+    *frame = (struct region_frame){
         .region = region, .late_moves = thread->late_moves, .gate = thread->gate, .record = record};
     if (record)
         tally_begin(thread, frame);
@@ -60,7 +60,7 @@ static inline void push(struct region_thread *thread, uint32_t region, struct re
 
 static inline void pop(struct region_thread *thread)
 {
-    struct frame *frame = frame_at(thread, thread->depth - 1);
+    struct region_frame *frame = frame_at(thread, thread->depth - 1);
     if (frame->record)
         tally_end(thread, frame);
     else
@@ -82,7 +82,7 @@ static inline void begin(struct region_thread *thread, uint32_t region)
 
 static void abandon_innermost(struct region_thread *thread)
 {
-    struct frame *frame = frame_at(thread, thread->depth - 1);
+    struct region_frame *frame = frame_at(thread, thread->depth - 1);
     TAKE_NEXT(thread->memory.header->names[frame->region].abandoned);
     if (frame->record)
         tally_abandon(thread, frame);

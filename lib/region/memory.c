@@ -28,7 +28,7 @@ static void share_recipes(struct shared_header *header, const struct counter_set
     for (size_t i = 0; i < count && header->recipe_count < RECIPES_MAX; i++) {
         struct counter_role role = recipes[i].role;
         leads |= role.leads;
-        if (role.event != NO_EVENT &&
+        if (role.event != NOT_IN_SET &&
             (role.event >= header->event_count || !counter_set_info(set, role.event)->open))
             continue;
         role.leads = leads;

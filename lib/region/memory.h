@@ -76,26 +76,26 @@ struct shared_header {
 };
 
 /* A count, with the times that scale it. */
-struct span {
+struct counted_span {
     uint64_t raw, enabled_ns, running_ns;
 };
 
-struct tally {
-    struct span inclusive;
+struct region_tally {
+    struct counted_span inclusive;
     uint64_t exclusive; /* raw */
     uint64_t min, max;  /* scaled; min is above max until a call has had a counter */
 };
 
 /* Count mode: one region on one thread, which alone writes it. */
-struct record {
+struct region_record {
     uint64_t seal; /* record_seal(), once the fields that it covers are written */
     uint32_t region;
     pid_t pid, tid;
     uint32_t open; /* calls under way */
     uint64_t comm[2];
     uint64_t calls;
-    uint64_t straddled;     /* calls during which the thread learned late that the gate had moved */
-    struct tally tallies[]; /* the wall time, then each event */
+    uint64_t straddled; /* calls during which the thread learned late that the gate had moved */
+    struct region_tally tallies[]; /* the wall time, then each event */
 };
 
 /* Trace mode: a stretch of one thread's edges. */
@@ -149,7 +149,9 @@ static inline void memory_count_loss(const struct region_memory *memory, enum lo
 
 static inline size_t record_size(const struct region_memory *memory)
 {
-    return roundup(sizeof(struct record) + (1 + memory->event_count) * sizeof(struct tally), 128);
+    return roundup(sizeof(struct region_record) +
+                       (1 + memory->event_count) * sizeof(struct region_tally),
+                   128);
 }
 
 static inline size_t record_capacity(const struct region_memory *memory)
@@ -157,9 +159,9 @@ static inline size_t record_capacity(const struct region_memory *memory)
     return (memory->size - sizeof *memory->header) / record_size(memory);
 }
 
-static inline struct record *record_at(const struct region_memory *memory, size_t index)
+static inline struct region_record *record_at(const struct region_memory *memory, size_t index)
 {
-    return (struct record *)(memory->header->pool + index * record_size(memory));
+    return (struct region_record *)(memory->header->pool + index * record_size(memory));
 }
 
 /* Tells a record from bytes that a wild pointer has left. Never 0. */

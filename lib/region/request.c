@@ -61,7 +61,7 @@ int message_receive(int socket, void *bytes, size_t size, int *fd, int flags)
 
 static int send_request(const struct channel_address *channel, enum request_kind kind, int reply_to)
 {
-    struct request request = {.version = CHANNEL_VERSION, .kind = kind};
+    struct channel_request request = {.version = CHANNEL_VERSION, .kind = kind};
     memcpy(request.key, channel->key, sizeof request.key);
     struct sockaddr_un address;
     socklen_t length = channel_socket_address(channel, &address);

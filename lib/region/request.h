@@ -20,7 +20,7 @@ enum request_kind {
 };
 
 /* The same in every version. */
-struct request {
+struct channel_request {
     char key[CHANNEL_KEY_LENGTH];
     uint32_t version; /* of region/memory.h */
     uint32_t kind;

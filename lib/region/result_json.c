@@ -77,40 +77,40 @@ static void put_region(FILE *out, const struct region_result *region, const stru
     fputs("]}", out);
 }
 
-static void put_run(FILE *out, const struct summary *summary)
+static void put_run(FILE *out, const struct standalone_result *result)
 {
     fputs("{\"schema\": 1, \"command\": [", out);
-    for (size_t at = 0; at < summary->command_size; at += strlen(summary->command + at) + 1) {
+    for (size_t at = 0; at < result->command_size; at += strlen(result->command + at) + 1) {
         fputs(at ? ", " : "", out);
-        put_text(out, summary->command + at);
+        put_text(out, result->command + at);
     }
-    fprintf(out, "], \"exit_status\": %d", summary->exit_status);
-    if (summary->rank.rank >= 0) {
-        put_count(out, "rank", (uint64_t)summary->rank.rank, 1);
-        if (summary->rank.size > 0)
-            put_count(out, "ranks", (uint64_t)summary->rank.size, 1);
+    fprintf(out, "], \"exit_status\": %d", result->exit_status);
+    if (result->rank.rank >= 0) {
+        put_count(out, "rank", (uint64_t)result->rank.rank, 1);
+        if (result->rank.size > 0)
+            put_count(out, "ranks", (uint64_t)result->rank.size, 1);
         fputs(", \"host\": ", out);
-        put_text(out, summary->rank.host);
+        put_text(out, result->rank.host);
     }
     fprintf(out, ",\n  \"runs\": 1, \"self_measured\": true, \"gated\": %s",
-            summary->gated ? "true" : "false");
-    put_count(out, "elapsed_ns", summary->elapsed_ns, 1);
-    put_count(out, "measured_ns", summary->measured_ns, 1);
+            result->gated ? "true" : "false");
+    put_count(out, "elapsed_ns", result->elapsed_ns, 1);
+    put_count(out, "measured_ns", result->measured_ns, 1);
 }
 
-static void put_document(FILE *out, const struct summary *summary)
+static void put_document(FILE *out, const struct standalone_result *result)
 {
-    const struct region_snapshot *snapshot = summary->snapshot;
-    put_run(out, summary);
+    const struct region_snapshot *snapshot = result->snapshot;
+    put_run(out, result);
     fputs(",\n  \"metrics\": [],\n  \"events\": [", out);
-    for (size_t i = 0; summary->totals && i < counter_set_size(summary->set); i++) {
+    for (size_t i = 0; result->totals && i < counter_set_size(result->set); i++) {
         start_item(out, i, 4);
-        put_event(out, counter_set_info(summary->set, i), &summary->totals[i], NULL);
+        put_event(out, counter_set_info(result->set, i), &result->totals[i], NULL);
     }
     fputs("],\n  \"regions\": [", out);
     for (size_t i = 0; i < snapshot->regions.len; i++) {
         start_item(out, i, 4);
-        put_region(out, &snapshot->regions.at[i], summary->set);
+        put_region(out, &snapshot->regions.at[i], result->set);
     }
     fputs("],\n  \"notes\": [", out);
     for (size_t i = 0; i < snapshot->notes.len; i++) {
@@ -120,10 +120,10 @@ static void put_document(FILE *out, const struct summary *summary)
     fputs("]}\n", out);
 }
 
-void summary_write(const struct summary *summary, FILE *out)
+void standalone_result_write(const struct standalone_result *result, FILE *out)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), programs = uselocale(plain);
-    put_document(out, summary);
+    put_document(out, result);
     uselocale(programs);
     freelocale(plain);
 }

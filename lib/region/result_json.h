@@ -8,7 +8,7 @@
 #include "count/set.h"
 #include "region/snapshot.h"
 
-struct summary {
+struct standalone_result {
     const char *command; /* words that each end with a NUL */
     size_t command_size;
     int exit_status;
@@ -20,4 +20,4 @@ struct summary {
     const struct region_snapshot *snapshot;
 };
 
-void summary_write(const struct summary *summary, FILE *out);
+void standalone_result_write(const struct standalone_result *result, FILE *out);

@@ -10,8 +10,8 @@
 enum { NAMED_NOTES_MAX = 20 };
 
 /* A record whose seal was right. The program may still be changing the rest of it. */
-struct entry {
-    const struct record *record;
+struct snapshot_entry {
+    const struct region_record *record;
     uint32_t region;
     pid_t pid, tid;
 };
@@ -21,12 +21,12 @@ struct mishaps {
     uint64_t unclosed, straddled;
 };
 
-struct survey {
+struct snapshot_survey {
     struct region_snapshot *snapshot;
     const struct region_memory *memory;
     const struct counter_set *set;
     size_t event_count; /* the set's, which may be more than the memory holds */
-    VEC(struct entry) entries;
+    VEC(struct snapshot_entry) entries;
     bool damaged, multiplexed;
     size_t named_notes;
 };
@@ -51,21 +51,22 @@ void region_snapshot_free(struct region_snapshot *snapshot)
 
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left, *b = right;
+    const struct snapshot_entry *a = left, *b = right;
     if (a->region != b->region)
         return COMPARE(a->region, b->region);
     return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->record, b->record);
 }
 
-static void find_records(struct survey *s, uint32_t names_used)
+static void find_records(struct snapshot_survey *s, uint32_t names_used)
 {
     uint64_t used = LOAD(s->memory->header->records_used);
     for (size_t i = 0; i < MIN(used, record_capacity(s->memory)); i++) {
-        const struct record *record = record_at(s->memory, i);
+        const struct region_record *record = record_at(s->memory, i);
         uint64_t seal = ACQUIRE(record->seal);
         if (!seal)
             continue; /* its thread is only now making it, or died doing so */
-        struct entry entry = {record, LOAD(record->region), LOAD(record->pid), LOAD(record->tid)};
+        struct snapshot_entry entry = {record, LOAD(record->region), LOAD(record->pid),
+                                       LOAD(record->tid)};
         if (entry.region >= REGIONS_MAX || seal != record_seal(i, entry.region, entry.tid))
             s->damaged = true;
         else if (entry.region < names_used && !VEC_TRY_PUSH(&s->entries, entry))
@@ -74,7 +75,7 @@ static void find_records(struct survey *s, uint32_t names_used)
     VEC_SORT(&s->entries, compare_entries);
 }
 
-static struct region_count count_of(const struct tally *tally)
+static struct region_count count_of(const struct region_tally *tally)
 {
     struct region_count count = {.inclusive = {.raw = LOAD(tally->inclusive.raw),
                                                .enabled_ns = LOAD(tally->inclusive.enabled_ns),
@@ -120,8 +121,8 @@ static bool follows_threads(const struct counter_set *set, size_t event)
     return false;
 }
 
-static struct region_count event_count_of(struct survey *s, const struct record *record,
-                                          size_t event)
+static struct region_count event_count_of(struct snapshot_survey *s,
+                                          const struct region_record *record, size_t event)
 {
     const struct counter_info *info = counter_set_info(s->set, event);
     if (info->tool == TOOL_DURATION_TIME)
@@ -141,7 +142,7 @@ static struct region_count event_count_of(struct survey *s, const struct record 
     return count;
 }
 
-static struct region_result new_result(struct survey *s, const char *name)
+static struct region_result new_result(struct snapshot_survey *s, const char *name)
 {
     return (struct region_result){
         .name = name,
@@ -149,8 +150,8 @@ static struct region_result new_result(struct survey *s, const char *name)
             arena_allocate(&s->snapshot->arena, s->event_count * sizeof(struct region_count))};
 }
 
-static void add_record(struct survey *s, const struct record *record, uint64_t calls,
-                       struct region_result *thread, struct region_result *sum)
+static void add_record(struct snapshot_survey *s, const struct region_record *record,
+                       uint64_t calls, struct region_result *thread, struct region_result *sum)
 {
     uint64_t comm[2] = {LOAD(record->comm[0]), LOAD(record->comm[1])};
     memcpy(thread->comm, comm, sizeof thread->comm - 1);
@@ -167,8 +168,8 @@ static void add_record(struct survey *s, const struct record *record, uint64_t c
 }
 
 /* A thread has several records of one region if it has called exec. */
-static struct region_result *result_of_thread(struct survey *s, const struct entry *entry,
-                                              const char *name)
+static struct region_result *result_of_thread(struct snapshot_survey *s,
+                                              const struct snapshot_entry *entry, const char *name)
 {
     __auto_type threads = &s->snapshot->threads;
     struct region_result *last = threads->len ? &threads->at[threads->len - 1] : NULL;
@@ -181,13 +182,14 @@ static struct region_result *result_of_thread(struct survey *s, const struct ent
 }
 
 /* Takes the entries of one region, from *next on. */
-static struct mishaps add_region(struct survey *s, uint32_t region, const char *name, size_t *next)
+static struct mishaps add_region(struct snapshot_survey *s, uint32_t region, const char *name,
+                                 size_t *next)
 {
     struct mishaps mishaps = {0};
     struct region_result sum = new_result(s, name);
     bool room = sum.counts;
     for (; room && *next < s->entries.len && s->entries.at[*next].region == region; ++*next) {
-        const struct entry *entry = &s->entries.at[*next];
+        const struct snapshot_entry *entry = &s->entries.at[*next];
         uint64_t calls = ACQUIRE(entry->record->calls);
         mishaps.unclosed += LOAD(entry->record->open);
         mishaps.straddled += LOAD(entry->record->straddled);
@@ -201,15 +203,15 @@ static struct mishaps add_region(struct survey *s, uint32_t region, const char *
     return mishaps;
 }
 
-static void note_by_name(struct survey *s, const char *name, uint64_t times, const char *what,
-                         const char *outcome)
+static void note_by_name(struct snapshot_survey *s, const char *name, uint64_t times,
+                         const char *what, const char *outcome)
 {
     if (times && s->named_notes++ < NAMED_NOTES_MAX)
         region_snapshot_note(s->snapshot, "Region \"%s\" %s %" PRIu64 " time%s; %s.", name, what,
                              times, times == 1 ? "" : "s", outcome);
 }
 
-static void note_mishaps(struct survey *s, uint32_t region, const char *name,
+static void note_mishaps(struct snapshot_survey *s, uint32_t region, const char *name,
                          struct mishaps mishaps)
 {
     const struct shared_name *shared = &s->memory->header->names[region];
@@ -222,7 +224,7 @@ static void note_mishaps(struct survey *s, uint32_t region, const char *name,
                  "its counters may have followed only at the thread's next region edge");
 }
 
-static void note_loss(struct survey *s, enum loss loss, const char *what, int limit,
+static void note_loss(struct snapshot_survey *s, enum loss loss, const char *what, int limit,
                       const char *rest)
 {
     uint64_t count = LOAD(s->memory->header->losses[loss]);
@@ -231,7 +233,7 @@ static void note_loss(struct survey *s, enum loss loss, const char *what, int li
                              count == 1 ? "" : "s");
 }
 
-static void note_threads(struct survey *s, enum loss loss, const char *what)
+static void note_threads(struct snapshot_survey *s, enum loss loss, const char *what)
 {
     uint64_t count = LOAD(s->memory->header->losses[loss]);
     if (count)
@@ -239,7 +241,7 @@ static void note_threads(struct survey *s, enum loss loss, const char *what)
                              count == 1 ? "" : "s", what);
 }
 
-static void note_losses(struct survey *s)
+static void note_losses(struct snapshot_survey *s)
 {
     note_loss(s, LOSS_LONG_NAME, "Regions were left out for a name of more than", REGION_NAME_MAX,
               " bytes");
@@ -265,7 +267,7 @@ static void note_losses(struct survey *s)
                              s->named_notes - NAMED_NOTES_MAX);
 }
 
-static void note_doubts(struct survey *s)
+static void note_doubts(struct snapshot_survey *s)
 {
     if (s->multiplexed)
         region_snapshot_note(
@@ -277,7 +279,7 @@ static void note_doubts(struct survey *s)
                                           "Some are missing, and the rest may be wrong.");
 }
 
-static void survey_regions(struct survey *s)
+static void survey_regions(struct snapshot_survey *s)
 {
     uint32_t names_used = LOAD(s->memory->header->names_used);
     names_used = MIN(names_used, REGIONS_MAX);
@@ -298,11 +300,11 @@ int region_snapshot_take(struct region_snapshot *snapshot, const struct region_m
                          const struct counter_set *set)
 {
     *snapshot = (struct region_snapshot){0};
-    struct survey survey = {.snapshot = snapshot,
-                            .memory = memory,
-                            .set = set,
-                            .event_count = set ? counter_set_size(set) : 0,
-                            .damaged = LOAD(memory->header->magic) != MEMORY_MAGIC};
+    struct snapshot_survey survey = {.snapshot = snapshot,
+                                     .memory = memory,
+                                     .set = set,
+                                     .event_count = set ? counter_set_size(set) : 0,
+                                     .damaged = LOAD(memory->header->magic) != MEMORY_MAGIC};
     if (!survey.damaged)
         survey_regions(&survey);
     note_doubts(&survey);

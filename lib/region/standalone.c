@@ -18,7 +18,7 @@ static struct {
     struct region_memory memory; /* forked children add to it */
     pid_t writer;
     char *path;
-    struct summary summary;
+    struct standalone_result result;
     uint64_t started_ns;
     struct counter_set *set;
     struct tacho_error failure; /* why there is no set */
@@ -34,7 +34,7 @@ static const char *setting(const char *variable)
 /* Absolute, since the program may change its folder. */
 static char *output_path(const char *pattern)
 {
-    char *path = rank_expand_path(&run.summary.rank, pattern), *absolute;
+    char *path = rank_expand_path(&run.result.rank, pattern), *absolute;
     char *folder = path && *path != '/' ? getcwd(NULL, 0) : NULL;
     if (folder && asprintf(&absolute, "%s/%s", folder, path) >= 0) {
         free(path);
@@ -54,8 +54,8 @@ static void remember_command(void)
     size_t capacity;
     ssize_t size = getdelim(&command, &capacity, EOF, words);
     fclose(words);
-    run.summary.command = command;
-    run.summary.command_size = size > 0 ? (size_t)size : 0;
+    run.result.command = command;
+    run.result.command_size = size > 0 ? (size_t)size : 0;
 }
 
 static size_t hardware_events(const struct counter_set *set)
@@ -136,23 +136,23 @@ static void write_result(int exit_status, void *context UNUSED)
 {
     if (getpid() != run.writer)
         return;
-    struct summary summary = run.summary;
+    struct standalone_result result = run.result;
     uint64_t gate = LOAD(run.memory.header->gate);
-    summary.exit_status = exit_status & 0xff;
-    summary.gated = gate != 0;
-    summary.measured_ns = gate_clock(gate) - run.started_ns;
-    summary.elapsed_ns = summary.gated ? clock_now_ns() - run.started_ns : summary.measured_ns;
-    summary.set = run.set;
+    result.exit_status = exit_status & 0xff;
+    result.gated = gate != 0;
+    result.measured_ns = gate_clock(gate) - run.started_ns;
+    result.elapsed_ns = result.gated ? clock_now_ns() - run.started_ns : result.measured_ns;
+    result.set = run.set;
     struct arena arena = {0};
-    summary.totals = read_totals(&arena, summary.measured_ns);
+    result.totals = read_totals(&arena, result.measured_ns);
 
     struct region_snapshot snapshot;
     FILE *out =
         region_snapshot_take(&snapshot, &run.memory, run.set) < 0 ? NULL : open_output(run.path);
     if (out) {
         note_events(&snapshot);
-        summary.snapshot = &snapshot;
-        summary_write(&summary, out);
+        result.snapshot = &snapshot;
+        standalone_result_write(&result, out);
         fclose(out);
     }
     region_snapshot_free(&snapshot);
@@ -164,7 +164,7 @@ const struct region_memory *standalone_start(void)
     const char *events = setting("TACHO_EVENTS"), *output = setting("TACHO_OUTPUT");
     if (!events && !output)
         return NULL;
-    run.summary.rank = rank_from_environment();
+    run.result.rank = rank_from_environment();
     run.path = output_path(output ? output : DEFAULT_OUTPUT);
     if (!run.path || memory_map(&run.memory, -1, REGION_MEMORY_SIZE) < 0)
         return NULL;

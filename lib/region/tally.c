@@ -12,7 +12,7 @@ static int open_counters(struct bank *bank, const struct region_memory *memory)
     int leader = -1;
     for (uint32_t i = 0; i < MIN(header->recipe_count, RECIPES_MAX); i++) {
         struct shared_recipe recipe = header->recipes[i];
-        bool in_range = recipe.role.event < memory->event_count || recipe.role.event == NO_EVENT;
+        bool in_range = recipe.role.event < memory->event_count || recipe.role.event == NOT_IN_SET;
         if (!in_range || (leader < 0 && !recipe.role.leads) ||
             recipe.attr.read_format != BANK_READ_FORMAT)
             return -EINVAL;
@@ -81,7 +81,7 @@ void tally_start(struct region_thread *thread)
     tally_follow_gate(thread);
 }
 
-static void name_thread_in(struct record *record)
+static void name_thread_in(struct region_record *record)
 {
     uint64_t comm[2] = {0};
     prctl(PR_GET_NAME, comm);
@@ -106,32 +106,33 @@ uint32_t tally_new_record(struct region_thread *thread, uint32_t region)
         memory_count_loss(&thread->memory, LOSS_RECORDS);
         return 0;
     }
-    struct record *record = record_at(&thread->memory, index);
+    struct region_record *record = record_at(&thread->memory, index);
     record->region = region;
     record->pid = thread->pid;
     record->tid = thread->tid;
     name_thread_in(record);
     for (uint32_t i = 0; i < thread->columns; i++)
-        record->tallies[i] = (struct tally){.min = UINT64_MAX};
+        record->tallies[i] = (struct region_tally){.min = UINT64_MAX};
     PUBLISH(record->seal, record_seal(index, region, thread->tid));
     return (uint32_t)index + 1;
 }
 
-static inline struct span span_of(const struct tacho_reading *reading)
+static inline struct counted_span span_of(const struct tacho_reading *reading)
 {
-    return (struct span){reading->raw, reading->enabled_ns, reading->running_ns};
+    return (struct counted_span){reading->raw, reading->enabled_ns, reading->running_ns};
 }
 
-static inline struct span span_plus(struct span a, struct span b)
+static inline struct counted_span span_plus(struct counted_span a, struct counted_span b)
 {
-    return (struct span){a.raw + b.raw, a.enabled_ns + b.enabled_ns, a.running_ns + b.running_ns};
+    return (struct counted_span){a.raw + b.raw, a.enabled_ns + b.enabled_ns,
+                                 a.running_ns + b.running_ns};
 }
 
-static inline struct span span_minus(struct span a, struct span b)
+static inline struct counted_span span_minus(struct counted_span a, struct counted_span b)
 {
-    return (struct span){saturating_subtract(a.raw, b.raw),
-                         saturating_subtract(a.enabled_ns, b.enabled_ns),
-                         saturating_subtract(a.running_ns, b.running_ns)};
+    return (struct counted_span){saturating_subtract(a.raw, b.raw),
+                                 saturating_subtract(a.enabled_ns, b.enabled_ns),
+                                 saturating_subtract(a.running_ns, b.running_ns)};
 }
 
 void tally_excuse_from(struct region_thread *thread)
@@ -151,15 +152,15 @@ void tally_excuse_to(struct region_thread *thread)
     update_wall_time(thread);
     update_counters(thread);
     for (uint32_t i = 0; i < thread->columns; i++) {
-        struct span excused = span_minus(span_of(&thread->now[i]), thread->excused_from[i]);
+        struct counted_span excused = span_minus(span_of(&thread->now[i]), thread->excused_from[i]);
         for (uint32_t depth = 0; depth < thread->depth; depth++) {
-            struct span *begin = &frame_at(thread, depth)->columns[i].begin;
+            struct counted_span *begin = &frame_at(thread, depth)->columns[i].begin;
             *begin = span_plus(*begin, excused);
         }
     }
 }
 
-void tally_begin(struct region_thread *thread, struct frame *frame)
+void tally_begin(struct region_thread *thread, struct region_frame *frame)
 {
     STORE(frame->record->open, frame->record->open + 1);
     update_wall_time(thread);
@@ -168,7 +169,8 @@ void tally_begin(struct region_thread *thread, struct frame *frame)
         frame->columns[i] = (struct frame_column){.begin = span_of(&thread->now[i])};
 }
 
-static inline void add_call(struct tally *tally, struct span call, uint64_t exclusive)
+static inline void add_call(struct region_tally *tally, struct counted_span call,
+                            uint64_t exclusive)
 {
     STORE(tally->inclusive.raw, tally->inclusive.raw + call.raw);
     STORE(tally->inclusive.enabled_ns, tally->inclusive.enabled_ns + call.enabled_ns);
@@ -185,14 +187,14 @@ static inline void add_call(struct tally *tally, struct span call, uint64_t excl
     STORE(tally->max, MAX(tally->max, value));
 }
 
-static struct frame *frame_around(const struct region_thread *thread)
+static struct region_frame *frame_around(const struct region_thread *thread)
 {
     return thread->depth > 1 ? frame_at(thread, thread->depth - 2) : NULL;
 }
 
 /* The nearest outer call of the same region, or NULL. */
-static struct frame *frame_recursed_from(const struct region_thread *thread,
-                                         const struct frame *frame)
+static struct region_frame *frame_recursed_from(const struct region_thread *thread,
+                                                const struct region_frame *frame)
 {
     for (uint32_t depth = frame->record->open ? thread->depth - 1 : 0; depth-- > 0;)
         if (frame_at(thread, depth)->region == frame->region)
@@ -201,22 +203,23 @@ static struct frame *frame_recursed_from(const struct region_thread *thread,
 }
 
 /* A call is charged what its recursive calls have not been, so the calls add up to the whole. */
-void tally_end(struct region_thread *thread, struct frame *frame)
+void tally_end(struct region_thread *thread, struct region_frame *frame)
 {
     update_counters(thread);
     update_wall_time(thread);
-    struct record *record = frame->record;
+    struct region_record *record = frame->record;
     STORE(record->open, record->open - 1);
     if (!frame_is_measured(thread, frame))
         return;
 
-    struct frame *around = frame_around(thread), *same = frame_recursed_from(thread, frame);
+    struct region_frame *around = frame_around(thread), *same = frame_recursed_from(thread, frame);
     uint64_t wall_ns = saturating_subtract(thread->now[0].raw, frame->columns[0].begin.raw);
     for (uint32_t i = 0; i < thread->columns; i++) {
         const struct frame_column *column = &frame->columns[i];
-        struct span whole = span_minus(span_of(&thread->now[i]), column->begin);
+        struct counted_span whole = span_minus(span_of(&thread->now[i]), column->begin);
         if (unlikely(!thread->bank) && i)
-            whole = (struct span){.enabled_ns = wall_ns}; /* as if it had waited for a counter */
+            whole = (struct counted_span){.enabled_ns =
+                                              wall_ns}; /* as if it had waited for a counter */
         add_call(&record->tallies[i], span_minus(whole, column->recursed),
                  saturating_subtract(whole.raw, column->nested));
         if (around)
@@ -230,10 +233,10 @@ void tally_end(struct region_thread *thread, struct frame *frame)
 }
 
 /* The calls below it have been counted, and must not be counted again above it. */
-void tally_abandon(struct region_thread *thread, struct frame *frame)
+void tally_abandon(struct region_thread *thread, struct region_frame *frame)
 {
     STORE(frame->record->open, frame->record->open - 1);
-    struct frame *around = frame_around(thread), *same = frame_recursed_from(thread, frame);
+    struct region_frame *around = frame_around(thread), *same = frame_recursed_from(thread, frame);
     for (uint32_t i = 0; i < thread->columns; i++) {
         if (around)
             around->columns[i].nested += frame->columns[i].nested;

@@ -17,6 +17,6 @@ void tally_excuse_from(struct region_thread *thread);
 void tally_excuse_to(struct region_thread *thread);
 
 /* Each takes the innermost frame, which thread->depth still includes. */
-void tally_begin(struct region_thread *thread, struct frame *frame);
-void tally_end(struct region_thread *thread, struct frame *frame);
-void tally_abandon(struct region_thread *thread, struct frame *frame);
+void tally_begin(struct region_thread *thread, struct region_frame *frame);
+void tally_end(struct region_thread *thread, struct region_frame *frame);
+void tally_abandon(struct region_thread *thread, struct region_frame *frame);

@@ -81,10 +81,11 @@ static size_t lay_out(size_t *used, size_t size)
 static struct region_thread *map_thread(const struct region_memory *memory)
 {
     uint32_t columns = memory->mode == MODE_COUNT ? 1 + memory->event_count : 0;
-    size_t frame_size = sizeof(struct frame) + columns * sizeof(struct frame_column), size = 0;
+    size_t frame_size = sizeof(struct region_frame) + columns * sizeof(struct frame_column),
+           size = 0;
     lay_out(&size, sizeof(struct region_thread));
     size_t now = lay_out(&size, columns * sizeof(struct tacho_reading));
-    size_t excused_from = lay_out(&size, columns * sizeof(struct span));
+    size_t excused_from = lay_out(&size, columns * sizeof(struct counted_span));
     size_t scratch = lay_out(&size, record_size(memory));
     size_t frames = lay_out(&size, REGION_DEPTH_MAX * frame_size);
 
@@ -101,8 +102,8 @@ static struct region_thread *map_thread(const struct region_memory *memory)
     thread->frame_size = frame_size;
     thread->columns = columns;
     thread->now = (struct tacho_reading *)(bytes + now);
-    thread->excused_from = (struct span *)(bytes + excused_from);
-    thread->scratch = (struct record *)(bytes + scratch);
+    thread->excused_from = (struct counted_span *)(bytes + excused_from);
+    thread->scratch = (struct region_record *)(bytes + scratch);
     thread->mapping_size = size;
     return thread;
 }

@@ -6,18 +6,18 @@
 
 /* The wall time, or one event, in a call that is under way. */
 struct frame_column {
-    struct span begin;
-    struct span recursed; /* in calls of the same region below this one */
-    uint64_t nested;      /* in all regions directly below */
+    struct counted_span begin;
+    struct counted_span recursed; /* in calls of the same region below this one */
+    uint64_t nested;              /* in all regions directly below */
 };
 
 /* A call that is under way. */
-struct frame {
+struct region_frame {
     uint32_t region;
     uint32_t late_moves; /* the thread's, at the beginning */
     uint64_t gate;       /* at the beginning */
     uint64_t begin_ns;   /* when tracing */
-    struct record *record;
+    struct region_record *record;
     struct frame_column columns[]; /* when counting */
 };
 
@@ -41,8 +41,8 @@ struct region_thread {
     uint32_t columns;
     struct bank *bank; /* NULL without counters */
     struct tacho_reading *now;
-    struct span *excused_from;
-    struct record *scratch;
+    struct counted_span *excused_from;
+    struct region_record *scratch;
 
     /* Tracing. */
     struct chunk *chunk;
@@ -61,13 +61,14 @@ extern __thread struct region_thread *region_thread __attribute__((tls_model("in
  * thread ever will be. The thread comes back not ready, as if in an edge. */
 struct region_thread *thread_start(bool *idle);
 
-static inline struct frame *frame_at(const struct region_thread *thread, uint32_t depth)
+static inline struct region_frame *frame_at(const struct region_thread *thread, uint32_t depth)
 {
-    return (struct frame *)(thread->frames + depth * thread->frame_size);
+    return (struct region_frame *)(thread->frames + depth * thread->frame_size);
 }
 
 /* False if the whole call, which ends now, lay behind the closed gate. */
-static inline bool frame_is_measured(const struct region_thread *thread, const struct frame *frame)
+static inline bool frame_is_measured(const struct region_thread *thread,
+                                     const struct region_frame *frame)
 {
     return gate_is_open(frame->gate) || frame->gate != thread->gate;
 }

@@ -73,7 +73,7 @@ static __attribute__((noinline)) bool catch_up(struct region_thread *thread)
         return false;
     thread->gap_ns = 0;
     while (thread->traced_depth < thread->depth) {
-        const struct frame *frame = frame_at(thread, thread->traced_depth++);
+        const struct region_frame *frame = frame_at(thread, thread->traced_depth++);
         if (!write_edge(thread, EDGE_BEGIN, frame->region, MAX(frame->begin_ns, gap_ns)))
             return false;
     }
@@ -85,7 +85,7 @@ void trace_follow_gate(struct region_thread *thread)
     catch_up(thread);
 }
 
-void trace_begin(struct region_thread *thread, struct frame *frame)
+void trace_begin(struct region_thread *thread, struct region_frame *frame)
 {
     frame->begin_ns = clock_now_ns();
     if (!gate_is_open(thread->gate))
@@ -96,7 +96,7 @@ void trace_begin(struct region_thread *thread, struct frame *frame)
         thread->traced_depth++;
 }
 
-void trace_end(struct region_thread *thread, const struct frame *frame)
+void trace_end(struct region_thread *thread, const struct region_frame *frame)
 {
     bool begun = thread->traced_depth == thread->depth;
     if (unlikely(!begun) && !frame_is_measured(thread, frame))

@@ -4,8 +4,8 @@
 #include "region/thread.h"
 
 /* Each takes the innermost frame, which thread->depth still includes. */
-void trace_begin(struct region_thread *thread, struct frame *frame);
-void trace_end(struct region_thread *thread, const struct frame *frame);
+void trace_begin(struct region_thread *thread, struct region_frame *frame);
+void trace_end(struct region_thread *thread, const struct region_frame *frame);
 
 /* Writes the beginnings that were held back while the gate was closed. */
 void trace_follow_gate(struct region_thread *thread);

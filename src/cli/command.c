@@ -13,7 +13,7 @@
 enum { FIRST_LONG_CODE = 256, GO_ON = -1 };
 
 /* One of `option` and `refused` is set; neither for --help. */
-struct entry {
+struct option_entry {
     char letter;
     const char *name;
     const struct cli_option *option;
@@ -21,14 +21,14 @@ struct entry {
     void *field;
 };
 
-struct parser {
+struct option_parser {
     const struct command *command;
-    VEC(struct entry) entries;
+    VEC(struct option_entry) entries;
     VEC(struct option) longs;
     VEC(char) shorts;
 };
 
-static void add_entry(struct parser *parser, struct entry entry)
+static void add_entry(struct option_parser *parser, struct option_entry entry)
 {
     const char *argument = entry.option ? entry.option->argument : entry.refused ? "[]" : NULL;
     int has_argument = !argument            ? no_argument
@@ -46,7 +46,7 @@ static void add_entry(struct parser *parser, struct entry entry)
 }
 
 /* The first entry with a spelling wins, so what a command has overrides what a group refuses. */
-static void add_entries(struct parser *parser, char *settings)
+static void add_entries(struct option_parser *parser, char *settings)
 {
     if (parser->command->runs_a_program)
         VEC_PUSH(&parser->shorts, '+');
@@ -54,17 +54,17 @@ static void add_entries(struct parser *parser, char *settings)
     const struct option_group *groups = parser->command->groups, *group;
     for (group = groups; group->options; group++)
         for (const struct cli_option *o = group->options; o->parse; o++)
-            add_entry(parser, (struct entry){o->letter, o->name, o, NULL,
-                                             settings + group->offset + o->offset});
+            add_entry(parser, (struct option_entry){o->letter, o->name, o, NULL,
+                                                    settings + group->offset + o->offset});
     for (group = groups; group->options; group++)
         for (const struct refused_option *r = group->refused; r && (r->letter || r->name); r++)
-            add_entry(parser, (struct entry){r->letter, r->name, NULL, r, NULL});
-    add_entry(parser, (struct entry){.letter = 'h', .name = "help"});
+            add_entry(parser, (struct option_entry){r->letter, r->name, NULL, r, NULL});
+    add_entry(parser, (struct option_entry){.letter = 'h', .name = "help"});
     VEC_PUSH(&parser->shorts, '\0');
     VEC_PUSH(&parser->longs, {0});
 }
 
-static const struct entry *entry_for(const struct parser *parser, int code)
+static const struct option_entry *entry_for(const struct option_parser *parser, int code)
 {
     if (code >= FIRST_LONG_CODE)
         return &parser->entries.at[code - FIRST_LONG_CODE];
@@ -78,7 +78,7 @@ struct option_label {
     char text[64];
 };
 
-static struct option_label label_of(const struct entry *entry, int code)
+static struct option_label label_of(const struct option_entry *entry, int code)
 {
     struct option_label label;
     if (code >= FIRST_LONG_CODE)
@@ -88,7 +88,7 @@ static struct option_label label_of(const struct entry *entry, int code)
     return label;
 }
 
-static int complain_unknown(const struct parser *parser, const char *word)
+static int complain_unknown(const struct option_parser *parser, const char *word)
 {
     const char *name = parser->command->name;
     struct tacho_error error;
@@ -112,10 +112,10 @@ static int complain_unknown(const struct parser *parser, const char *word)
 }
 
 /* Returns GO_ON, or the exit status to end with. */
-static int take_option(const struct parser *parser, int code, const char *word)
+static int take_option(const struct option_parser *parser, int code, const char *word)
 {
     bool misused = code == '?' || code == ':';
-    const struct entry *entry = entry_for(parser, misused ? optopt : code);
+    const struct option_entry *entry = entry_for(parser, misused ? optopt : code);
     if (!entry)
         return complain_unknown(parser, word);
     struct option_label label = label_of(entry, misused ? optopt : code);
@@ -144,7 +144,7 @@ static int take_option(const struct parser *parser, int code, const char *word)
 }
 
 /* getopt wants an optional value joined to its option, but no program is called "0": -z 0. */
-static void take_optional_number(const struct entry *entry, char **argv)
+static void take_optional_number(const struct option_entry *entry, char **argv)
 {
     uint64_t number;
     if (entry && entry->option && entry->option->argument && !optarg && argv[optind] &&
@@ -158,7 +158,7 @@ int command_main(const struct command *command, int argc, char **argv)
     static void *settings;
     settings = command->defaults ? bytes_copy(command->defaults, command->settings_size)
                                  : allocate(1, command->settings_size);
-    struct parser parser = {.command = command};
+    struct option_parser parser = {.command = command};
     add_entries(&parser, settings);
 
     int status = GO_ON;

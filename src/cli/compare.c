@@ -17,7 +17,7 @@
 
 enum { MOST_RUNS = 100000 };
 
-struct settings {
+struct compare_settings {
     struct run_options run;
     struct counting_options counting;
     struct budgets budgets;
@@ -25,7 +25,7 @@ struct settings {
     uint64_t runs, warmups;
     bool shell, ignore_failure;
     double tolerance; /* in percent */
-    enum summary_format format;
+    enum sections_format format;
     const char *output;
 };
 
@@ -57,7 +57,7 @@ static int add_saved(struct comparison *comparison, const char *path)
     return 0;
 }
 
-static int add_command(const struct settings *s, struct comparison *comparison,
+static int add_command(const struct compare_settings *s, struct comparison *comparison,
                        struct rounds *rounds, const char *line)
 {
     struct entrant entrant = {.contender = comparison->contenders.len};
@@ -66,9 +66,9 @@ static int add_command(const struct settings *s, struct comparison *comparison,
     struct tacho_error error;
     int code = 0;
     if (s->shell)
-        entrant.command = words_for_shell(line);
+        entrant.command = shell_words_for_shell(line);
     else
-        code = words_split(&entrant.command, line, &error);
+        code = shell_words_split(&entrant.command, line, &error);
     VEC_PUSH(&rounds->entrants, entrant);
     comparison_add_contender(comparison, line, false);
     if (entrant.command.unexpanded)
@@ -78,7 +78,7 @@ static int add_command(const struct settings *s, struct comparison *comparison,
     return code < 0 ? complain(&error, EXIT_USAGE) : 0;
 }
 
-static int add_contenders(const struct settings *s, struct comparison *comparison,
+static int add_contenders(const struct compare_settings *s, struct comparison *comparison,
                           struct rounds *rounds, char **words)
 {
     for (; *words; words++) {
@@ -106,7 +106,7 @@ static void show_error_output(char *text)
     }
 }
 
-static const char *default_events(struct settings *s)
+static const char *default_events(struct compare_settings *s)
 {
     struct machine *machine;
     size_t core_types = 0;
@@ -118,8 +118,8 @@ static const char *default_events(struct settings *s)
 }
 
 /* False if there is nothing to show. Either way, sets the status to end with. */
-static bool run_commands(struct settings *s, struct comparison *comparison, struct rounds *rounds,
-                         int *status)
+static bool run_commands(struct compare_settings *s, struct comparison *comparison,
+                         struct rounds *rounds, int *status)
 {
     struct tacho_error error;
     if (counting_options_open(&s->counting, default_events(s), NULL, &s->run, &error) < 0) {
@@ -140,7 +140,7 @@ static bool run_commands(struct settings *s, struct comparison *comparison, stru
     return measured;
 }
 
-static int compare_and_report(struct settings *s, struct comparison *comparison,
+static int compare_and_report(struct compare_settings *s, struct comparison *comparison,
                               struct rounds *rounds)
 {
     int own_failure = rounds->entrants.len ? EXIT_TACHO_FAILED : EXIT_BAD_INPUT, status = 0;
@@ -166,7 +166,7 @@ static int compare_and_report(struct settings *s, struct comparison *comparison,
 
 static int run_compare(void *settings, char **words)
 {
-    struct settings *s = settings;
+    struct compare_settings *s = settings;
     struct tacho_error error;
     if (!words[0])
         return complain_usage("give the commands to compare, each in quotes, or saved results");
@@ -183,14 +183,14 @@ static int run_compare(void *settings, char **words)
     if (status == 0)
         status = compare_and_report(s, &comparison, &rounds);
     VEC_EACH(entrant, &rounds.entrants)
-        words_free(&entrant->command);
+        shell_words_free(&entrant->command);
     VEC_FREE(&rounds.entrants);
     comparison_free(&comparison);
     counting_options_close(&s->counting);
     return status;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct compare_settings, member)
 
 static const struct cli_option how_to_run[] = {
     {'r', "runs", "N", parse_count, AT(runs), "measure each command N times; the default is 30"},
@@ -208,7 +208,7 @@ static const struct cli_option how_to_run[] = {
 static const struct cli_option what_to_print[] = {
     {0, "tolerance", "PERCENT", parse_percent, AT(tolerance),
      "call a change the same if it is surely within this; the default is 1"},
-    {0, "format", SUMMARY_FORMATS, parse_choice, AT(format), "the default is table"},
+    {0, "format", SECTIONS_FORMATS, parse_choice, AT(format), "the default is table"},
     {'o', "output", "FILE", parse_text, AT(output), "write there, and not to standard output"},
     {0},
 };
@@ -237,7 +237,8 @@ const struct command compare_command = {
             {"Output", what_to_print, 0, NULL},
             {0},
         },
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.runs = 30, .warmups = 1, .tolerance = 1, .output = "-"},
+    .settings_size = sizeof(struct compare_settings),
+    .defaults =
+        &(const struct compare_settings){.runs = 30, .warmups = 1, .tolerance = 1, .output = "-"},
     .run = run_compare,
 };

@@ -10,16 +10,16 @@
 #include "output/profile/report_data.h"
 #include "profile/matching.h"
 
-enum format { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML, FORMAT_UNSET };
+enum diff_format { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML, FORMAT_UNSET };
 
-struct settings {
+struct diff_settings {
     const char *output, *separator, *event;
-    enum format format;
+    enum diff_format format;
     struct view_options view;
     struct reading_options reading;
 };
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct diff_settings, member)
 
 static const struct cli_option options[] = {
     {'e', "event", "NAME", parse_text, AT(event),
@@ -53,17 +53,17 @@ static const struct refused_option refused[] = {
     {0},
 };
 
-static enum format choose_format(const struct settings *settings)
+static enum diff_format choose_format(const struct diff_settings *settings)
 {
     static const char *const endings[FORMAT_UNSET] = {".txt", ".json", ".csv", ".html"};
     if (settings->format != FORMAT_UNSET)
         return settings->format;
     return settings->separator
                ? FORMAT_CSV
-               : (enum format)format_by_ending(settings->output, endings, FORMAT_UNSET);
+               : (enum diff_format)format_by_ending(settings->output, endings, FORMAT_UNSET);
 }
 
-static int choose_event(const struct settings *settings, const struct profile *profile,
+static int choose_event(const struct diff_settings *settings, const struct profile *profile,
                         uint32_t *event, struct tacho_error *error)
 {
     if (settings->event)
@@ -117,7 +117,7 @@ static int check_filters(const struct filter *filter, const struct profile *prof
 }
 
 /* Frames that only one side can show would pass for changes, so both are read again without. */
-static int load_alike(const struct settings *settings, const char *const *paths,
+static int load_alike(const struct diff_settings *settings, const char *const *paths,
                       struct profile *profile, struct tacho_error *error)
 {
     struct load_options load = {
@@ -155,7 +155,7 @@ static int load_alike(const struct settings *settings, const char *const *paths,
     return status;
 }
 
-static void write_format(struct settings *settings, const struct diff *diff, FILE *stream)
+static void write_format(struct diff_settings *settings, const struct diff *diff, FILE *stream)
 {
     struct terminal out = terminal_of(stream);
     limit_rows(&settings->view, &out);
@@ -169,8 +169,8 @@ static void write_format(struct settings *settings, const struct diff *diff, FIL
         diff_print(diff, &settings->view, &out);
 }
 
-static int write_diff(struct settings *settings, struct profile *profile, struct output_file *file,
-                      struct tacho_error *error)
+static int write_diff(struct diff_settings *settings, struct profile *profile,
+                      struct output_file *file, struct tacho_error *error)
 {
     uint32_t event;
     int status = choose_event(settings, profile, &event, error);
@@ -193,7 +193,7 @@ static int write_diff(struct settings *settings, struct profile *profile, struct
 
 static int run_diff(void *data, char **words)
 {
-    struct settings *settings = data;
+    struct diff_settings *settings = data;
     const char *paths[DIFF_SIDES] = {DEFAULT_RECORDING ".old", DEFAULT_RECORDING};
     if (words[0] && words[1] && words[2])
         return complain_usage("diff compares two recordings, not more");
@@ -243,7 +243,8 @@ const struct command diff_command = {
             {"Symbols", symbol_option_table, AT(reading), NULL},
             {0},
         },
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.format = FORMAT_UNSET, .view.percent_limit = LIMIT_UNSET},
+    .settings_size = sizeof(struct diff_settings),
+    .defaults =
+        &(const struct diff_settings){.format = FORMAT_UNSET, .view.percent_limit = LIMIT_UNSET},
     .run = run_diff,
 };

@@ -7,21 +7,21 @@
 #include "support/memory.h"
 #include "support/printable.h"
 
-enum format { FORMAT_TEXT, FORMAT_JSON };
+enum doctor_format { FORMAT_TEXT, FORMAT_JSON };
 
-struct settings {
+struct doctor_settings {
     struct event_options events;
     const char *snapshot;
-    enum format format;
+    enum doctor_format format;
 };
 
 static const char *const STATES[] = {"ok", "limited", "blocked"};
 
-static void print_text(const struct checkup *checkup)
+static void print_text(const struct doctor_report *report)
 {
     static const enum style styles[] = {STYLE_GREEN, STYLE_YELLOW, STYLE_RED};
     struct terminal terminal = terminal_of(stdout);
-    VEC_EACH(check, &checkup->checks) {
+    VEC_EACH(check, &report->checks) {
         char *label = text_format("%-8s %-17s ", STATES[check->state], check->name);
         terminal_paragraph(&terminal, styles[check->state], label, check->finding);
         free(label);
@@ -32,10 +32,10 @@ static void print_text(const struct checkup *checkup)
     }
 }
 
-static void print_json(const struct checkup *checkup)
+static void print_json(const struct doctor_report *report)
 {
     json_t *checks = json_array();
-    VEC_EACH(check, &checkup->checks)
+    VEC_EACH(check, &report->checks)
         json_push(checks,
                   json_pack("{ss ss so so}", "name", check->name, "state", STATES[check->state],
                             "finding", json_text(check->finding), "remedy",
@@ -43,17 +43,17 @@ static void print_json(const struct checkup *checkup)
     json_file_write(must_have(json_pack("{si so}", "schema", 1, "checks", checks)), stdout);
 }
 
-static void examine(const struct settings *settings)
+static void examine(const struct doctor_settings *settings)
 {
-    struct checkup checkup;
-    checkup_run(&checkup, settings->events.machine, catalog_names(settings->events.catalog));
-    (settings->format == FORMAT_JSON ? print_json : print_text)(&checkup);
-    checkup_free(&checkup);
+    struct doctor_report report;
+    doctor_examine(&report, settings->events.machine, catalog_names(settings->events.catalog));
+    (settings->format == FORMAT_JSON ? print_json : print_text)(&report);
+    doctor_report_free(&report);
 }
 
 static int run(void *untyped, char **words)
 {
-    struct settings *settings = untyped;
+    struct doctor_settings *settings = untyped;
     if (*words)
         return complain_usage("doctor takes only options, not '%s'", *words);
     struct tacho_error error;
@@ -67,15 +67,16 @@ static int run(void *untyped, char **words)
 }
 
 static const struct cli_option options[] = {
-    {0, "snapshot", "DIR", parse_text, offsetof(struct settings, snapshot),
+    {0, "snapshot", "DIR", parse_text, offsetof(struct doctor_settings, snapshot),
      "also save this machine's description, for explain and list --machine"},
-    {0, "format", "text|json", parse_choice, offsetof(struct settings, format), "how to print"},
+    {0, "format", "text|json", parse_choice, offsetof(struct doctor_settings, format),
+     "how to print"},
     {0},
 };
 
 static const struct option_group groups[] = {
     {"Options", options, 0, NULL},
-    {"Events", events_dir_option_table, offsetof(struct settings, events), NULL},
+    {"Events", events_dir_option_table, offsetof(struct doctor_settings, events), NULL},
     {0},
 };
 
@@ -91,6 +92,6 @@ const struct command doctor_command = {
                 "tacho doctor --snapshot server\n"
                 "Save its description, to plan for it elsewhere.",
     .groups = groups,
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct doctor_settings),
     .run = run,
 };

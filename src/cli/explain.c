@@ -5,15 +5,15 @@
 #include "support/json_file.h"
 #include "support/memory.h"
 
-enum format { FORMAT_TEXT, FORMAT_JSON };
+enum explain_format { FORMAT_TEXT, FORMAT_JSON };
 
-struct settings {
+struct explain_settings {
     struct counting_options counting;
     struct run_options run;
-    enum format format;
+    enum explain_format format;
 };
 
-static int explain(struct settings *settings, struct tacho_error *error)
+static int explain(struct explain_settings *settings, struct tacho_error *error)
 {
     const struct event_options *events = &settings->counting.events;
     struct plan plan;
@@ -37,7 +37,7 @@ static int explain(struct settings *settings, struct tacho_error *error)
 
 static int run(void *untyped, char **words)
 {
-    struct settings *settings = untyped;
+    struct explain_settings *settings = untyped;
     struct counting_options *counting = &settings->counting;
     for (; *words; words++)
         VEC_PUSH(&counting->events.events.texts, *words);
@@ -54,16 +54,17 @@ static int run(void *untyped, char **words)
 }
 
 static const struct cli_option options[] = {
-    {'a', "all-cpus", NULL, parse_switch, offsetof(struct settings, run.target.all_cpus),
+    {'a', "all-cpus", NULL, parse_switch, offsetof(struct explain_settings, run.target.all_cpus),
      "choose metrics' events as for a run on all CPUs"},
-    {0, "format", "text|json", parse_choice, offsetof(struct settings, format), "how to print"},
+    {0, "format", "text|json", parse_choice, offsetof(struct explain_settings, format),
+     "how to print"},
     {0},
 };
 
 static const struct option_group groups[] = {
-    {"Events", event_option_table, offsetof(struct settings, counting.events), NULL},
-    {"Metrics", metric_option_table, offsetof(struct settings, counting.metrics), NULL},
-    {"Machine", machine_option_table, offsetof(struct settings, counting.events), NULL},
+    {"Events", event_option_table, offsetof(struct explain_settings, counting.events), NULL},
+    {"Metrics", metric_option_table, offsetof(struct explain_settings, counting.metrics), NULL},
+    {"Machine", machine_option_table, offsetof(struct explain_settings, counting.events), NULL},
     {"Options", options, 0, NULL},
     {0},
 };
@@ -80,6 +81,6 @@ const struct command explain_command = {
                 "tacho explain --machine server --topdown\n"
                 "Plan for a machine that was saved with tacho doctor --snapshot server.",
     .groups = groups,
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct explain_settings),
     .run = run,
 };

@@ -8,11 +8,11 @@
 #include "support/memory.h"
 #include "support/printable.h"
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
+enum list_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
 
-struct settings {
+struct list_settings {
     struct event_options events;
-    enum format format;
+    enum list_format format;
     bool json, names_only, no_descriptions;
 };
 
@@ -25,7 +25,7 @@ static enum style style_of(const char *opens)
 
 /* A table for each kind keeps the columns narrow. */
 static void print_kind(const struct listed *first, const struct listed *end,
-                       const struct settings *settings, const struct terminal *terminal)
+                       const struct list_settings *settings, const struct terminal *terminal)
 {
     bool metrics = text_equal(first->kind, "metric");
     struct table table = {0};
@@ -45,7 +45,7 @@ static void print_kind(const struct listed *first, const struct listed *end,
     table_free(&table);
 }
 
-static void print_text(const struct listing *listing, const struct settings *settings)
+static void print_text(const struct listing *listing, const struct list_settings *settings)
 {
     struct terminal terminal = terminal_of(stdout);
     const struct listed *items = listing->items.at;
@@ -105,9 +105,9 @@ static void print_names(const struct listing *listing, bool with_metrics)
         }
 }
 
-static int list(const struct settings *settings, char **patterns, struct tacho_error *error)
+static int list(const struct list_settings *settings, char **patterns, struct tacho_error *error)
 {
-    enum format format = settings->json ? FORMAT_JSON : settings->format;
+    enum list_format format = settings->json ? FORMAT_JSON : settings->format;
     struct listing_request request = {
         .patterns = patterns,
         .try_opening = !settings->names_only,
@@ -134,7 +134,7 @@ static int list(const struct settings *settings, char **patterns, struct tacho_e
 
 static int run(void *untyped, char **words)
 {
-    struct settings *settings = untyped;
+    struct list_settings *settings = untyped;
     struct tacho_error error;
     int code = event_options_open(&settings->events, &error) ?: list(settings, words, &error);
     event_options_close(&settings->events);
@@ -142,11 +142,13 @@ static int run(void *untyped, char **words)
 }
 
 static const struct cli_option options[] = {
-    {0, "format", "text|json|csv", parse_choice, offsetof(struct settings, format), "how to print"},
-    {'j', "json", NULL, parse_switch, offsetof(struct settings, json), "the same as --format json"},
-    {0, "raw-dump", NULL, parse_switch, offsetof(struct settings, names_only),
+    {0, "format", "text|json|csv", parse_choice, offsetof(struct list_settings, format),
+     "how to print"},
+    {'j', "json", NULL, parse_switch, offsetof(struct list_settings, json),
+     "the same as --format json"},
+    {0, "raw-dump", NULL, parse_switch, offsetof(struct list_settings, names_only),
      "print only the names, and open nothing"},
-    {0, "no-desc", NULL, parse_switch, offsetof(struct settings, no_descriptions),
+    {0, "no-desc", NULL, parse_switch, offsetof(struct list_settings, no_descriptions),
      "leave the descriptions out"},
     {'d', "desc", NULL, parse_nothing, 0, NULL},
     {0, "deprecated", NULL, parse_nothing, 0, NULL},
@@ -164,8 +166,8 @@ static const struct refused_option refused[] = {
 
 static const struct option_group groups[] = {
     {"Options", options, 0, refused},
-    {"Events", events_dir_option_table, offsetof(struct settings, events), NULL},
-    {"Machine", machine_option_table, offsetof(struct settings, events), NULL},
+    {"Events", events_dir_option_table, offsetof(struct list_settings, events), NULL},
+    {"Machine", machine_option_table, offsetof(struct list_settings, events), NULL},
     {0},
 };
 
@@ -184,6 +186,6 @@ const struct command list_command = {
                 "tacho list 'sched:*'\n"
                 "List the scheduler's tracepoints.",
     .groups = groups,
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct list_settings),
     .run = run,
 };

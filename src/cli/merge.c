@@ -5,8 +5,8 @@
 #include "stat/result/json.h"
 #include "support/output_file.h"
 
-struct settings {
-    enum summary_format format;
+struct merge_settings {
+    enum sections_format format;
     const char *output;
 };
 
@@ -21,7 +21,7 @@ static int add_file(struct merged *merged, const char *path, struct tacho_error 
     return code;
 }
 
-static int merge_files(const struct settings *s, struct merged *merged, char **paths,
+static int merge_files(const struct merge_settings *s, struct merged *merged, char **paths,
                        struct tacho_error *error)
 {
     struct output_file file;
@@ -48,10 +48,10 @@ static int run_merge(void *settings, char **words)
     return code < 0 ? complain_of_output(&error, EXIT_BAD_INPUT) : 0;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct merge_settings, member)
 
 static const struct cli_option options[] = {
-    {0, "format", SUMMARY_FORMATS, parse_choice, AT(format), "the default is table"},
+    {0, "format", SECTIONS_FORMATS, parse_choice, AT(format), "the default is table"},
     {'o', "output", "FILE", parse_text, AT(output), "write there, and not to standard output"},
     {0},
 };
@@ -68,7 +68,7 @@ const struct command merge_command = {
                 "Save a result for each rank.\n"
                 "tacho merge job.*.json\nFind the rank that the others wait for.",
     .groups = (const struct option_group[]){{"Output", options, 0, NULL}, {0}},
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.output = "-"},
+    .settings_size = sizeof(struct merge_settings),
+    .defaults = &(const struct merge_settings){.output = "-"},
     .run = run_merge,
 };

@@ -12,7 +12,7 @@
 #include "support/memory.h"
 #include "support/numbers.h"
 
-struct settings {
+struct record_settings {
     struct event_options events;
     struct sample_options sample;
     struct text_list functions;
@@ -58,7 +58,7 @@ static void print_summary(const struct recording_summary *summary, const char *n
     free(text);
 }
 
-static int finish(const struct settings *s, struct recording *recording)
+static int finish(const struct record_settings *s, struct recording *recording)
 {
     struct recording_summary summary = {0};
     struct tacho_error error;
@@ -76,7 +76,8 @@ static int finish(const struct settings *s, struct recording *recording)
                               : run_outcome(session_run(recording->session))->exit_status;
 }
 
-static int prepare(struct settings *s, struct recording *recording, struct tacho_error *error)
+static int prepare(struct record_settings *s, struct recording *recording,
+                   struct tacho_error *error)
 {
     static const int output_to_stderr[] = {STDIN_FILENO, STDERR_FILENO, STDERR_FILENO};
     recording->rank = rank_from_environment();
@@ -123,7 +124,7 @@ static const char *named_twice(const struct event_list *list)
     return NULL;
 }
 
-static int check_off_cpu(const struct settings *s, struct tacho_error *error)
+static int check_off_cpu(const struct record_settings *s, struct tacho_error *error)
 {
     const struct cpus *chosen = &s->run.target.cpus;
     if (!s->sample.off_cpu || !cpus_count(chosen))
@@ -141,7 +142,7 @@ static int check_off_cpu(const struct settings *s, struct tacho_error *error)
     return 0;
 }
 
-static int record(struct settings *s, struct recording *recording)
+static int record(struct record_settings *s, struct recording *recording)
 {
     struct tacho_error error;
     if (check_off_cpu(s, &error) < 0)
@@ -179,7 +180,7 @@ static const char *find_misfit(const struct sample_options *options)
 
 static int run_record(void *settings, char **words)
 {
-    struct settings *s = settings;
+    struct record_settings *s = settings;
     struct tacho_error error;
     s->sample.functions = s->functions.texts.at;
     s->sample.function_count = s->functions.texts.len;
@@ -201,7 +202,7 @@ static int run_record(void *settings, char **words)
     return status;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct record_settings, member)
 
 static const struct cli_option what_to_write[] = {
     {'o', "output", "FILE", parse_text, AT(output),
@@ -236,8 +237,9 @@ const struct command record_command = {
             {0},
         },
     .runs_a_program = true,
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.output = "perf.data",
-                                         .sample.compression_level = DEFAULT_COMPRESSION_LEVEL},
+    .settings_size = sizeof(struct record_settings),
+    .defaults =
+        &(const struct record_settings){.output = "perf.data",
+                                        .sample.compression_level = DEFAULT_COMPRESSION_LEVEL},
     .run = run_record,
 };

@@ -17,7 +17,7 @@
 #define FORMATS "table|json|csv|folded|html|svg|pprof|firefox"
 #define TREE_PERCENT_LIMIT 0.5
 
-enum format {
+enum report_format {
     FORMAT_TABLE,
     FORMAT_JSON,
     FORMAT_CSV,
@@ -42,11 +42,11 @@ static const struct {
 
 enum tree_side { TREE_TOP, TREE_BOTTOM, TREE_NONE };
 
-struct settings {
+struct report_settings {
     struct text_list inputs;
     const char *output, *separator, *event;
     const char *callers, *callees, *source;
-    enum format format;
+    enum report_format format;
     enum tree_side tree;
     bool stats, by_total, header, header_only;
     bool call_graph_lacks_value, sorts_in_vain;
@@ -61,7 +61,7 @@ static int parse_sort(const struct cli_option *option UNUSED, const char *text, 
     return sort_keys_parse(field, text, error);
 }
 
-static int take_call_graph_word(struct settings *settings, const char *word,
+static int take_call_graph_word(struct report_settings *settings, const char *word,
                                 struct tacho_error *error)
 {
     if (text_equal(word, "none"))
@@ -84,7 +84,7 @@ static int take_call_graph_word(struct settings *settings, const char *word,
 static int parse_call_graph(const struct cli_option *option UNUSED, const char *text, void *field,
                             struct tacho_error *error)
 {
-    struct settings *settings = field;
+    struct report_settings *settings = field;
     settings->tree = TREE_TOP;
     settings->call_graph_lacks_value = !text;
     char *copy = text_copy(text ?: "graph"), *rest = copy;
@@ -97,7 +97,7 @@ static int parse_call_graph(const struct cli_option *option UNUSED, const char *
     return status;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct report_settings, member)
 
 static const struct cli_option view_options[] = {
     {'i', "input", "FILE", parse_texts, AT(inputs),
@@ -170,7 +170,7 @@ static const struct refused_option refused[] = {
     {0},
 };
 
-static enum format choose_format(const struct settings *settings)
+static enum report_format choose_format(const struct report_settings *settings)
 {
     static const char *const endings[FORMAT_UNSET] = {
         ".txt", ".json", ".csv", ".folded", ".html", ".svg", ".pb.gz", ".firefox.json",
@@ -179,21 +179,21 @@ static enum format choose_format(const struct settings *settings)
         return settings->format;
     return settings->separator
                ? FORMAT_CSV
-               : (enum format)format_by_ending(settings->output, endings, FORMAT_UNSET);
+               : (enum report_format)format_by_ending(settings->output, endings, FORMAT_UNSET);
 }
 
-static bool holds_stacks(enum format format)
+static bool holds_stacks(enum report_format format)
 {
     return format == FORMAT_FOLDED || exports[format].write;
 }
 
-static bool shows_tree(const struct settings *settings)
+static bool shows_tree(const struct report_settings *settings)
 {
     return settings->tree != TREE_NONE || settings->callers || settings->callees;
 }
 
 /* -g may have its value as a word of its own. */
-static int take_words(struct settings *settings, char **words, struct tacho_error *error)
+static int take_words(struct report_settings *settings, char **words, struct tacho_error *error)
 {
     for (; *words; words++) {
         if (!settings->call_graph_lacks_value || text_equal(*words, "-") ||
@@ -208,7 +208,7 @@ static int take_words(struct settings *settings, char **words, struct tacho_erro
 }
 
 /* The first option given that the chosen view has no use for, or NULL. */
-static const char *idle_option(const struct settings *settings)
+static const char *idle_option(const struct report_settings *settings)
 {
     const struct view_options *view = &settings->view;
     bool is_fixed = exports[settings->format].write || settings->header_only;
@@ -223,7 +223,7 @@ static const char *idle_option(const struct settings *settings)
     return NULL;
 }
 
-static int check_shaping(const struct settings *settings, struct tacho_error *error)
+static int check_shaping(const struct report_settings *settings, struct tacho_error *error)
 {
     const struct view_options *view = &settings->view;
     const char *idle = idle_option(settings);
@@ -242,7 +242,8 @@ static int check_shaping(const struct settings *settings, struct tacho_error *er
     return 0;
 }
 
-static int finish_settings(struct settings *settings, char **words, struct tacho_error *error)
+static int finish_settings(struct report_settings *settings, char **words,
+                           struct tacho_error *error)
 {
     if (take_words(settings, words, error) < 0)
         return -EINVAL;
@@ -274,7 +275,8 @@ static int finish_settings(struct settings *settings, char **words, struct tacho
     return reading_options_check(&settings->reading, error);
 }
 
-static struct load_options what_to_load(const struct settings *settings, struct ranking *ranking)
+static struct load_options what_to_load(const struct report_settings *settings,
+                                        struct ranking *ranking)
 {
     struct load_options load = {
         .replay = settings->reading.replay,
@@ -296,7 +298,7 @@ static struct load_options what_to_load(const struct settings *settings, struct 
     return load;
 }
 
-static void write_stats(const struct settings *settings, const struct profile *profile,
+static void write_stats(const struct report_settings *settings, const struct profile *profile,
                         const struct terminal *out)
 {
     if (settings->format == FORMAT_JSON)
@@ -307,7 +309,7 @@ static void write_stats(const struct settings *settings, const struct profile *p
         stats_print(profile, out);
 }
 
-static void write_ranking(struct settings *settings, struct ranking *ranking, uint32_t event,
+static void write_ranking(struct report_settings *settings, struct ranking *ranking, uint32_t event,
                           const struct terminal *out)
 {
     ranking_finish(ranking, settings->by_total);
@@ -320,7 +322,7 @@ static void write_ranking(struct settings *settings, struct ranking *ranking, ui
         ranking_print(ranking, event, &settings->view, out);
 }
 
-static void write_tree(struct settings *settings, struct profile *profile, uint32_t event,
+static void write_tree(struct report_settings *settings, struct profile *profile, uint32_t event,
                        const bool *focus, const struct terminal *out)
 {
     if (!profile->events.at[event].has_stacks)
@@ -333,8 +335,8 @@ static void write_tree(struct settings *settings, struct profile *profile, uint3
     tree_print(profile, &shape, &settings->view, out);
 }
 
-static void write_export(const struct settings *settings, struct profile *profile, uint32_t event,
-                         FILE *stream)
+static void write_export(const struct report_settings *settings, struct profile *profile,
+                         uint32_t event, FILE *stream)
 {
     bool is_folded = settings->format == FORMAT_FOLDED;
     bool counts = is_folded ? !settings->view.show_period : settings->format == FORMAT_FIREFOX;
@@ -350,8 +352,9 @@ static void write_export(const struct settings *settings, struct profile *profil
         exports[settings->format].write(stream, profile, event);
 }
 
-static int write_report(struct settings *settings, struct profile *profile, struct ranking *ranking,
-                        bool *chosen, struct output_file *file, struct tacho_error *error)
+static int write_report(struct report_settings *settings, struct profile *profile,
+                        struct ranking *ranking, bool *chosen, struct output_file *file,
+                        struct tacho_error *error)
 {
     const char *function_name = settings->callers ?: settings->callees ?: settings->source;
     uint32_t event = profile_main_event(profile);
@@ -392,7 +395,7 @@ static int write_report(struct settings *settings, struct profile *profile, stru
 
 static int run_report(void *data, char **words)
 {
-    struct settings *settings = data;
+    struct report_settings *settings = data;
     struct tacho_error error;
     if (finish_settings(settings, words, &error) < 0)
         return complain(&error, EXIT_USAGE);
@@ -442,9 +445,9 @@ const struct command report_command = {
             {"Symbols", symbol_option_table, AT(reading), NULL},
             {0},
         },
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.format = FORMAT_UNSET,
-                                         .tree = TREE_NONE,
-                                         .view.percent_limit = LIMIT_UNSET},
+    .settings_size = sizeof(struct report_settings),
+    .defaults = &(const struct report_settings){.format = FORMAT_UNSET,
+                                                .tree = TREE_NONE,
+                                                .view.percent_limit = LIMIT_UNSET},
     .run = run_report,
 };

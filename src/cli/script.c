@@ -4,7 +4,7 @@
 #include "cli/complain.h"
 #include "cli/reading_options.h"
 
-struct settings {
+struct script_settings {
     const char *input, *output;
     struct script_options script;
     struct reading_options reading;
@@ -16,7 +16,7 @@ static int parse_fields(const struct cli_option *option UNUSED, const char *text
     return script_fields_parse(field, text, error);
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct script_settings, member)
 
 static const struct cli_option options[] = {
     {'i', "input", "FILE", parse_text, AT(input),
@@ -58,7 +58,7 @@ static const struct refused_option refused[] = {
 
 static int run_script(void *data, char **words)
 {
-    struct settings *settings = data;
+    struct script_settings *settings = data;
     if (words[0] && (text_equal(words[0], "record") || text_equal(words[0], "report")))
         return complain_usage("perf's `script %s` is not in tacho. " NO_SCRIPTS, words[0]);
     if (words[0] && (words[1] || settings->input))
@@ -99,6 +99,6 @@ const struct command script_command = {
             {"Symbols", symbol_option_table, AT(reading), NULL},
             {0},
         },
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct script_settings),
     .run = run_script,
 };

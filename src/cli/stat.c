@@ -14,7 +14,7 @@
 
 enum { MOST_RUNS = 100000, LONGEST_INTERVAL_MS = 24 * 3600 * 1000 };
 
-struct settings {
+struct stat_settings {
     struct run_options run;
     struct counting_options counting;
     struct budgets budgets;
@@ -44,7 +44,7 @@ static int parse_detail(const struct cli_option *option UNUSED, const char *text
     return 0;
 }
 
-static const char *find_misfit(const struct settings *s)
+static const char *find_misfit(const struct stat_settings *s)
 {
     const struct target_options *target = &s->run.target;
     if (target->command &&
@@ -72,13 +72,13 @@ static const char *find_misfit(const struct settings *s)
 
 static bool on_interval(void *context, struct result *interval, uint64_t at_ns)
 {
-    struct settings *s = context;
+    struct stat_settings *s = context;
     metrics_apply_to_result(s->counting.formulas, interval);
     return stat_output_interval(&s->output, interval, at_ns) && --s->intervals_left != 0;
 }
 
 /* An interrupted run would spoil the mean, so it stands only if it is the first. */
-static int measure_runs(struct settings *s, struct result *result, struct tacho_error *error)
+static int measure_runs(struct stat_settings *s, struct result *result, struct tacho_error *error)
 {
     struct measure_options options = counting_options_for(&s->counting, &s->run);
     options.per_thread = s->per_thread;
@@ -111,7 +111,7 @@ static int measure_runs(struct settings *s, struct result *result, struct tacho_
     return code;
 }
 
-static int count_and_report(struct settings *s)
+static int count_and_report(struct stat_settings *s)
 {
     struct tacho_error error;
     struct rank rank = rank_from_environment();
@@ -144,7 +144,7 @@ static int count_and_report(struct settings *s)
 
 static int run_stat(void *settings, char **words)
 {
-    struct settings *s = settings;
+    struct stat_settings *s = settings;
     struct tacho_error error;
     if (run_options_finish(&s->run, words, &error) < 0 || stat_output_check(&s->output, &error) < 0)
         return complain(&error, EXIT_USAGE);
@@ -160,7 +160,7 @@ static int run_stat(void *settings, char **words)
     return status;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct stat_settings, member)
 
 static const struct cli_option how_to_count[] = {
     {'d', "detailed", NULL, parse_detail, AT(detail),
@@ -241,7 +241,7 @@ const struct command stat_command = {
             {0},
         },
     .runs_a_program = true,
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.runs = 1},
+    .settings_size = sizeof(struct stat_settings),
+    .defaults = &(const struct stat_settings){.runs = 1},
     .run = run_stat,
 };

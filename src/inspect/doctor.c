@@ -18,7 +18,7 @@
 #include "support/numbers.h"
 
 struct doctor {
-    struct checkup *checkup;
+    struct doctor_report *report;
     struct machine *machine;
     struct vendor_names *vendor;
     struct privileges privileges;
@@ -35,7 +35,7 @@ static void report(struct doctor *d, const char *name, enum check_state state, c
     struct check check = {name, state, text_vformat(format, args),
                           remedy && *remedy ? text_copy(remedy) : NULL};
     va_end(args);
-    VEC_PUSH(&d->checkup->checks, check);
+    VEC_PUSH(&d->report->checks, check);
 }
 
 static void report_error(struct doctor *d, const char *name, enum check_state state,
@@ -370,7 +370,8 @@ static void check_vendor_names(struct doctor *d)
     inventory_free(&inventory);
 }
 
-void checkup_run(struct checkup *checkup, struct machine *machine, struct vendor_names *vendor)
+void doctor_examine(struct doctor_report *report, struct machine *machine,
+                    struct vendor_names *vendor)
 {
     static void (*const checks[])(struct doctor *) = {
         check_kernel,         check_cpu,
@@ -383,21 +384,19 @@ void checkup_run(struct checkup *checkup, struct machine *machine, struct vendor
         check_open_files,     check_locked_memory,
         check_sample_rate,
     };
-    *checkup = (struct checkup){0};
-    struct doctor doctor = {.checkup = checkup,
-                            .machine = machine,
-                            .vendor = vendor,
-                            .privileges = privileges_of_self()};
+    *report = (struct doctor_report){0};
+    struct doctor doctor = {
+        .report = report, .machine = machine, .vendor = vendor, .privileges = privileges_of_self()};
     doctor.core_pmus = machine_core_pmus(machine, &doctor.core_count);
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](&doctor);
 }
 
-void checkup_free(struct checkup *checkup)
+void doctor_report_free(struct doctor_report *report)
 {
-    VEC_EACH(check, &checkup->checks) {
+    VEC_EACH(check, &report->checks) {
         free(check->finding);
         free(check->remedy);
     }
-    VEC_FREE(&checkup->checks);
+    VEC_FREE(&report->checks);
 }

@@ -14,10 +14,11 @@ struct check {
     char *remedy; /* or NULL */
 };
 
-struct checkup {
+struct doctor_report {
     VEC(struct check) checks;
 };
 
 /* It changes nothing. `vendor` may be NULL. */
-void checkup_run(struct checkup *checkup, struct machine *machine, struct vendor_names *vendor);
-void checkup_free(struct checkup *checkup);
+void doctor_examine(struct doctor_report *report, struct machine *machine,
+                    struct vendor_names *vendor);
+void doctor_report_free(struct doctor_report *report);

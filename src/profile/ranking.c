@@ -7,7 +7,7 @@
 
 #define NO_REGION_NAME "[no region]"
 
-struct context {
+struct tally_context {
     uint32_t event, thread, cpu, region;
 };
 
@@ -34,7 +34,7 @@ struct ranker {
     VEC(uint64_t) pairs;
     VEC(struct row_state) states;
     uint64_t tallies_seen;
-    struct context last_context;
+    struct tally_context last_context;
     uint32_t last_context_number;
 };
 
@@ -60,7 +60,7 @@ static struct key_value frame_value(const struct profile *profile, uint32_t numb
     }
 }
 
-static struct key_value context_value(const struct profile *profile, struct context context,
+static struct key_value context_value(const struct profile *profile, struct tally_context context,
                                       enum sort_key key)
 {
     const struct profile_thread *thread = &profile->threads.at[context.thread];
@@ -104,7 +104,7 @@ static void number_new_frames(struct ranker *ranker)
 }
 
 /* The event follows the values. */
-static uint32_t number_context(struct ranker *ranker, struct context context)
+static uint32_t number_context(struct ranker *ranker, struct tally_context context)
 {
     struct key_value values[SORT_KEY_COUNT + 1];
     size_t count = ranker->keys->len;
@@ -160,7 +160,7 @@ void ranking_add(void *ranking, const struct profile_tally *tally, struct profil
                       ? stack.depth - ranker->frames.at[stack.frames[stack.depth - 1]].is_skipped
                       : 1;
 
-    struct context context = {tally->event, tally->thread, tally->cpu, tally->region};
+    struct tally_context context = {tally->event, tally->thread, tally->cpu, tally->region};
     if (memcmp(&context, &ranker->last_context, sizeof context) != 0) {
         ranker->last_context = context;
         ranker->last_context_number = number_context(ranker, context);

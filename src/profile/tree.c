@@ -2,7 +2,7 @@
 
 #include "support/memory.h"
 
-struct builder {
+struct tree_builder {
     struct tree *tree;
     const struct profile *profile;
     const struct tree_options *options;
@@ -29,7 +29,7 @@ static uint32_t *find_first_alike(const struct profile *profile)
     return first;
 }
 
-static uint32_t child_of(struct builder *builder, uint32_t parent,
+static uint32_t child_of(struct tree_builder *builder, uint32_t parent,
                          const struct profile_frame *frame)
 {
     struct tree *tree = builder->tree;
@@ -44,7 +44,7 @@ static uint32_t child_of(struct builder *builder, uint32_t parent,
     return (uint32_t)*child;
 }
 
-static const struct profile_frame *frame_at(const struct builder *builder,
+static const struct profile_frame *frame_at(const struct tree_builder *builder,
                                             const struct profile_stack *stack, uint32_t step)
 {
     uint32_t index = builder->options->inverted ? step : stack->depth - 1 - step;
@@ -52,7 +52,7 @@ static const struct profile_frame *frame_at(const struct builder *builder,
 }
 
 /* Of a focus that recurs, the first appearance counts, so that no sample counts twice. */
-static void add_tally(struct builder *builder, const struct profile_tally *tally)
+static void add_tally(struct tree_builder *builder, const struct profile_tally *tally)
 {
     const struct profile_stack *stack = &builder->profile->stacks.at[tally->stack];
     uint32_t step = 0, node = 0;
@@ -67,7 +67,7 @@ static void add_tally(struct builder *builder, const struct profile_tally *tally
 
 static int compare_nodes(const void *a, const void *b, void *context)
 {
-    const struct builder *builder = context;
+    const struct tree_builder *builder = context;
     const struct tree_node *nodes = builder->tree->nodes.at;
     const struct tree_node *x = &nodes[*(const uint32_t *)a], *y = &nodes[*(const uint32_t *)b];
     const struct profile_function *functions = builder->profile->functions.at;
@@ -76,7 +76,7 @@ static int compare_nodes(const void *a, const void *b, void *context)
                ?: COMPARE(x, y);
 }
 
-static void sort_children(struct builder *builder)
+static void sort_children(struct tree_builder *builder)
 {
     struct tree_node *nodes = builder->tree->nodes.at;
     VEC(uint32_t) siblings = {0};
@@ -99,7 +99,7 @@ void tree_build(struct tree *tree, const struct profile *profile,
 {
     *tree = (struct tree){0};
     VEC_PUSH(&tree->nodes, {.function = PROFILE_NONE});
-    struct builder builder = {.tree = tree, .profile = profile, .options = options};
+    struct tree_builder builder = {.tree = tree, .profile = profile, .options = options};
     builder.first_alike = find_first_alike(profile);
     VEC_EACH(tally, &profile->tallies)
         if (tally->event == options->event)

@@ -24,7 +24,7 @@ enum {
 #define LONGEST_PAUSE_NS (40 * NS_PER_MS)
 
 /* A ring with records to take, and the time of its next. */
-struct source {
+struct drained_ring {
     struct ring *ring;
     uint64_t head, time;
 };
@@ -38,9 +38,9 @@ struct drain {
     pthread_t thread;
     sem_t running;
     int stop_fd;
-    VEC(struct source) heap; /* the earliest first */
-    uint64_t time;           /* of the last record taken */
-    uint64_t untold;         /* losses that no LOST record has yet */
+    VEC(struct drained_ring) heap; /* the earliest first */
+    uint64_t time;                 /* of the last record taken */
+    uint64_t untold;               /* losses that no LOST record has yet */
     struct drain_losses losses;
     bool region_is_named[REGIONS_MAX];
     uint64_t spare[RECORD_SIZE_MAX / sizeof(uint64_t) + 1];
@@ -138,12 +138,12 @@ static uint64_t latest_time(struct drain *drain)
 
 static void sift_down(struct drain *drain, size_t at)
 {
-    struct source *heap = drain->heap.at;
+    struct drained_ring *heap = drain->heap.at;
     for (size_t child; (child = 2 * at + 1) < drain->heap.len; at = child) {
         child += child + 1 < drain->heap.len && heap[child + 1].time < heap[child].time;
         if (heap[at].time <= heap[child].time)
             break;
-        struct source moved = heap[at];
+        struct drained_ring moved = heap[at];
         heap[at] = heap[child];
         heap[child] = moved;
     }
@@ -160,7 +160,7 @@ static void take_records_until(struct drain *drain, uint64_t until)
     for (size_t at = drain->heap.len / 2; at-- > 0;)
         sift_down(drain, at);
 
-    for (struct source *first = drain->heap.at; drain->heap.len && first->time <= until;) {
+    for (struct drained_ring *first = drain->heap.at; drain->heap.len && first->time <= until;) {
         struct ring *ring = first->ring;
         drain->time = first->time;
         take_record(drain, ring->kind, ring_record(ring, ring->tail, drain->spare));

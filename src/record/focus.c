@@ -12,7 +12,7 @@
 
 enum { CANDIDATES_SHOWN = 5 };
 
-struct wanted {
+struct wanted_function {
     const char *text;
     char *file; /* or NULL */
     struct name_query name;
@@ -24,16 +24,17 @@ struct wanted {
 
 struct focus {
     struct binaries *binaries;
-    VEC(struct wanted) wanted;
+    VEC(struct wanted_function) wanted;
     struct map searched; /* a set of binaries */
 };
 
-static struct wanted parse_wanted(const char *text)
+static struct wanted_function parse_wanted(const char *text)
 {
     const char *colon = file_separator(text);
-    return (struct wanted){.text = text,
-                           .file = colon ? text_copy_n(text, (size_t)(colon - text)) : NULL,
-                           .name = name_query_new(colon ? colon + 1 : text)};
+    return (struct wanted_function){.text = text,
+                                    .file =
+                                        colon ? text_copy_n(text, (size_t)(colon - text)) : NULL,
+                                    .name = name_query_new(colon ? colon + 1 : text)};
 }
 
 struct focus *focus_new(const struct sample_options *options, struct binaries *binaries)
@@ -60,7 +61,7 @@ void focus_free(struct focus *focus)
     free(focus);
 }
 
-static bool names_binary(const struct wanted *wanted, const struct binary *binary)
+static bool names_binary(const struct wanted_function *wanted, const struct binary *binary)
 {
     return !wanted->file || file_is_called(binary_name(binary), basename(wanted->file));
 }
@@ -77,7 +78,7 @@ static bool names_symbol(const struct name_query *name, const char *symbol)
     return is_name_in_scope(symbol, name->typed) || name_query_fit(name, symbol) != FIT_NONE;
 }
 
-static bool match(struct wanted *wanted, const char *symbol)
+static bool match(struct wanted_function *wanted, const char *symbol)
 {
     /* The compiler's pieces, copies and versions of a function: solve.cold, solve@@V2. */
     const char *end = copy_mark(symbol) ?: strchrnul(symbol, '@');
@@ -124,7 +125,7 @@ static void search_names(struct focus *focus, struct binary *binary)
     binary_visit_names(binary, consider_name, &(struct name_search){focus, binary});
 }
 
-static bool wanted_covers(struct wanted *wanted, struct place place)
+static bool wanted_covers(struct wanted_function *wanted, struct place place)
 {
     struct function function;
     bool is_named = binary_function(place.binary, place.offset, &function);
@@ -156,7 +157,7 @@ bool focus_covers(struct focus *focus, struct place place)
     return covers;
 }
 
-static void explain_several(const struct wanted *wanted, struct notes *notes)
+static void explain_several(const struct wanted_function *wanted, struct notes *notes)
 {
     size_t count = wanted->found.items.len;
     char *list = text_copy("");
@@ -167,7 +168,7 @@ static void explain_several(const struct wanted *wanted, struct notes *notes)
     free(list);
 }
 
-static void explain_alias(const struct wanted *wanted, struct notes *notes)
+static void explain_alias(const struct wanted_function *wanted, struct notes *notes)
 {
     char *shown = demangle(wanted->shown_as, NAME_FULL);
     notes_add(notes, "%s is the same code as %s, so the samples under either are kept.",
@@ -175,7 +176,7 @@ static void explain_alias(const struct wanted *wanted, struct notes *notes)
     free(shown);
 }
 
-static void explain_ifunc(const struct wanted *wanted, struct notes *notes)
+static void explain_ifunc(const struct wanted_function *wanted, struct notes *notes)
 {
     struct tacho_error why;
     entry_point_explain_ifunc(binary_key(wanted->ifunc_in)->path, wanted->name.typed, &why);
@@ -185,7 +186,7 @@ static void explain_ifunc(const struct wanted *wanted, struct notes *notes)
 }
 
 /* Says whether the function exists. */
-static bool explain_unsampled(const struct focus *focus, const struct wanted *wanted,
+static bool explain_unsampled(const struct focus *focus, const struct wanted_function *wanted,
                               struct notes *notes)
 {
     struct tacho_error missing = {0}, cause;

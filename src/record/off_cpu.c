@@ -13,9 +13,9 @@ struct wait {
     enum direction gated; /* of the thread's last switch, if the gated event saw it */
 };
 
-static struct wait *wait_of(struct waits *waits, uint32_t tid)
+static struct wait *wait_of(struct off_cpu *off_cpu, uint32_t tid)
 {
-    uint64_t *slot = map_at(&waits->threads, tid);
+    uint64_t *slot = map_at(&off_cpu->threads, tid);
     if (!*slot)
         *slot = (uintptr_t)NEW(struct wait);
     return (struct wait *)*slot;
@@ -27,47 +27,47 @@ static void wait_free(struct wait *wait)
     free(wait);
 }
 
-static bool is_waiter(const struct waits *waits, const struct origin *origin)
+static bool is_waiter(const struct off_cpu *off_cpu, const struct origin *origin)
 {
     bool is_idle = origin->tid == 0;
-    return !is_idle && origin->tid != NO_ID && !map_find(&waits->exited, origin->tid);
+    return !is_idle && origin->tid != NO_ID && !map_find(&off_cpu->exited, origin->tid);
 }
 
-void waits_take_sample(struct waits *waits, const void *record, const struct origin *origin)
+void off_cpu_take_sample(struct off_cpu *off_cpu, const void *record, const struct origin *origin)
 {
-    if (!is_waiter(waits, origin))
+    if (!is_waiter(off_cpu, origin))
         return;
-    struct wait *wait = wait_of(waits, origin->tid);
+    struct wait *wait = wait_of(off_cpu, origin->tid);
     wait->is_open = false;
     wait->sample.len = 0;
     put_bytes(&wait->sample, record, record_header(record).size);
 }
 
-static void end_wait(struct waits *waits, struct wait *wait, uint64_t time)
+static void end_wait(struct off_cpu *off_cpu, struct wait *wait, uint64_t time)
 {
     if (wait->is_open && time > wait->since) {
-        sample_retime(wait->sample.at, waits->attr, time, time - wait->since);
-        waits->emit(waits->context, wait->sample.at);
+        sample_retime(wait->sample.at, off_cpu->attr, time, time - wait->since);
+        off_cpu->emit(off_cpu->context, wait->sample.at);
     }
     wait->is_open = false;
     wait->sample.len = 0;
 }
 
-static void take_gated(struct waits *waits, struct wait *wait, const struct switch_record *change,
-                       const struct origin *origin)
+static void take_gated(struct off_cpu *off_cpu, struct wait *wait,
+                       const struct switch_record *change, const struct origin *origin)
 {
-    waits->seen_open_ns = origin->time;
-    waits->seen_closed_ns = 0;
+    off_cpu->seen_open_ns = origin->time;
+    off_cpu->seen_closed_ns = 0;
     wait->gated = change->is_out ? SWITCH_OUT : SWITCH_IN;
     if (!change->is_out) {
         wait->is_open &= !wait->has_left_again;
-        end_wait(waits, wait, origin->time);
+        end_wait(off_cpu, wait, origin->time);
         return;
     }
     if (wait->is_open) /* the sample is that of a wait whose end the gate hid */
         wait->sample.len = 0;
     if (!wait->sample.len)
-        encode_bare_sample(&wait->sample, waits->attr, origin, 0);
+        encode_bare_sample(&wait->sample, off_cpu->attr, origin, 0);
     wait->is_open = !change->is_preempted;
     wait->since = origin->time;
     wait->woke = 0;
@@ -75,11 +75,11 @@ static void take_gated(struct waits *waits, struct wait *wait, const struct swit
 }
 
 /* This drops no wait: the gated record may be yet to come, or the run may be over. */
-static void take_ungated(struct waits *waits, struct wait *wait, bool is_out, uint64_t time)
+static void take_ungated(struct off_cpu *off_cpu, struct wait *wait, bool is_out, uint64_t time)
 {
     if (wait->gated != (is_out ? SWITCH_OUT : SWITCH_IN)) {
         wait->gated = NO_SWITCH;
-        waits->seen_closed_ns = waits->seen_closed_ns ?: time;
+        off_cpu->seen_closed_ns = off_cpu->seen_closed_ns ?: time;
     }
     if (is_out)
         wait->has_left_again = wait->woke != 0;
@@ -87,71 +87,71 @@ static void take_ungated(struct waits *waits, struct wait *wait, bool is_out, ui
         wait->woke = wait->woke ?: time;
 }
 
-void waits_take_switch(struct waits *waits, const void *record, const struct origin *origin,
-                       bool is_gated)
+void off_cpu_take_switch(struct off_cpu *off_cpu, const void *record, const struct origin *origin,
+                         bool is_gated)
 {
     struct switch_record change;
-    waits->sees_cpus |= record_header(record).type == PERF_RECORD_SWITCH_CPU_WIDE;
-    if (!is_waiter(waits, origin) || !decode_switch(record, &change))
+    off_cpu->sees_cpus |= record_header(record).type == PERF_RECORD_SWITCH_CPU_WIDE;
+    if (!is_waiter(off_cpu, origin) || !decode_switch(record, &change))
         return;
-    struct wait *wait = wait_of(waits, origin->tid);
+    struct wait *wait = wait_of(off_cpu, origin->tid);
     if (is_gated)
-        take_gated(waits, wait, &change, origin);
+        take_gated(off_cpu, wait, &change, origin);
     else
-        take_ungated(waits, wait, change.is_out, origin->time);
+        take_ungated(off_cpu, wait, change.is_out, origin->time);
 }
 
-static void forget(struct waits *waits, uint32_t tid)
+static void forget(struct off_cpu *off_cpu, uint32_t tid)
 {
-    const uint64_t *known = map_find(&waits->threads, tid);
+    const uint64_t *known = map_find(&off_cpu->threads, tid);
     if (!known)
         return;
     wait_free((struct wait *)*known);
-    map_remove(&waits->threads, tid);
+    map_remove(&off_cpu->threads, tid);
 }
 
-void waits_take_start(struct waits *waits, uint32_t tid)
+void off_cpu_take_start(struct off_cpu *off_cpu, uint32_t tid)
 {
-    map_remove(&waits->exited, tid);
-    forget(waits, tid);
+    map_remove(&off_cpu->exited, tid);
+    forget(off_cpu, tid);
 }
 
 /* A wait is still open if the thread woke after the recording stopped, as a signal made it do. */
-void waits_take_exit(struct waits *waits, uint32_t tid)
+void off_cpu_take_exit(struct off_cpu *off_cpu, uint32_t tid)
 {
-    if (waits->sees_cpus)
-        map_at(&waits->exited, tid);
-    const uint64_t *known = map_find(&waits->threads, tid);
+    if (off_cpu->sees_cpus)
+        map_at(&off_cpu->exited, tid);
+    const uint64_t *known = map_find(&off_cpu->threads, tid);
     if (known && !((struct wait *)*known)->is_open)
-        forget(waits, tid);
+        forget(off_cpu, tid);
 }
 
 /* The gate stands where tacho put it, unless a later switch shows that the program moved it. */
-static bool ends_open(const struct waits *waits, uint64_t end_ns, struct gate_position last)
+static bool ends_open(const struct off_cpu *off_cpu, uint64_t end_ns, struct gate_position last)
 {
-    if (waits->seen_closed_ns > last.since_ns && waits->seen_closed_ns < end_ns)
+    if (off_cpu->seen_closed_ns > last.since_ns && off_cpu->seen_closed_ns < end_ns)
         return false;
-    return last.open || waits->seen_open_ns > last.since_ns;
+    return last.open || off_cpu->seen_open_ns > last.since_ns;
 }
 
-void waits_end_all(struct waits *waits, uint64_t end_ns, struct gate_position last)
+void off_cpu_end_all(struct off_cpu *off_cpu, uint64_t end_ns, struct gate_position last)
 {
-    if (!ends_open(waits, end_ns, last))
+    if (!ends_open(off_cpu, end_ns, last))
         return;
     struct map_slot entry;
-    for (size_t at = 0; map_next(&waits->threads, &at, &entry);) {
+    for (size_t at = 0; map_next(&off_cpu->threads, &at, &entry);) {
         struct wait *wait = (struct wait *)entry.value;
         if (!wait->woke || wait->woke >= end_ns)
-            end_wait(waits, wait, end_ns);
+            end_wait(off_cpu, wait, end_ns);
     }
 }
 
-void waits_forget_all(struct waits *waits)
+void off_cpu_forget_all(struct off_cpu *off_cpu)
 {
     struct map_slot entry;
-    for (size_t at = 0; map_next(&waits->threads, &at, &entry);)
+    for (size_t at = 0; map_next(&off_cpu->threads, &at, &entry);)
         wait_free((struct wait *)entry.value);
-    map_free(&waits->threads);
-    map_free(&waits->exited);
-    waits->threads = waits->exited = (struct map){0};
+    map_free(&off_cpu->threads);
+    map_free(&off_cpu->exited);
+    off_cpu->threads = off_cpu->exited = (struct map){0};
 }

@@ -12,7 +12,7 @@
 #include "support/map.h"
 
 /* Start from one with only the first three set. */
-struct waits {
+struct off_cpu {
     const struct perf_event_attr *attr; /* as written */
     void (*emit)(void *context, const void *sample);
     void *context;
@@ -25,18 +25,18 @@ struct waits {
 };
 
 /* The sample that a thread makes as it leaves, just before its SWITCH record. */
-void waits_take_sample(struct waits *waits, const void *record, const struct origin *origin);
+void off_cpu_take_sample(struct off_cpu *off_cpu, const void *record, const struct origin *origin);
 
-void waits_take_switch(struct waits *waits, const void *record, const struct origin *origin,
-                       bool is_gated);
-void waits_take_exit(struct waits *waits, uint32_t tid);
+void off_cpu_take_switch(struct off_cpu *off_cpu, const void *record, const struct origin *origin,
+                         bool is_gated);
+void off_cpu_take_exit(struct off_cpu *off_cpu, uint32_t tid);
 
 /* A new thread has this id, or one that has execed takes it over. */
-void waits_take_start(struct waits *waits, uint32_t tid);
+void off_cpu_take_start(struct off_cpu *off_cpu, uint32_t tid);
 
 /* Emits the waits that were still open when the run ended, as if they ended then; unless the gate
  * was closed by then. `last` is where tacho last put it. */
-void waits_end_all(struct waits *waits, uint64_t end_ns, struct gate_position last);
+void off_cpu_end_all(struct off_cpu *off_cpu, uint64_t end_ns, struct gate_position last);
 
 /* After a loss, which may have taken the end of any wait; and to free them. */
-void waits_forget_all(struct waits *waits);
+void off_cpu_forget_all(struct off_cpu *off_cpu);

@@ -15,11 +15,11 @@ struct cached_place {
 struct places {
     struct binaries *binaries;
     struct focus *focus;
-    VEC(struct map) offsets; /* by binary; the value is an enum verdict */
+    VEC(struct map) offsets; /* by binary; the value is an enum focus_verdict */
     struct cached_place cache[CACHE_SIZE];
 };
 
-enum verdict { UNSEEN, OUT_OF_FOCUS, IN_FOCUS };
+enum focus_verdict { UNSEEN, OUT_OF_FOCUS, IN_FOCUS };
 
 struct places *places_new(struct binaries *binaries, struct focus *focus)
 {
@@ -49,20 +49,20 @@ static bool add_place(struct places *places, struct place place)
     return *verdict == IN_FOCUS;
 }
 
-struct walk {
+struct places_walk {
     struct places *places;
     const struct space *space;
     uint64_t version;
     bool in_focus;
 };
 
-static void enter(struct walk *walk, struct spaces *spaces, uint32_t pid)
+static void enter(struct places_walk *walk, struct spaces *spaces, uint32_t pid)
 {
     walk->space = spaces_of(spaces, pid);
     walk->version = space_version(walk->space);
 }
 
-static inline void visit(struct walk *walk, uint64_t address)
+static inline void visit(struct places_walk *walk, uint64_t address)
 {
     struct cached_place *cached = &walk->places->cache[hash_u64(address) % CACHE_SIZE];
     if (unlikely(cached->address != address || cached->version != walk->version))
@@ -73,7 +73,7 @@ static inline void visit(struct walk *walk, uint64_t address)
 
 bool places_add_sample(struct places *places, struct spaces *spaces, const struct sample *sample)
 {
-    struct walk walk = {.places = places};
+    struct places_walk walk = {.places = places};
     uint32_t pid = sample->origin.pid;
     bool in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     enter(&walk, spaces, in_kernel ? KERNEL_PID : pid);

@@ -148,10 +148,10 @@ static struct drain_losses stop_threads(struct recorder *recorder)
     return losses;
 }
 
-static void end_waits(struct waits *waits, const struct run *run)
+static void end_waits(struct off_cpu *waits, const struct run *run)
 {
     const struct run_outcome *outcome = run_outcome(run);
-    waits_end_all(waits, run_started_ns(run) + outcome->elapsed_ns, outcome->last_position);
+    off_cpu_end_all(waits, run_started_ns(run) + outcome->elapsed_ns, outcome->last_position);
 }
 
 static void add_region_notes(const struct channel *channel, struct notes *notes)
@@ -212,7 +212,7 @@ int recorder_finish(struct recorder *recorder, struct recording_summary *summary
                               .losses = stop_threads(recorder),
                               .outcome = run_outcome(setup->run),
                               .machine = setup->machine};
-    end_waits(&recorder->worker.refiner->waits, setup->run);
+    end_waits(&recorder->worker.refiner->off_cpu, setup->run);
     notes_add_all(&summary->notes, &recorder->notes);
     notes_add_all(&summary->notes, &recorder->worker.notes);
     if (setup->channel) {

@@ -51,9 +51,9 @@ struct refiner *refiner_new(const struct sampler *sampler, const struct sample_o
     refiner->places = places_new(refiner->binaries, refiner->focus);
     for (size_t i = 0; i < sampler->request.events.len; i++)
         if (sampler->request.events.at[i].is_off_cpu)
-            refiner->waits = (struct waits){.attr = &sampler->described.list.at[i].attr,
-                                            .emit = keep_sample,
-                                            .context = refiner};
+            refiner->off_cpu = (struct off_cpu){.attr = &sampler->described.list.at[i].attr,
+                                                .emit = keep_sample,
+                                                .context = refiner};
     return refiner;
 }
 
@@ -61,7 +61,7 @@ void refiner_free(struct refiner *refiner)
 {
     if (!refiner)
         return;
-    waits_forget_all(&refiner->waits);
+    off_cpu_forget_all(&refiner->off_cpu);
     places_free(refiner->places);
     focus_free(refiner->focus);
     group_counts_free(&refiner->group_counts);
@@ -88,7 +88,7 @@ static void take_sample(struct refiner *refiner, const void *record)
         record = refiner->rewritten.at;
     }
     if (event->is_off_cpu)
-        waits_take_sample(&refiner->waits, record, &sample.origin);
+        off_cpu_take_sample(&refiner->off_cpu, record, &sample.origin);
     else
         keep_sample(refiner, record);
 }
@@ -105,24 +105,24 @@ static void follow_waits(struct refiner *refiner, const void *record)
     struct origin origin;
     struct task_record task;
     struct comm_record comm;
-    if (is_switch(record) && decode_origin(refiner->waits.attr, record, &origin))
-        waits_take_switch(&refiner->waits, record, &origin,
-                          sampler_describes(refiner->sampler, record));
+    if (is_switch(record) && decode_origin(refiner->off_cpu.attr, record, &origin))
+        off_cpu_take_switch(&refiner->off_cpu, record, &origin,
+                            sampler_describes(refiner->sampler, record));
     else if (type == PERF_RECORD_EXIT && decode_task(record, &task))
-        waits_take_exit(&refiner->waits, task.tid);
+        off_cpu_take_exit(&refiner->off_cpu, task.tid);
     else if (type == PERF_RECORD_FORK && decode_task(record, &task))
-        waits_take_start(&refiner->waits, task.tid);
+        off_cpu_take_start(&refiner->off_cpu, task.tid);
     else if (type == PERF_RECORD_COMM && decode_comm(record, &comm) && comm.is_exec)
-        waits_take_start(&refiner->waits, comm.tid);
+        off_cpu_take_start(&refiner->off_cpu, comm.tid);
     else if (type == PERF_RECORD_LOST)
-        waits_forget_all(&refiner->waits);
+        off_cpu_forget_all(&refiner->off_cpu);
 }
 
 static void take_other(struct refiner *refiner, const void *record)
 {
     struct perf_event_header header = record_header(record);
     spaces_follow(refiner->spaces, record);
-    if (refiner->waits.attr)
+    if (refiner->off_cpu.attr)
         follow_waits(refiner, record);
     refiner->totals.tasks_started += header.type == PERF_RECORD_FORK;
     refiner->totals.throttles += header.type == PERF_RECORD_THROTTLE;

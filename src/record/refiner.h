@@ -29,7 +29,7 @@ struct refiner {
     struct focus *focus;              /* or NULL */
     struct group_counts group_counts; /* with a focus */
     struct places *places;
-    struct waits waits; /* with --off-cpu */
+    struct off_cpu off_cpu; /* with --off-cpu */
     struct bytes rewritten;
 };
 

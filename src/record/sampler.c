@@ -8,7 +8,7 @@
 #include "support/numbers.h"
 
 /* The state of one sampler_open(). */
-struct opening {
+struct sampler_opening {
     struct sampler *sampler;
     struct machine *machine;
     struct run *run;
@@ -34,8 +34,9 @@ static bool opens_on(const struct encoding *encoding, int cpu)
 }
 
 /* Gives a descriptor, or -1, for each site. On failure it leaves none open. */
-static int open_at_sites(struct opening *opening, struct encoding *encoding, enum ring_kind kind,
-                         struct fd_list *list, unsigned *changes, struct tacho_error *error)
+static int open_at_sites(struct sampler_opening *opening, struct encoding *encoding,
+                         enum ring_kind kind, struct fd_list *list, unsigned *changes,
+                         struct tacho_error *error)
 {
     size_t opened = 0;
     bool gone = false;
@@ -89,7 +90,7 @@ static const char *name_in_user_mode(struct sampler *sampler, const struct sampl
     return must_have(arena_format(&sampler->names, "%s%su", name, has_modifiers ? "" : ":"));
 }
 
-static void keep_event(struct opening *opening, const struct sampled_event *event,
+static void keep_event(struct sampler_opening *opening, const struct sampled_event *event,
                        const struct fd_list *list, unsigned changes)
 {
     struct sampler *sampler = opening->sampler;
@@ -126,7 +127,7 @@ static void limit_clock_rate(struct sampled_event *event, struct notes *notes)
               event->encoding.name, format_count(CLOCK_PERIOD_MIN).text);
 }
 
-static int open_event(struct opening *opening, struct sampled_event event,
+static int open_event(struct sampler_opening *opening, struct sampled_event event,
                       struct tacho_error *error)
 {
     limit_clock_rate(&event, opening->notes);
@@ -157,7 +158,7 @@ static bool clock_can_stand_in(const struct sampled_event *event, int failure)
            event_failure_status(failure) == TACHO_UNSUPPORTED;
 }
 
-static int open_event_or_clock(struct opening *opening, struct sampled_event event,
+static int open_event_or_clock(struct sampler_opening *opening, struct sampled_event event,
                                struct tacho_error *error)
 {
     int result = open_event(opening, event, error);
@@ -178,7 +179,7 @@ static int open_event_or_clock(struct opening *opening, struct sampled_event eve
     return result;
 }
 
-static int open_events(struct opening *opening, const struct sample_request *request,
+static int open_events(struct sampler_opening *opening, const struct sample_request *request,
                        struct tacho_error *error)
 {
     struct tacho_error cause = {0};
@@ -210,7 +211,7 @@ static int open_events(struct opening *opening, const struct sample_request *req
 }
 
 /* The recording shows these records as the first event's, as perf's do. */
-static int open_tracking(struct opening *opening, struct tacho_error *error)
+static int open_tracking(struct sampler_opening *opening, struct tacho_error *error)
 {
     struct sampler *sampler = opening->sampler;
     struct encoding *tracking = &sampler->request.tracking;
@@ -232,7 +233,7 @@ static int open_tracking(struct opening *opening, struct tacho_error *error)
 }
 
 /* See waits.h. These go with the samples, as they could crowd out the tracking records. */
-static int open_ungated_switches(struct opening *opening, struct tacho_error *error)
+static int open_ungated_switches(struct sampler_opening *opening, struct tacho_error *error)
 {
     struct encoding switches = sample_request_switches(&opening->sampler->request);
     struct fd_list list = {0};
@@ -249,7 +250,7 @@ static int open_ungated_switches(struct opening *opening, struct tacho_error *er
 }
 
 /* Where no event at all can be opened, that is the cause to give. */
-static int explain_no_rings(struct opening *opening, int code, struct tacho_error *error)
+static int explain_no_rings(struct sampler_opening *opening, int code, struct tacho_error *error)
 {
     struct encoding trial = opening->sampler->request.tracking;
     unsigned changes = 0;
@@ -262,7 +263,7 @@ static int explain_no_rings(struct opening *opening, int code, struct tacho_erro
     return code;
 }
 
-static int open_rings(struct opening *opening, const struct sample_request *request,
+static int open_rings(struct sampler_opening *opening, const struct sample_request *request,
                       uint64_t asked_size, struct tacho_error *error)
 {
     struct sampler *sampler = opening->sampler;
@@ -288,11 +289,11 @@ int sampler_open(struct sampler *sampler, struct sample_request *request, uint64
                  struct tacho_error *error)
 {
     *sampler = (struct sampler){.request.tracking = request->tracking, .cpus_online = get_nprocs()};
-    struct opening opening = {.sampler = sampler,
-                              .machine = machine,
-                              .run = run,
-                              .sites = run_sites(run, true),
-                              .notes = notes};
+    struct sampler_opening opening = {.sampler = sampler,
+                                      .machine = machine,
+                                      .run = run,
+                                      .sites = run_sites(run, true),
+                                      .notes = notes};
     int result = open_rings(&opening, request, ring_size, error);
     if (result == 0) {
         sample_request_fit_stacks(request, sampler->rings.sample_size);

@@ -72,7 +72,7 @@ static bool add_module(void *context, char *line)
     return true;
 }
 
-void existing_kernel(struct bytes *out, const struct sampler *sampler)
+void synthesize_kernel(struct bytes *out, const struct sampler *sampler)
 {
     struct bytes modules = {0};
     struct finding finding = finding_for(&modules, sampler, NO_ID);
@@ -95,7 +95,7 @@ static bool add_mapping(void *context, const struct process_mapping *mapping)
     return true;
 }
 
-void existing_process(struct bytes *out, const struct sampler *sampler, pid_t pid)
+void synthesize_process(struct bytes *out, const struct sampler *sampler, pid_t pid)
 {
     struct finding finding = finding_for(out, sampler, (uint32_t)pid);
     struct id_list threads = {0};
@@ -113,8 +113,8 @@ void existing_process(struct bytes *out, const struct sampler *sampler, pid_t pi
     VEC_FREE(&threads.ids);
 }
 
-void existing_command(struct bytes *out, const struct sampler *sampler, pid_t pid,
-                      const char *program)
+void synthesize_command(struct bytes *out, const struct sampler *sampler, pid_t pid,
+                        const char *program)
 {
     struct finding finding = finding_for(out, sampler, (uint32_t)pid);
     finding.origin.tid = (uint32_t)pid;
@@ -135,7 +135,7 @@ static void add_process_of(struct id_list *processes, const struct id_list *thre
     }
 }
 
-void existing_targets(const struct target_options *target, struct id_list *processes)
+void processes_to_synthesize(const struct target_options *target, struct id_list *processes)
 {
     if (target_is_cpu_wide(target))
         all_processes(processes);

@@ -4,15 +4,15 @@
 #include "record/sampler.h"
 
 /* The kernel and its modules; nothing if their addresses are hidden from this user. */
-void existing_kernel(struct bytes *out, const struct sampler *sampler);
+void synthesize_kernel(struct bytes *out, const struct sampler *sampler);
 
 /* The names of a process's threads, and its mappings. */
-void existing_process(struct bytes *out, const struct sampler *sampler, pid_t pid);
+void synthesize_process(struct bytes *out, const struct sampler *sampler, pid_t pid);
 
 /* The name that a command is about to have. Its exec enables the events a moment before it renames
  * the task, and a counter's first samples come that soon. */
-void existing_command(struct bytes *out, const struct sampler *sampler, pid_t pid,
-                      const char *program);
+void synthesize_command(struct bytes *out, const struct sampler *sampler, pid_t pid,
+                        const char *program);
 
 /* The processes that a run finds running. */
-void existing_targets(const struct target_options *target, struct id_list *processes);
+void processes_to_synthesize(const struct target_options *target, struct id_list *processes);

@@ -28,22 +28,22 @@ static void take(struct worker *worker, const struct bytes *records)
         write_out(worker);
 }
 
-static void take_existing(struct worker *worker)
+static void take_synthesized(struct worker *worker)
 {
     const struct sampler *sampler = worker->refiner->sampler;
     struct bytes records = {0};
     if (sampler->sees_kernel)
-        existing_kernel(&records, sampler);
+        synthesize_kernel(&records, sampler);
     if (!target_is_cpu_wide(worker->target) && !target_is_attached(worker->target))
-        existing_command(&records, sampler, run_command_pid(worker->run),
-                         worker->target->command[0]);
+        synthesize_command(&records, sampler, run_command_pid(worker->run),
+                           worker->target->command[0]);
     take(worker, &records);
 
     struct id_list processes = {0};
-    existing_targets(worker->target, &processes);
+    processes_to_synthesize(worker->target, &processes);
     VEC_EACH(pid, &processes.ids) {
         records.len = 0;
-        existing_process(&records, sampler, *pid);
+        synthesize_process(&records, sampler, *pid);
         take(worker, &records);
     }
     VEC_FREE(&processes.ids);
@@ -56,7 +56,7 @@ static void *worker_main(void *context)
     priority_make_heavy();
     TEMP_FAILURE_RETRY(sem_wait(&worker->go));
     if (worker->run_began) {
-        take_existing(worker);
+        take_synthesized(worker);
         destination_commit(worker->destination, &worker->notes);
     }
 

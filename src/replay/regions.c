@@ -2,20 +2,20 @@
 
 #include "support/memory.h"
 
-static struct region_thread *find_thread(const struct regions *regions, uint32_t tid)
+static struct replayed_thread *find_thread(const struct regions *regions, uint32_t tid)
 {
     const uint64_t *number = map_find(&regions->thread_of_tid, tid);
     return number ? &regions->threads.at[*number - 1] : NULL;
 }
 
-static void set_path(struct regions *regions, struct region_thread *thread, size_t depth)
+static void set_path(struct regions *regions, struct replayed_thread *thread, size_t depth)
 {
     struct region_call *call = &thread->open.at[depth];
     struct region_path path = {call->name, depth ? call[-1].path : PROFILE_NONE};
     call->path = intern_bytes(&regions->paths, &path, sizeof path);
 }
 
-static void begin(struct regions *regions, struct region_thread *thread,
+static void begin(struct regions *regions, struct replayed_thread *thread,
                   const struct region_edge *edge)
 {
     if (thread->open.len == REGION_DEPTH_MAX) {
@@ -29,7 +29,7 @@ static void begin(struct regions *regions, struct region_thread *thread,
 }
 
 /* Regions may overlap, so the one that ends need not be the innermost. */
-static void end_call(struct regions *regions, struct region_thread *thread, size_t depth,
+static void end_call(struct regions *regions, struct replayed_thread *thread, size_t depth,
                      uint64_t time)
 {
     struct region_call call = thread->open.at[depth];
@@ -42,7 +42,7 @@ static void end_call(struct regions *regions, struct region_thread *thread, size
     }
 }
 
-static void leave(struct regions *regions, struct region_thread *thread,
+static void leave(struct regions *regions, struct replayed_thread *thread,
                   const struct region_edge *edge)
 {
     if (thread->too_deep) {
@@ -56,7 +56,7 @@ static void leave(struct regions *regions, struct region_thread *thread,
         end_call(regions, thread, depth - 1, edge->time_ns);
 }
 
-static void advance(struct regions *regions, struct region_thread *thread, uint64_t time)
+static void advance(struct regions *regions, struct replayed_thread *thread, uint64_t time)
 {
     for (; thread->applied < thread->waiting.len; thread->applied++) {
         const struct region_edge *edge = &thread->waiting.at[thread->applied];
@@ -71,7 +71,7 @@ static void advance(struct regions *regions, struct region_thread *thread, uint6
     }
 }
 
-static void drop_applied(struct region_thread *thread)
+static void drop_applied(struct replayed_thread *thread)
 {
     if (thread->applied <= thread->waiting.len / 2)
         return;
@@ -87,7 +87,7 @@ static void take_edges(struct regions *regions, struct extra_edges *edges, uint6
         VEC_PUSH(&regions->threads, {.tid = edges->tid});
         *map_at(&regions->thread_of_tid, edges->tid) = regions->threads.len;
     }
-    struct region_thread *thread =
+    struct replayed_thread *thread =
         &regions->threads.at[*map_at(&regions->thread_of_tid, edges->tid) - 1];
     thread->pid = edges->pid;
     advance(regions, thread, now);
@@ -110,15 +110,15 @@ void regions_take(struct regions *regions, struct extra *extra, uint64_t now)
         take_edges(regions, &extra->edges, now);
 }
 
-const struct region_thread *regions_at(struct regions *regions, uint32_t tid, uint64_t time)
+const struct replayed_thread *regions_at(struct regions *regions, uint32_t tid, uint64_t time)
 {
-    struct region_thread *thread = find_thread(regions, tid);
+    struct replayed_thread *thread = find_thread(regions, tid);
     if (thread)
         advance(regions, thread, time);
     return thread;
 }
 
-static void end_calls(struct regions *regions, struct region_thread *thread, uint64_t time)
+static void end_calls(struct regions *regions, struct replayed_thread *thread, uint64_t time)
 {
     while (regions->tells_unclosed && thread->open.len)
         end_call(regions, thread, thread->open.len - 1, time);
@@ -127,7 +127,7 @@ static void end_calls(struct regions *regions, struct region_thread *thread, uin
 
 void regions_end_thread(struct regions *regions, uint32_t tid, uint64_t time)
 {
-    struct region_thread *thread = find_thread(regions, tid);
+    struct replayed_thread *thread = find_thread(regions, tid);
     if (thread) {
         advance(regions, thread, time);
         end_calls(regions, thread, time);

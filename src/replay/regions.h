@@ -17,7 +17,7 @@ struct region_path {
     uint32_t name, parent;
 };
 
-struct region_thread {
+struct replayed_thread {
     VEC(struct region_call) open; /* the outermost first */
     VEC(struct region_edge) waiting;
     size_t applied;
@@ -28,7 +28,7 @@ struct region_thread {
 struct regions {
     struct interner names, paths;
     struct map name_of_id, thread_of_tid;
-    VEC(struct region_thread) threads;
+    VEC(struct replayed_thread) threads;
 
     /* Unless NULL, told of each call as it ends. */
     void (*on_call)(void *context, const struct region_call *call);
@@ -40,7 +40,7 @@ struct regions {
 void regions_take(struct regions *regions, struct extra *extra, uint64_t now);
 
 /* Brings a thread up to a time. NULL if it never had a region. */
-const struct region_thread *regions_at(struct regions *regions, uint32_t tid, uint64_t time);
+const struct replayed_thread *regions_at(struct regions *regions, uint32_t tid, uint64_t time);
 
 /* At an exit or an exec. */
 void regions_end_thread(struct regions *regions, uint32_t tid, uint64_t time);

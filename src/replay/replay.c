@@ -206,7 +206,7 @@ static bool take_sideband(struct replay *replay, const struct timed_record *reco
     }
 }
 
-static bool in_wanted_region(const struct replay *replay, const struct region_thread *thread)
+static bool in_wanted_region(const struct replay *replay, const struct replayed_thread *thread)
 {
     const struct filter *filter = &replay->options->filter;
     for (size_t i = 0; thread && i < thread->open.len; i++) {
@@ -219,7 +219,7 @@ static bool in_wanted_region(const struct replay *replay, const struct region_th
     return !filter->regions.texts.len && !(filter->slowest > 0);
 }
 
-static bool is_wanted(const struct replay *replay, const struct region_thread *regions)
+static bool is_wanted(const struct replay *replay, const struct replayed_thread *regions)
 {
     const struct filter *filter = &replay->options->filter;
     const struct origin *origin = &replay->sample.origin;
@@ -269,7 +269,7 @@ static bool take_sample(struct replay *replay, const struct timed_record *record
         replay->first_sample = sample->origin.time;
     replay->last_sample = MAX(replay->last_sample, sample->origin.time);
 
-    const struct region_thread *regions =
+    const struct replayed_thread *regions =
         regions_at(&replay->regions, sample->origin.tid, sample->origin.time);
     replay->current.region =
         regions && regions->open.len ? regions->open.at[regions->open.len - 1].path : PROFILE_NONE;

@@ -9,7 +9,7 @@ struct session {
     VEC(char *) environment;
     struct run *run;
     struct channel *channel;
-    struct tally *tally;
+    struct thread_counts *tally;
     struct probes *probes;
     struct notes probe_notes;
 };
@@ -32,7 +32,7 @@ static void follow_gate(void *context, bool open)
     if (session->channel)
         channel_gate_moved(session->channel, open);
     if (session->tally)
-        tally_gate_moved(session->tally, open);
+        thread_counts_gate_moved(session->tally, open);
 }
 
 static void add_channel_to_environment(struct session *session)
@@ -46,7 +46,7 @@ static void add_channel_to_environment(struct session *session)
 }
 
 int session_open(struct session **out, const struct run_options *options, struct channel *channel,
-                 struct tally *tally, struct tacho_error *error)
+                 struct thread_counts *tally, struct tacho_error *error)
 {
     struct session *session = NEW(struct session);
     *session = (struct session){.options = *options, .channel = channel, .tally = tally};

@@ -8,22 +8,22 @@
 enum { KERNEL_DEFAULT_MAX_STACK = 127, BRANCH_WORDS = 3 };
 
 /* Whose addresses these are. Those of guests and hypervisors have no space. */
-struct context {
+struct address_context {
     const struct space *space;
     uint64_t version;
 };
 
-struct walk {
+struct chain_walk {
     struct chain_maker *maker;
-    struct context user, kernel, none;
-    struct context leaf;
+    struct address_context user, kernel, none;
+    struct address_context leaf;
     bool has_user_frames;
 };
 
-static struct context context_of(struct chain_maker *maker, uint32_t pid)
+static struct address_context context_of(struct chain_maker *maker, uint32_t pid)
 {
     const struct space *space = spaces_of(maker->spaces, pid);
-    return (struct context){space, space_version(space) * 2};
+    return (struct address_context){space, space_version(space) * 2};
 }
 
 static uint32_t locate(struct chain_maker *maker, const struct space *space, uint64_t address,
@@ -36,7 +36,7 @@ static uint32_t locate(struct chain_maker *maker, const struct space *space, uin
     return intern_bytes(&maker->locations, &location, sizeof location);
 }
 
-static inline uint32_t location_of(struct chain_maker *maker, struct context context,
+static inline uint32_t location_of(struct chain_maker *maker, struct address_context context,
                                    uint64_t address, bool is_return)
 {
     uint64_t version = context.version + is_return;
@@ -48,7 +48,8 @@ static inline uint32_t location_of(struct chain_maker *maker, struct context con
     return cached->location;
 }
 
-static void push(struct chain_maker *maker, struct context context, uint64_t address, uint32_t mark)
+static void push(struct chain_maker *maker, struct address_context context, uint64_t address,
+                 uint32_t mark)
 {
     struct chain *chain = &maker->chain;
     chain->addresses[chain->depth] = address;
@@ -56,7 +57,7 @@ static void push(struct chain_maker *maker, struct context context, uint64_t add
 }
 
 /* Pushes the words from `next` on, and returns the index of the marker that ends them. */
-static uint64_t push_return_addresses(struct chain_maker *maker, struct context context,
+static uint64_t push_return_addresses(struct chain_maker *maker, struct address_context context,
                                       struct words words, uint64_t next, uint32_t mark)
 {
     size_t depth = maker->chain.depth;
@@ -72,14 +73,14 @@ static uint64_t push_return_addresses(struct chain_maker *maker, struct context 
 
 /* The first address of a context is where it was interrupted. In the sampled context, that is the
  * sample's own address again, or with precise sampling a less exact one. */
-static void push_first(struct walk *walk, struct context context, uint64_t address)
+static void push_first(struct chain_walk *walk, struct address_context context, uint64_t address)
 {
     if (walk->maker->chain.depth != 1 || context.version != walk->leaf.version)
         push(walk->maker, context, address, 0);
     walk->has_user_frames |= context.version == walk->user.version;
 }
 
-static struct context marked_context(const struct walk *walk, uint64_t marker)
+static struct address_context marked_context(const struct chain_walk *walk, uint64_t marker)
 {
     return marker == PERF_CONTEXT_USER     ? walk->user
            : marker == PERF_CONTEXT_KERNEL ? walk->kernel
@@ -94,7 +95,7 @@ static struct unwinder *unwinder_of(struct chain_maker *maker)
 }
 
 /* On arm64, a sample with frame pointers has the link register too, for the sake of leaves. */
-static void push_skipped_caller(struct walk *walk, const struct perf_event_attr *attr,
+static void push_skipped_caller(struct chain_walk *walk, const struct perf_event_attr *attr,
                                 const struct sample *sample, uint64_t pc)
 {
     uint64_t link_bit = attr->sample_regs_user & registers_link_mask(walk->maker->arch);
@@ -107,20 +108,20 @@ static void push_skipped_caller(struct walk *walk, const struct perf_event_attr 
         push(walk->maker, walk->user, caller - 1, 0);
 }
 
-static void push_callchain(struct walk *walk, const struct perf_event_attr *attr,
+static void push_callchain(struct chain_walk *walk, const struct perf_event_attr *attr,
                            const struct sample *sample)
 {
     struct chain_maker *maker = walk->maker;
     struct words words = sample->callchain;
     struct chain_marks marks =
         maker->has_marks ? chain_marks(words) : (struct chain_marks){.inferred_from = words.count};
-    struct context context = walk->leaf;
+    struct address_context context = walk->leaf;
     bool is_first = true;
     uint64_t markers = 0;
     for (uint64_t i = 0; i < words.count;) {
         uint64_t word = word_at(words, i);
         if (word >= PERF_CONTEXT_MAX) {
-            struct context next = marked_context(walk, word);
+            struct address_context next = marked_context(walk, word);
             is_first |= next.version != context.version;
             context = next;
             markers++;
@@ -143,7 +144,7 @@ static void push_callchain(struct walk *walk, const struct perf_event_attr *attr
 }
 
 /* In this mode the CPU keeps its branch records as a stack of the calls that are open. */
-static void push_branch_calls(struct walk *walk, struct words branches)
+static void push_branch_calls(struct chain_walk *walk, struct words branches)
 {
     if (branches.count && !walk->has_user_frames)
         push_first(walk, walk->user, word_at(branches, 1));
@@ -151,7 +152,7 @@ static void push_branch_calls(struct walk *walk, struct words branches)
         push(walk->maker, walk->user, word_at(branches, i), 0);
 }
 
-static void push_unwound(struct walk *walk, const struct perf_event_attr *attr,
+static void push_unwound(struct chain_walk *walk, const struct perf_event_attr *attr,
                          const struct sample *sample)
 {
     struct chain_maker *maker = walk->maker;
@@ -193,7 +194,8 @@ bool attr_has_stacks(const struct perf_event_attr *attr)
            has_branch_calls(attr);
 }
 
-static struct context sampled_context(const struct walk *walk, const struct sample *sample)
+static struct address_context sampled_context(const struct chain_walk *walk,
+                                              const struct sample *sample)
 {
     switch (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
     case PERF_RECORD_MISC_KERNEL:
@@ -210,7 +212,7 @@ static struct context sampled_context(const struct walk *walk, const struct samp
 const struct chain *chain_make(struct chain_maker *maker, const struct perf_event_attr *attr,
                                const struct sample *sample, bool callers)
 {
-    struct walk walk = {
+    struct chain_walk walk = {
         .maker = maker,
         .user = context_of(maker, sample->origin.pid),
         .kernel = context_of(maker, KERNEL_PID),

@@ -5,14 +5,14 @@
 
 #include "support/memory.h"
 
-struct source {
+struct json_source {
     FILE *stream;
     size_t total, values;
     int failure;
     bool utf16;
 };
 
-static bool is_too_large(const struct source *source)
+static bool is_too_large(const struct json_source *source)
 {
     return source->total > (size_t)JSON_FILE_MAX_MB * 1000 * 1000 ||
            source->values > (size_t)JSON_FILE_MAX_MILLION_VALUES * 1000 * 1000;
@@ -20,7 +20,7 @@ static bool is_too_large(const struct source *source)
 
 static size_t read_some(void *buffer, size_t size, void *context)
 {
-    struct source *source = context;
+    struct json_source *source = context;
     size_t got = fread(buffer, 1, size, source->stream);
     if (ferror(source->stream))
         source->failure = -errno;
@@ -35,7 +35,7 @@ static size_t read_some(void *buffer, size_t size, void *context)
     return is_too_large(source) ? 0 : got;
 }
 
-static int explain(const struct source *source, const json_error_t *syntax, const char *path,
+static int explain(const struct json_source *source, const json_error_t *syntax, const char *path,
                    struct tacho_error *error)
 {
     if (source->failure)
@@ -55,7 +55,7 @@ static int explain(const struct source *source, const json_error_t *syntax, cons
 
 int json_file_read(json_t **document, const char *path, struct tacho_error *error)
 {
-    struct source source = {.stream = fopen(path, "re")};
+    struct json_source source = {.stream = fopen(path, "re")};
     if (!source.stream)
         return fail_system(error, -errno, "cannot open %s", path);
     json_error_t syntax;

@@ -15,7 +15,7 @@ static int fail_at(const char *line, const char *at, int code, const char *probl
 }
 
 /* Copies the word at *from without its quotes, and moves past it. */
-static int take_word(struct words *words, const char *line, const char **from, char *out,
+static int take_word(struct shell_words *words, const char *line, const char **from, char *out,
                      struct tacho_error *error)
 {
     const char *at = *from, *quote = NULL;
@@ -38,9 +38,9 @@ static int take_word(struct words *words, const char *line, const char **from, c
     return quote ? fail_at(line, quote, -EINVAL, "this quote is never closed", error) : 0;
 }
 
-int words_split(struct words *words, const char *line, struct tacho_error *error)
+int shell_words_split(struct shell_words *words, const char *line, struct tacho_error *error)
 {
-    *words = (struct words){0};
+    *words = (struct shell_words){0};
     char *word = allocate(strlen(line) + 1, 1);
     int status = 0;
     for (const char *at = line; status == 0 && *(at += strspn(at, BLANKS));) {
@@ -52,9 +52,9 @@ int words_split(struct words *words, const char *line, struct tacho_error *error
     return words->list.at[0] ? status : fail_with(error, -EINVAL, "a command is empty");
 }
 
-struct words words_for_shell(const char *line)
+struct shell_words shell_words_for_shell(const char *line)
 {
-    struct words words = {0};
+    struct shell_words words = {0};
     VEC_PUSH(&words.list, text_copy("/bin/sh"));
     VEC_PUSH(&words.list, text_copy("-c"));
     VEC_PUSH(&words.list, text_copy(line));
@@ -62,7 +62,7 @@ struct words words_for_shell(const char *line)
     return words;
 }
 
-void words_free(struct words *words)
+void shell_words_free(struct shell_words *words)
 {
     VEC_EACH(word, &words->list)
         free(*word);

@@ -6,16 +6,16 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-struct words {
+struct shell_words {
     VEC(char *) list; /* ends with NULL */
     bool unexpanded;  /* a shell would have expanded a variable or a pattern in it */
 };
 
 /* Fails for an open quote or for no words, and with -ENOTSUP for what only a shell can do, such as
  * a pipe. Free the words after a failure too. */
-int words_split(struct words *words, const char *line, struct tacho_error *error);
+int shell_words_split(struct shell_words *words, const char *line, struct tacho_error *error);
 
 /* The words that have a shell run the line. */
-struct words words_for_shell(const char *line);
+struct shell_words shell_words_for_shell(const char *line);
 
-void words_free(struct words *words);
+void shell_words_free(struct shell_words *words);

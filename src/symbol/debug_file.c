@@ -13,13 +13,13 @@
 enum { UNPACKED_MAX = 256 << 20 };
 
 /* What the right file has: this build id, or if there is none, this checksum. */
-struct wanted {
+struct wanted_file {
     struct build_id build_id;
     GElf_Word checksum;
     const struct elf_file *other_than;
 };
 
-static bool is_wanted(const struct elf_file *file, const struct wanted *wanted)
+static bool is_wanted(const struct elf_file *file, const struct wanted_file *wanted)
 {
     if (file->status.st_ino == wanted->other_than->status.st_ino &&
         file->status.st_dev == wanted->other_than->status.st_dev)
@@ -30,7 +30,7 @@ static bool is_wanted(const struct elf_file *file, const struct wanted *wanted)
 }
 
 /* Frees the path, which may be NULL. */
-static struct elf_file *try_path(const struct wanted *wanted, char *path)
+static struct elf_file *try_path(const struct wanted_file *wanted, char *path)
 {
     struct elf_file *file = NULL;
     if (path && elf_file_open(&file, path) == 0 && !is_wanted(file, wanted)) {
@@ -41,7 +41,7 @@ static struct elf_file *try_path(const struct wanted *wanted, char *path)
     return file;
 }
 
-static struct elf_file *by_build_id(const struct wanted *wanted, const char *root)
+static struct elf_file *by_build_id(const struct wanted_file *wanted, const char *root)
 {
     if (!wanted->build_id.size)
         return NULL;
@@ -52,7 +52,8 @@ static struct elf_file *by_build_id(const struct wanted *wanted, const char *roo
     return file || !*root ? file : by_build_id(wanted, "");
 }
 
-static struct elf_file *by_download(const struct wanted *wanted, const struct debug_search *search)
+static struct elf_file *by_download(const struct wanted_file *wanted,
+                                    const struct debug_search *search)
 {
     if (!search->may_download || !wanted->build_id.size)
         return NULL;
@@ -65,8 +66,8 @@ static int folder_length(const char *path)
     return slash ? (int)(slash + 1 - path) : 0;
 }
 
-static struct elf_file *by_link(const struct wanted *wanted, const char *root, const char *path,
-                                const char *link)
+static struct elf_file *by_link(const struct wanted_file *wanted, const char *root,
+                                const char *path, const char *link)
 {
     static const struct {
         const char *before, *after; /* the binary's own folder */
@@ -81,7 +82,7 @@ static struct elf_file *by_link(const struct wanted *wanted, const char *root, c
 struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
                                  const struct debug_search *search)
 {
-    struct wanted wanted = {.build_id = file->build_id, .other_than = file};
+    struct wanted_file wanted = {.build_id = file->build_id, .other_than = file};
     const char *link = dwelf_elf_gnu_debuglink(file->elf, &wanted.checksum);
     struct elf_file *found = by_build_id(&wanted, search->root);
     if (!found)
@@ -96,7 +97,8 @@ struct elf_file *debug_file_find_shared(struct elf_file *file, const struct debu
     ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(elf_file_dwarf(file), &link, &id);
     if (id_size <= 0)
         return NULL;
-    struct wanted wanted = {.build_id = build_id_from(id, (size_t)id_size), .other_than = file};
+    struct wanted_file wanted = {.build_id = build_id_from(id, (size_t)id_size),
+                                 .other_than = file};
     struct elf_file *found = by_build_id(&wanted, search->root);
     if (!found && *link == '/')
         found = try_path(&wanted, text_format("%s%s", search->root, link));

@@ -15,7 +15,7 @@ enum { LISTED_MAX = 6 };
 
 typedef VEC(struct elf_symbol) symbol_list;
 
-struct search {
+struct entry_search {
     const char *path;
     struct image image;
     struct name_query query;
@@ -43,7 +43,7 @@ static bool is_outdated(const struct elf_symbol *found, bool as_typed)
 
 static void consider(void *context, const struct elf_symbol *found)
 {
-    struct search *search = context;
+    struct entry_search *search = context;
     const char *name = found->symbol.name;
     bool as_typed = text_equal(name, search->query.typed);
     if ((search->address && found->symbol.start != search->address) || is_outdated(found, as_typed))
@@ -96,7 +96,7 @@ static void list_as_remedy(struct tacho_error *error, const char *opening, const
     free(text);
 }
 
-static bool scope_fits(const struct search *search, struct scope *scope)
+static bool scope_fits(const struct entry_search *search, struct scope *scope)
 {
     const char *name = scope_name(scope);
     if (!name)
@@ -107,7 +107,7 @@ static bool scope_fits(const struct search *search, struct scope *scope)
 }
 
 /* The function that a scope is inlined into, unless that is a piece of the same one. */
-static const char *inlined_into(const struct search *search, struct scopes *scopes,
+static const char *inlined_into(const struct entry_search *search, struct scopes *scopes,
                                 struct scope *scope)
 {
     if (scope->caller == NO_SCOPE || !scope_fits(search, scope))
@@ -127,7 +127,7 @@ static bool mentions(struct elf_file *file, const char *word)
 
 /* One function that holds an inlined call of the one sought, or NULL. A library's packaged debug
  * file is left alone: inflating it would delay every search that passes that library. */
-static const char *find_inlined_call(struct search *search)
+static const char *find_inlined_call(struct entry_search *search)
 {
     struct image *image = &search->image;
     struct elf_file *file =
@@ -149,7 +149,8 @@ static const char *find_inlined_call(struct search *search)
     return caller;
 }
 
-static int explain_miss(struct search *search, bool has_all_symbols, struct tacho_error *error)
+static int explain_miss(struct entry_search *search, bool has_all_symbols,
+                        struct tacho_error *error)
 {
     const char *name = search->query.typed, *caller = find_inlined_call(search);
     if (caller) {
@@ -186,7 +187,7 @@ int entry_point_explain_ifunc(const char *path, const char *name, struct tacho_e
     return -ENOTUNIQ;
 }
 
-static int choose(struct search *search, struct entry_point *entry, struct tacho_error *error)
+static int choose(struct entry_search *search, struct entry_point *entry, struct tacho_error *error)
 {
     bool has_all_symbols = image_visit_symbols(&search->image, consider, search);
     const symbol_list *best = search->originals.len ? &search->originals : &search->copies;
@@ -215,7 +216,7 @@ static int choose(struct search *search, struct entry_point *entry, struct tacho
 int entry_point_find(const char *path, const char *name, struct entry_point *entry,
                      struct tacho_error *error)
 {
-    struct search search = {.path = path, .image = {.root = "", .file_tried = true}};
+    struct entry_search search = {.path = path, .image = {.root = "", .file_tried = true}};
     int result = elf_file_open(&search.image.file, path);
     if (result == -ENOEXEC || result == -EINVAL)
         return fail_with(error, -ENOEXEC, "%s is not an ELF program or library", path);

@@ -13,13 +13,13 @@ enum {
     ZERO_ADDRESSES_MAX = 64,        /* functions, before the addresses are taken to be hidden */
 };
 
-struct entry {
+struct kallsyms_entry {
     uint64_t address;
     const char *name;
     bool in_module;
 };
 
-struct loader {
+struct kallsyms_loader {
     const struct kernel_anchor *anchor;
     struct symbol_table *table;
     struct arena *names;
@@ -31,7 +31,7 @@ struct loader {
 };
 
 /* "ffffffffc0a01000 t ext4_getattr\t[ext4]". False for anything but a function. */
-static bool parse(char *line, struct entry *entry)
+static bool parse(char *line, struct kallsyms_entry *entry)
 {
     if (!line_take_hex(&line, &entry->address) || !*line || !strchr("tTwW", *line))
         return false;
@@ -43,7 +43,7 @@ static bool parse(char *line, struct entry *entry)
     return blanks && *name && *name != '$';
 }
 
-static bool shows_addresses(struct loader *loader, const struct entry *entry)
+static bool shows_addresses(struct kallsyms_loader *loader, const struct kallsyms_entry *entry)
 {
     loader->zero_addresses += !entry->address;
     return loader->zero_addresses < ZERO_ADDRESSES_MAX;
@@ -51,8 +51,8 @@ static bool shows_addresses(struct loader *loader, const struct entry *entry)
 
 static bool seek_anchor(void *context, char *line)
 {
-    struct loader *loader = context;
-    struct entry entry;
+    struct kallsyms_loader *loader = context;
+    struct kallsyms_entry entry;
     if (!parse(line, &entry))
         return true;
     if (!text_equal(entry.name, loader->anchor->name) || !entry.address)
@@ -61,7 +61,7 @@ static bool seek_anchor(void *context, char *line)
     return false;
 }
 
-static const char *keep_name(struct loader *loader, const char *name)
+static const char *keep_name(struct kallsyms_loader *loader, const char *name)
 {
     size_t size = strlen(name) + 1;
     if (size > loader->room_left) {
@@ -75,8 +75,8 @@ static const char *keep_name(struct loader *loader, const char *name)
 
 static bool add_function(void *context, char *line)
 {
-    struct loader *loader = context;
-    struct entry entry;
+    struct kallsyms_loader *loader = context;
+    struct kallsyms_entry entry;
     if (!parse(line, &entry))
         return true;
     if (!entry.address)
@@ -99,7 +99,7 @@ int kallsyms_load(const char *path, const struct kernel_anchor *anchor, struct s
     int fd = file_open_regular(path);
     if (fd < 0)
         return fd;
-    struct loader loader = {.anchor = anchor, .table = table, .names = names};
+    struct kallsyms_loader loader = {.anchor = anchor, .table = table, .names = names};
     loader.in_order = text_equal(path, "/proc/kallsyms") && table->wanted_count &&
                       anchor->address && table->wanted[0] >= anchor->address;
     if (anchor->address)

@@ -4,13 +4,13 @@
 
 enum { DEPTH_MAX = 64, STEPS_MAX = 1024 };
 
-struct machine {
+struct expression_stack {
     uint64_t values[DEPTH_MAX];
     size_t depth;
     bool failed;
 };
 
-static void push(struct machine *machine, uint64_t value)
+static void push(struct expression_stack *machine, uint64_t value)
 {
     if (machine->depth < DEPTH_MAX)
         machine->values[machine->depth++] = value;
@@ -18,20 +18,20 @@ static void push(struct machine *machine, uint64_t value)
         machine->failed = true;
 }
 
-static uint64_t peek(struct machine *machine, uint64_t below_top)
+static uint64_t peek(struct expression_stack *machine, uint64_t below_top)
 {
     machine->failed |= below_top >= machine->depth;
     return machine->failed ? 0 : machine->values[machine->depth - 1 - below_top];
 }
 
-static uint64_t pop(struct machine *machine)
+static uint64_t pop(struct expression_stack *machine)
 {
     uint64_t value = peek(machine, 0);
     machine->depth -= !machine->failed;
     return value;
 }
 
-static void push_register(struct machine *machine, const struct expression_input *input,
+static void push_register(struct expression_stack *machine, const struct expression_input *input,
                           uint64_t number, uint64_t offset)
 {
     const struct registers *registers = input->registers;
@@ -43,7 +43,8 @@ static void push_register(struct machine *machine, const struct expression_input
         machine->failed = true;
 }
 
-static void dereference(struct machine *machine, struct stack_memory *memory, uint64_t size)
+static void dereference(struct expression_stack *machine, struct stack_memory *memory,
+                        uint64_t size)
 {
     uint64_t address = pop(machine), value = 0;
     machine->failed = machine->failed || !stack_read(memory, address, &value);
@@ -51,7 +52,7 @@ static void dereference(struct machine *machine, struct stack_memory *memory, ui
 }
 
 /* The top value goes under the `count` - 1 below it. */
-static void rotate(struct machine *machine, size_t count)
+static void rotate(struct expression_stack *machine, size_t count)
 {
     uint64_t top = peek(machine, 0);
     peek(machine, count - 1);
@@ -62,7 +63,7 @@ static void rotate(struct machine *machine, size_t count)
     *lowest = top;
 }
 
-static uint64_t combine(struct machine *machine, uint64_t atom, uint64_t a, uint64_t b)
+static uint64_t combine(struct expression_stack *machine, uint64_t atom, uint64_t a, uint64_t b)
 {
     int64_t signed_a = (int64_t)a, signed_b = (int64_t)b;
     /* clang-format off */
@@ -91,7 +92,7 @@ static uint64_t combine(struct machine *machine, uint64_t atom, uint64_t a, uint
 }
 
 /* Returns how many operations to move on by. */
-static uint64_t perform(struct machine *machine, const struct operation *operation,
+static uint64_t perform(struct expression_stack *machine, const struct operation *operation,
                         const struct expression_input *input)
 {
     uint64_t atom = operation->atom, operand = operation->operand;
@@ -133,7 +134,7 @@ static uint64_t perform(struct machine *machine, const struct operation *operati
 bool expression_evaluate(const struct operation *first, const struct expression_input *input,
                          uint64_t *result)
 {
-    struct machine machine;
+    struct expression_stack machine;
     machine.depth = 0;
     machine.failed = false;
     for (int steps = 0; steps < STEPS_MAX && !machine.failed; steps++) {

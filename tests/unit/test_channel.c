@@ -240,7 +240,7 @@ TEST(another_version_of_the_library_is_named)
     struct trace trace = new_trace();
     struct channel_address channel;
     memcpy(&channel, strchr(channel_environment(trace.channel), '=') + 1, sizeof channel);
-    struct request request = {.version = CHANNEL_VERSION + 1, .kind = REQUEST_MEMORY};
+    struct channel_request request = {.version = CHANNEL_VERSION + 1, .kind = REQUEST_MEMORY};
     memcpy(request.key, channel.key, sizeof request.key);
     struct sockaddr_un address;
     socklen_t length = channel_socket_address(&channel, &address);

@@ -16,7 +16,7 @@ static void add_period(void *total, const void *record)
 static uint64_t waited_in_order(const char *story, bool gated_first)
 {
     uint64_t total = 0, end_ns = 0;
-    struct waits waits = {.attr = &attr, .emit = add_period, .context = &total};
+    struct off_cpu waits = {.attr = &attr, .emit = add_period, .context = &total};
     struct gate_position last = {.open = true};
     bool is_open = true;
     for (uint64_t time = 1; *story; story++, time++) {
@@ -32,13 +32,13 @@ static uint64_t waited_in_order(const char *story, bool gated_first)
             PERF_RECORD_SWITCH, *story >= 'a' ? PERF_RECORD_MISC_SWITCH_OUT : 0, sizeof record};
         struct origin origin = {.tid = strchr("aA", *story) ? 1 : 2, .time = time};
         if (is_open && gated_first)
-            waits_take_switch(&waits, &record, &origin, true);
-        waits_take_switch(&waits, &record, &origin, false);
+            off_cpu_take_switch(&waits, &record, &origin, true);
+        off_cpu_take_switch(&waits, &record, &origin, false);
         if (is_open && !gated_first)
-            waits_take_switch(&waits, &record, &origin, true);
+            off_cpu_take_switch(&waits, &record, &origin, true);
     }
-    waits_end_all(&waits, end_ns, last);
-    waits_forget_all(&waits);
+    off_cpu_end_all(&waits, end_ns, last);
+    off_cpu_forget_all(&waits);
     return total;
 }
 

@@ -5,7 +5,7 @@
 #include "support/memory.h"
 #include "support/printable.h"
 
-struct line {
+struct folded_line {
     const uint32_t *words;
     size_t count;
     struct weight weight;
@@ -17,7 +17,7 @@ struct folder {
     struct interner words, sequences;
     uint32_t *word_of_frame, *word_of_thread, inferred_word;
     VEC(uint32_t) sequence;
-    VEC(struct line) lines;
+    VEC(struct folded_line) lines;
 };
 
 static uint32_t word_of(struct folder *folder, const char *name)
@@ -63,7 +63,7 @@ static void add_tally(struct folder *folder, const struct profile_tally *tally)
 
 static int alphabetically(const void *a, const void *b, void *words)
 {
-    const struct line *x = a, *y = b;
+    const struct folded_line *x = a, *y = b;
     for (size_t i = 0; i < MIN(x->count, y->count); i++)
         if (x->words[i] != y->words[i])
             return strcmp(interned_text(words, x->words[i]), interned_text(words, y->words[i]));

@@ -118,7 +118,7 @@ static int write_without_tags(const char *json, size_t size, void *stream)
 }
 
 /* The header of a column, whose values are padded so that the page can use them in place. */
-struct column {
+struct page_column {
     uint32_t count;
     uint32_t width; /* 1, 2 or 4 for signed integers; 8 for doubles */
 };
@@ -130,7 +130,7 @@ static void put_column(struct bytes *out, int64_t *values, size_t count)
     for (size_t i = 0; i < count; i++)
         bits |= values[i] < 0 ? ~values[i] : values[i];
     uint32_t width = bits <= INT8_MAX ? 1 : bits <= INT16_MAX ? 2 : bits <= INT32_MAX ? 4 : 8;
-    put_bytes(out, &(struct column){(uint32_t)count, width}, sizeof(struct column));
+    put_bytes(out, &(struct page_column){(uint32_t)count, width}, sizeof(struct page_column));
     for (size_t i = 0; i < count; i++) {
         if (width == sizeof(uint8_t))
             put_u8(out, (uint8_t)values[i]);

@@ -10,7 +10,7 @@ static const char *const key_titles[SORT_KEY_COUNT] = {
     "Command", "PID", "TID", "CPU", "Rank", "Region", "Binary", "Function", "File", "Line",
 };
 
-struct view {
+struct ranking_printer {
     const struct ranking *ranking;
     const struct view_options *options;
     const struct terminal *terminal;
@@ -20,7 +20,7 @@ struct view {
 };
 
 /* The rows of one group, side by side. */
-struct line {
+struct ranking_line {
     const struct ranking_row *of_event[SIDE_BY_SIDE_MAX];
     bool printed;
 };
@@ -35,7 +35,7 @@ bool row_is_shown(const struct ranking *ranking, const struct ranking_row *row,
 }
 
 /* Where no row holds another, total would only repeat self. */
-static bool shows_total(const struct view *view, uint32_t event)
+static bool shows_total(const struct ranking_printer *view, uint32_t event)
 {
     VEC_EACH(row, &view->ranking->rows)
         if (row->event == event && row->shares.total.samples != row->shares.self.samples)
@@ -43,7 +43,7 @@ static bool shows_total(const struct view *view, uint32_t event)
     return false;
 }
 
-static void add_columns(struct view *view)
+static void add_columns(struct ranking_printer *view)
 {
     for (size_t i = 0; i < view->event_count; i++) {
         const char *name = view->ranking->profile->events.at[view->events[i]].name;
@@ -58,7 +58,8 @@ static void add_columns(struct view *view)
     }
 }
 
-static void add_share_cells(struct view *view, uint32_t event, struct shares shares, bool total)
+static void add_share_cells(struct ranking_printer *view, uint32_t event, struct shares shares,
+                            bool total)
 {
     struct weight whole = view->ranking->profile->events.at[event].weight;
     share_cell(&view->table, shares.self, whole);
@@ -69,7 +70,7 @@ static void add_share_cells(struct view *view, uint32_t event, struct shares sha
     weight_cells(&view->table, shares.self, view->options);
 }
 
-static void add_function_cell(struct view *view, const char *name, bool inlined)
+static void add_function_cell(struct ranking_printer *view, const char *name, bool inlined)
 {
     size_t taken = TYPICAL_COLUMN * view->event_count * (2 + view->options->show_samples) +
                    TYPICAL_KEY * (view->ranking->keys.len - 1);
@@ -78,7 +79,7 @@ static void add_function_cell(struct view *view, const char *name, bool inlined)
     free(shown);
 }
 
-static void add_key_cells(struct view *view, const struct ranking_row *row)
+static void add_key_cells(struct ranking_printer *view, const struct ranking_row *row)
 {
     for (size_t i = 0; i < view->ranking->keys.len; i++) {
         enum sort_key key = view->ranking->keys.at[i];
@@ -98,7 +99,7 @@ static void add_key_cells(struct view *view, const struct ranking_row *row)
     }
 }
 
-static size_t column_of(const struct view *view, uint32_t event)
+static size_t column_of(const struct ranking_printer *view, uint32_t event)
 {
     size_t column = 0;
     while (column < view->event_count && view->events[column] != event)
@@ -107,14 +108,14 @@ static size_t column_of(const struct view *view, uint32_t event)
 }
 
 /* Returns how many lines the limits leave out. */
-static size_t add_lines(struct view *view, struct line *lines)
+static size_t add_lines(struct ranking_printer *view, struct ranking_line *lines)
 {
     bool totals[SIDE_BY_SIDE_MAX] = {0};
     for (size_t i = 0; i < view->event_count; i++)
         totals[i] = shows_total(view, view->events[i]);
     size_t room = view->options->row_limit ?: SIZE_MAX, omitted = 0;
     VEC_EACH(row, &view->ranking->rows) {
-        struct line *line = &lines[row->group];
+        struct ranking_line *line = &lines[row->group];
         if (column_of(view, row->event) == view->event_count || line->printed ||
             !row_is_shown(view->ranking, row, view->options))
             continue;
@@ -133,12 +134,12 @@ static size_t add_lines(struct view *view, struct line *lines)
     return omitted;
 }
 
-static void print_side_by_side(struct view view, const uint32_t *events, size_t count)
+static void print_side_by_side(struct ranking_printer view, const uint32_t *events, size_t count)
 {
     view.events = events;
     view.event_count = count;
     view.table.hide_titles = view.options->quiet;
-    struct line *lines = allocate(view.ranking->groups.items.len, sizeof *lines);
+    struct ranking_line *lines = allocate(view.ranking->groups.items.len, sizeof *lines);
     VEC_EACH(row, &view.ranking->rows)
         if (column_of(&view, row->event) < count)
             lines[row->group].of_event[column_of(&view, row->event)] = row;
@@ -155,7 +156,7 @@ static void print_side_by_side(struct view view, const uint32_t *events, size_t 
 void ranking_print(const struct ranking *ranking, uint32_t event,
                    const struct view_options *options, const struct terminal *terminal)
 {
-    struct view view = {.ranking = ranking, .options = options, .terminal = terminal};
+    struct ranking_printer view = {.ranking = ranking, .options = options, .terminal = terminal};
     VEC(uint32_t) events = {0};
     for (uint32_t i = 0; i < ranking->profile->events.len; i++)
         if (ranking->profile->events.at[i].weight.samples && (event == PROFILE_NONE || event == i))

@@ -23,7 +23,7 @@ struct hot_lines {
     struct interner places;
 };
 
-struct listing {
+struct source_listing {
     const struct view_options *options;
     struct weight whole;
     struct table table;
@@ -57,7 +57,7 @@ static char *expand_tabs(const char *text)
 }
 
 /* NULL if the file has no such line. Lines must be asked for in order. */
-static char *read_line(struct listing *listing, uint64_t number)
+static char *read_line(struct source_listing *listing, uint64_t number)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     for (; listing->lines_read < number; listing->lines_read++)
@@ -68,7 +68,7 @@ static char *read_line(struct listing *listing, uint64_t number)
     return expand_tabs(listing->line + (marked ? strlen(byte_order_mark) : 0));
 }
 
-static void add_line(struct listing *listing, uint64_t number, const struct hot_line *hot)
+static void add_line(struct source_listing *listing, uint64_t number, const struct hot_line *hot)
 {
     struct table *table = &listing->table;
     char *text = read_line(listing, number);
@@ -97,7 +97,7 @@ static void add_gap(struct table *table)
     table_end_row(table);
 }
 
-static void add_lines(struct listing *listing, const struct hot_line *hot,
+static void add_lines(struct source_listing *listing, const struct hot_line *hot,
                       const struct hot_line *end)
 {
     for (uint64_t next = 1; hot < end; hot++) {
@@ -117,7 +117,7 @@ static void print_file(struct profile *profile, const struct source_view *source
                        const struct hot_line *hot, const struct hot_line *end,
                        const struct view_options *options, const struct terminal *terminal)
 {
-    struct listing listing = {options, .whole = profile->events.at[source->event].weight};
+    struct source_listing listing = {options, .whole = profile->events.at[source->event].weight};
     listing.file = (source->symfs ? open_source(source->symfs, hot->file) : NULL)
                        ?: open_source("", hot->file);
     if (!listing.file)

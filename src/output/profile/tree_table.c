@@ -12,7 +12,7 @@ struct branch {
     bool forks, is_last;
 };
 
-struct view {
+struct tree_printer {
     const struct profile *profile;
     const struct tree_options *shape;
     const struct view_options *options;
@@ -23,14 +23,14 @@ struct view {
     bool goes_on[INDENT_LEVELS_MAX]; /* whether a fork has branches still to come */
 };
 
-static bool is_shown(const struct view *view, uint32_t node)
+static bool is_shown(const struct tree_printer *view, uint32_t node)
 {
     struct weight whole = view->profile->events.at[view->shape->event].weight;
     return node && 100 * weight_share(view->tree.nodes.at[node].total, whole) >=
                        view->options->percent_limit;
 }
 
-static void push_children(struct view *view, struct branch parent)
+static void push_children(struct tree_printer *view, struct branch parent)
 {
     const struct tree_node *nodes = view->tree.nodes.at;
     size_t first = view->waiting.len;
@@ -51,7 +51,7 @@ static void push_children(struct view *view, struct branch parent)
                                       MIN(parent.level + forks, INDENT_LEVELS_MAX), forks, i == 0};
 }
 
-static char *draw_indent(struct view *view, struct branch branch)
+static char *draw_indent(struct tree_printer *view, struct branch branch)
 {
     char *indent = allocate(branch.level + 1, sizeof "├─ "), *end = indent;
     if (branch.forks)
@@ -63,7 +63,7 @@ static char *draw_indent(struct view *view, struct branch branch)
     return indent;
 }
 
-static void add_line(struct view *view, struct branch branch)
+static void add_line(struct tree_printer *view, struct branch branch)
 {
     const struct tree_node *node = &view->tree.nodes.at[branch.node];
     const struct profile_function *function = &view->profile->functions.at[node->function];
@@ -94,7 +94,7 @@ static void add_line(struct view *view, struct branch branch)
 void tree_print(const struct profile *profile, const struct tree_options *shape,
                 const struct view_options *options, const struct terminal *terminal)
 {
-    struct view view = {
+    struct tree_printer view = {
         .profile = profile, .shape = shape, .options = options, .terminal = terminal};
     view.table.hide_titles = options->quiet;
     table_column(&view.table, COLUMN_NUMBER, shape->inverted ? "Share" : "Total");

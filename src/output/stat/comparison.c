@@ -25,7 +25,7 @@ static json_t *contender_to_json(const struct comparison *comparison,
     json_t *object = json_object(), *metrics = json_array();
     for (size_t i = 0; i < comparison->rows.list.len; i++) {
         const struct series *series = &contender->series.at[order[i]];
-        json_t *metric = summary_json_row(&comparison->rows.list.at[order[i]]);
+        json_t *metric = sections_json_row(&comparison->rows.list.at[order[i]]);
         json_put(metric, "median", json_quantity(series->median));
         if (contender != comparison->contenders.at)
             json_put(metric, "change", change_to_json(&series->change));
@@ -84,7 +84,7 @@ static void add_change(struct table *table, const struct change *change)
 
 /* The first contender, beside another if `index` is not 0. */
 static void print_table(const struct comparison *comparison, size_t index, const size_t *order,
-                        const struct summary *summary)
+                        const struct sections *sections)
 {
     const struct contender *first = comparison->contenders.at, *other = first + index;
     struct table table = {0};
@@ -103,47 +103,48 @@ static void print_table(const struct comparison *comparison, size_t index, const
         const struct series *a = &first->series.at[order[i]], *b = &other->series.at[order[i]];
         if (isnan(a->median) && isnan(b->median))
             continue;
-        summary_add_label(&table, quantity);
-        summary_add_value(&table, quantity, a->median);
+        sections_add_label(&table, quantity);
+        sections_add_value(&table, quantity, a->median);
         if (index)
-            summary_add_value(&table, quantity, b->median);
+            sections_add_value(&table, quantity, b->median);
         if (index && !isnan(a->median) && !isnan(b->median))
             add_change(&table, &b->change);
         table_end_row(&table);
     }
-    summary_table(summary, &table);
+    sections_table(sections, &table);
 }
 
 static void print_legend(const struct contender *contender, size_t index,
-                         const struct summary *summary)
+                         const struct sections *sections)
 {
     char *label = text_format("%s: ", letter_of(index).text);
     char *text = text_format("%s (%s%s run%s)", contender->label, contender->saved ? "saved, " : "",
                              format_count(contender->runs).text, contender->runs == 1 ? "" : "s");
-    summary_line(summary, STYLE_BOLD, label, text);
+    sections_line(sections, STYLE_BOLD, label, text);
     free(label);
     free(text);
 }
 
 static void print_tables(const struct comparison *comparison, const size_t *order,
-                         const struct summary *summary)
+                         const struct sections *sections)
 {
     size_t count = comparison->contenders.len;
     for (size_t index = 0; index < count; index++) {
-        print_legend(&comparison->contenders.at[index], index, summary);
+        print_legend(&comparison->contenders.at[index], index, sections);
         if (index > 0 || count == 1)
-            print_table(comparison, index, order, summary);
+            print_table(comparison, index, order, sections);
     }
-    summary_notes(summary, &comparison->notes);
+    sections_notes(sections, &comparison->notes);
 }
 
-void comparison_write(const struct comparison *comparison, enum summary_format format, FILE *stream)
+void comparison_write(const struct comparison *comparison, enum sections_format format,
+                      FILE *stream)
 {
     size_t *order = quantity_rows_in_order(&comparison->rows);
-    struct summary summary = summary_on(stream, format);
-    if (format == SUMMARY_JSON)
+    struct sections sections = sections_on(stream, format);
+    if (format == SECTIONS_JSON)
         write_json(comparison, order, stream);
     else
-        print_tables(comparison, order, &summary);
+        print_tables(comparison, order, &sections);
     free(order);
 }

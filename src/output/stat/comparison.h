@@ -4,5 +4,5 @@
 #include "output/stat/sections.h"
 #include "stat/compare/comparison.h"
 
-void comparison_write(const struct comparison *comparison, enum summary_format format,
+void comparison_write(const struct comparison *comparison, enum sections_format format,
                       FILE *stream);

@@ -20,7 +20,7 @@ static json_t *rank_to_json(int64_t rank)
 static json_t *row_to_json(const struct merged *merged, size_t row)
 {
     const struct spread *spread = &merged->spreads.at[row];
-    json_t *object = summary_json_row(&merged->rows.list.at[row]);
+    json_t *object = sections_json_row(&merged->rows.list.at[row]);
     json_put(object, "sum", json_quantity(spread->sum));
     json_put(object, "min", json_quantity(spread->min));
     json_put(object, "mean", json_quantity(spread->mean));
@@ -68,12 +68,12 @@ static void add_row(struct table *table, const struct merged *merged, size_t row
 {
     const struct quantity *quantity = &merged->rows.list.at[row];
     const struct spread *spread = &merged->spreads.at[row];
-    summary_add_label(table, quantity);
-    summary_add_value(table, quantity, spread->sum);
+    sections_add_label(table, quantity);
+    sections_add_value(table, quantity, spread->sum);
     if (spread->known) {
-        summary_add_value(table, quantity, spread->min);
-        summary_add_value(table, quantity, spread->mean);
-        summary_add_value(table, quantity, spread->max);
+        sections_add_value(table, quantity, spread->min);
+        sections_add_value(table, quantity, spread->mean);
+        sections_add_value(table, quantity, spread->max);
         enum style style = spread->imbalance < NOTABLE_IMBALANCE ? STYLE_DIM
                            : row == merged->worst_row            ? STYLE_RED
                                                                  : STYLE_PLAIN;
@@ -85,7 +85,7 @@ static void add_row(struct table *table, const struct merged *merged, size_t row
 }
 
 static void print_table(const struct merged *merged, const size_t *order,
-                        const struct summary *summary)
+                        const struct sections *sections)
 {
     static const char *const titles[] = {"sum", "min", "mean", "max", "imbalance", "slowest rank"};
     struct table table = {0};
@@ -94,10 +94,10 @@ static void print_table(const struct merged *merged, const size_t *order,
         table_column(&table, COLUMN_NUMBER, titles[i]);
     for (size_t i = 0; i < merged->spreads.len; i++)
         add_row(&table, merged, order[i]);
-    summary_table(summary, &table);
+    sections_table(sections, &table);
 }
 
-static void print_slowest(const struct merged *merged, const struct summary *summary)
+static void print_slowest(const struct merged *merged, const struct sections *sections)
 {
     const struct quantity *quantity = &merged->rows.list.at[merged->worst_row];
     const struct spread *spread = &merged->spreads.at[merged->worst_row];
@@ -112,29 +112,29 @@ static void print_slowest(const struct merged *merged, const struct summary *sum
     text_append(&text, ": ", "its %s is %s, against a mean of %s.", quantity->name,
                 quantity_format(spread->max, quantity->unit).text,
                 quantity_format(spread->mean, quantity->unit).text);
-    summary_line(summary, STYLE_BOLD, "slowest: ", text);
+    sections_line(sections, STYLE_BOLD, "slowest: ", text);
     free(text);
 }
 
 static void print_summary(const struct merged *merged, const size_t *order,
-                          const struct summary *summary)
+                          const struct sections *sections)
 {
     char *count = text_format("%s of %s", format_count(merged->ranks.len).text,
                               format_count((uint64_t)merged->size).text);
-    summary_line(summary, STYLE_BOLD, "ranks: ", count);
+    sections_line(sections, STYLE_BOLD, "ranks: ", count);
     free(count);
-    print_table(merged, order, summary);
-    print_slowest(merged, summary);
-    summary_notes(summary, &merged->notes);
+    print_table(merged, order, sections);
+    print_slowest(merged, sections);
+    sections_notes(sections, &merged->notes);
 }
 
-void merged_write(const struct merged *merged, enum summary_format format, FILE *stream)
+void merged_write(const struct merged *merged, enum sections_format format, FILE *stream)
 {
     size_t *order = quantity_rows_in_order(&merged->rows);
-    struct summary summary = summary_on(stream, format);
-    if (format == SUMMARY_JSON)
+    struct sections sections = sections_on(stream, format);
+    if (format == SECTIONS_JSON)
         write_json(merged, order, stream);
     else
-        print_summary(merged, order, &summary);
+        print_summary(merged, order, &sections);
     free(order);
 }

@@ -4,4 +4,4 @@
 #include "output/stat/sections.h"
 #include "stat/result/merge.h"
 
-void merged_write(const struct merged *merged, enum summary_format format, FILE *stream);
+void merged_write(const struct merged *merged, enum sections_format format, FILE *stream);

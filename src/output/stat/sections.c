@@ -5,48 +5,48 @@
 #include "support/json_file.h"
 #include "support/printable.h"
 
-struct summary summary_on(FILE *stream, enum summary_format format)
+struct sections sections_on(FILE *stream, enum sections_format format)
 {
-    bool markdown = format == SUMMARY_MARKDOWN;
-    return (struct summary){markdown ? (struct terminal){.stream = stream} : terminal_of(stream),
-                            markdown};
+    bool markdown = format == SECTIONS_MARKDOWN;
+    return (struct sections){markdown ? (struct terminal){.stream = stream} : terminal_of(stream),
+                             markdown};
 }
 
-void summary_line(const struct summary *summary, enum style style, const char *label,
-                  const char *text)
+void sections_line(const struct sections *sections, enum style style, const char *label,
+                   const char *text)
 {
-    if (summary->markdown) /* a code block, in which a command needs no escapes */
-        fputs("    ", summary->terminal.stream);
-    terminal_paragraph(&summary->terminal, style, label, text);
+    if (sections->markdown) /* a code block, in which a command needs no escapes */
+        fputs("    ", sections->terminal.stream);
+    terminal_paragraph(&sections->terminal, style, label, text);
 }
 
-void summary_table(const struct summary *summary, struct table *table)
+void sections_table(const struct sections *sections, struct table *table)
 {
-    FILE *stream = summary->terminal.stream;
+    FILE *stream = sections->terminal.stream;
     fputc('\n', stream);
     table->indent = 2;
-    if (summary->markdown)
+    if (sections->markdown)
         table_print_markdown(table, stream);
     else
-        table_print(table, &summary->terminal);
+        table_print(table, &sections->terminal);
     fputc('\n', stream);
     table_free(table);
 }
 
-void summary_notes(const struct summary *summary, const struct notes *notes)
+void sections_notes(const struct sections *sections, const struct notes *notes)
 {
     VEC_EACH(text, &notes->texts)
-        summary_line(summary, STYLE_YELLOW, "note: ", *text);
+        sections_line(sections, STYLE_YELLOW, "note: ", *text);
 }
 
-void summary_add_label(struct table *table, const struct quantity *quantity)
+void sections_add_label(struct table *table, const struct quantity *quantity)
 {
     char *label = quantity_label(quantity);
     table_text(table, label);
     free(label);
 }
 
-void summary_add_value(struct table *table, const struct quantity *quantity, double value)
+void sections_add_value(struct table *table, const struct quantity *quantity, double value)
 {
     if (isnan(value))
         table_cell(table, STYLE_DIM, "unknown");
@@ -54,7 +54,7 @@ void summary_add_value(struct table *table, const struct quantity *quantity, dou
         table_text(table, quantity_format(value, quantity->unit).text);
 }
 
-json_t *summary_json_row(const struct quantity *quantity)
+json_t *sections_json_row(const struct quantity *quantity)
 {
     char *label = quantity_label(quantity);
     json_t *object = json_object();

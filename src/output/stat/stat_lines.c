@@ -10,7 +10,7 @@
 #include "support/numbers.h"
 #include "support/printable.h"
 
-struct line {
+struct stat_line {
     const char *part_key, *part; /* or NULL */
     const char *region;          /* or NULL */
     bool has_spread;
@@ -43,12 +43,12 @@ static char *value_of(const struct result_event *event, bool json)
     return text_format("%" PRIu64 "%s", event->reading.value, json ? ".000000" : "");
 }
 
-static char *in_region(const struct line *line, const char *name)
+static char *in_region(const struct stat_line *line, const char *name)
 {
     return line->region ? text_format("%s:%s", line->region, name) : text_copy(name);
 }
 
-static char *metric_label(const struct line *line)
+static char *metric_label(const struct stat_line *line)
 {
     const struct result_metric *metric = line->metric;
     char *name = line->event ? text_copy(metric->name) : in_region(line, metric->name);
@@ -76,7 +76,7 @@ static char *number_or_nothing(const char *suffix, int decimals, double number)
     return isnan(number) ? NULL : text_format("%.*f%s", decimals, number, suffix);
 }
 
-static void print_csv(const struct stat_lines *lines, const struct line *line)
+static void print_csv(const struct stat_lines *lines, const struct stat_line *line)
 {
     const struct result_event *event = line->event;
     struct table table = {.hide_titles = true};
@@ -107,7 +107,7 @@ static json_t *json_number_or_null(double number)
     return isfinite(number) ? json_real(number) : json_null();
 }
 
-static void print_json(const struct stat_lines *lines, const struct line *line)
+static void print_json(const struct stat_lines *lines, const struct stat_line *line)
 {
     const struct result_event *event = line->event;
     json_t *object = must_have(json_object());
@@ -138,12 +138,12 @@ static void print_json(const struct stat_lines *lines, const struct line *line)
     json_decref(object);
 }
 
-static void print_line(const struct stat_lines *lines, const struct line *line)
+static void print_line(const struct stat_lines *lines, const struct stat_line *line)
 {
     (lines->separator ? print_csv : print_json)(lines, line);
 }
 
-static void print_lines(const struct stat_lines *lines, struct line line,
+static void print_lines(const struct stat_lines *lines, struct stat_line line,
                         const struct result_counts *counts)
 {
     VEC_EACH(event, &counts->events) {
@@ -163,7 +163,7 @@ void stat_lines_print_counts(const struct stat_lines *lines, const struct result
 {
     static const char *const keys[] = {
         [PART_THREAD] = "thread", [PART_CPU] = "cpu", [PART_CGROUP] = "cgroup"};
-    struct line line = {.has_spread = result->runs > 1};
+    struct stat_line line = {.has_spread = result->runs > 1};
     if (!result->parts.len)
         print_lines(lines, line, &result->counts);
     VEC_EACH(part, &result->parts) {
@@ -183,7 +183,7 @@ void stat_lines_print_regions(const struct stat_lines *lines, const struct resul
             .reading = {.value = (uint64_t)rint(region->calls), .status = TACHO_COUNTED},
             .fraction = remainder(region->calls, 1),
             .spread = region->calls_spread};
-        struct line line = {
+        struct stat_line line = {
             .region = region->name, .has_spread = result->runs > 1, .event = &calls};
         if (result->parts.len) { /* so that every line has the same fields */
             line.part_key = "thread";

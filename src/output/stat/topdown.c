@@ -13,12 +13,12 @@ enum { BAR_COLUMNS = 24 };
 #define NOTABLE_LOSS 20.0
 
 /* The nodes of one core type. */
-struct tree {
+struct topdown_tree {
     const struct result_counts *counts;
     const struct result_metric *first;
 };
 
-static bool is_child(const struct tree *tree, const struct result_metric *metric,
+static bool is_child(const struct topdown_tree *tree, const struct result_metric *metric,
                      const struct result_metric *parent)
 {
     return topdown_is_child(metric, parent, tree->first);
@@ -39,7 +39,7 @@ static double weight(const struct result_metric *metric)
 }
 
 /* NULL unless all of the children are known: the missing one could be the largest. */
-static const struct result_metric *worst_child(const struct tree *tree,
+static const struct result_metric *worst_child(const struct topdown_tree *tree,
                                                const struct result_metric *parent)
 {
     const struct result_metric *worst = NULL;
@@ -83,7 +83,7 @@ static void add_row(struct table *table, const struct result_metric *metric, con
     table_end_row(table);
 }
 
-static void add_children(struct table *table, const struct tree *tree,
+static void add_children(struct table *table, const struct topdown_tree *tree,
                          const struct result_metric *parent, const struct result_metric *marked)
 {
     const struct result_metric *last = NULL;
@@ -117,7 +117,7 @@ static void print_verdict(const struct result_metric *worst, const struct result
     free(detail);
 }
 
-static void print_tree(const struct tree *tree, const struct terminal *terminal, int indent,
+static void print_tree(const struct topdown_tree *tree, const struct terminal *terminal, int indent,
                        bool advise)
 {
     const struct result_metric *worst = worst_child(tree, NULL);
@@ -144,7 +144,7 @@ static void print_tree(const struct tree *tree, const struct terminal *terminal,
 void topdown_print(const struct result_counts *counts, const struct terminal *terminal, int indent,
                    bool advise)
 {
-    struct tree tree = {counts, NULL};
+    struct topdown_tree tree = {counts, NULL};
     VEC_EACH(metric, &counts->metrics) {
         if (metric->parent && !*metric->parent && (!tree.first || !is_child(&tree, metric, NULL))) {
             tree.first = metric;

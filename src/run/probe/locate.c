@@ -20,7 +20,7 @@ struct candidate {
     bool mapped;
 };
 
-struct search {
+struct probe_search {
     pid_t pid;
     bool attached;
     char *file; /* of FILE:NAME, or NULL */
@@ -28,7 +28,7 @@ struct search {
     VEC(struct candidate) candidates;
 };
 
-static void add_candidate(struct search *search, const char *path, bool mapped)
+static void add_candidate(struct probe_search *search, const char *path, bool mapped)
 {
     VEC_EACH(known, &search->candidates)
         if (text_equal(known->mapped_as, path))
@@ -46,14 +46,14 @@ static bool add_mapped(void *context, const struct process_mapping *mapping)
     return true;
 }
 
-static void add_file(struct search *search, const char *path, int mode)
+static void add_file(struct probe_search *search, const char *path, int mode)
 {
     char real[PATH_MAX];
     if (access(path, mode) == 0 && realpath(path, real))
         add_candidate(search, real, false);
 }
 
-static void add_arguments(struct search *search, char **command)
+static void add_arguments(struct probe_search *search, char **command)
 {
     for (char **word = command + 1; *word; word++) {
         add_file(search, *word, X_OK);
@@ -64,7 +64,7 @@ static void add_arguments(struct search *search, char **command)
     }
 }
 
-static void gather_candidates(struct search *search, char **command)
+static void gather_candidates(struct probe_search *search, char **command)
 {
     char link[32], program[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/exe", search->pid);
@@ -77,7 +77,7 @@ static void gather_candidates(struct search *search, char **command)
         add_file(search, search->file, R_OK);
 }
 
-static bool is_wanted(const struct search *search, const struct candidate *candidate)
+static bool is_wanted(const struct probe_search *search, const struct candidate *candidate)
 {
     char real[PATH_MAX];
     return !search->file || file_is_called(candidate->mapped_as, search->file) ||
@@ -103,7 +103,7 @@ static bool has_guess(const struct tacho_error *miss)
     return text_ends_with(miss->remedy, "?");
 }
 
-static void describe_miss(const struct search *search, const struct tacho_error *best,
+static void describe_miss(const struct probe_search *search, const struct tacho_error *best,
                           struct tacho_error *error)
 {
     if (!best->code && !search->file) {
@@ -131,7 +131,7 @@ static void describe_miss(const struct search *search, const struct tacho_error 
                      search->name);
 }
 
-static int try_candidates(const struct search *search, struct probe_place *place,
+static int try_candidates(const struct probe_search *search, struct probe_place *place,
                           struct tacho_error *error)
 {
     struct tacho_error best = {0}, cause;
@@ -163,7 +163,7 @@ int probe_place_find(struct probe_place *place, const char *function, pid_t pid,
                      struct tacho_error *error)
 {
     const char *colon = file_separator(function);
-    struct search search = {
+    struct probe_search search = {
         .pid = pid,
         .attached = !command,
         .file = colon ? text_copy_n(function, (size_t)(colon - function)) : NULL,

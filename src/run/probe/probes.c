@@ -12,14 +12,14 @@ struct probed_thread {
     struct probes *probes;
     struct trap loaded; /* at the program's entry, where its libraries are all mapped */
     struct trap *entries;
-    struct thread_tally *tally; /* or NULL */
+    struct counted_thread *tally; /* or NULL */
 };
 
 struct probes {
     struct run *run;
     const struct target_options *target;
-    struct tally *tally;
-    VEC(struct probe) list; /* those that count calls first, in the tally's order */
+    struct thread_counts *tally;
+    VEC(struct probe) list; /* those that count calls first, in the counted order */
     struct tracer tracer;
     struct map threads; /* of struct probed_thread, by id */
     bool tracing, located, settled;
@@ -119,7 +119,7 @@ static void on_call(struct calls *calls, size_t function, enum call_event event)
 {
     struct probed_thread *thread = (struct probed_thread *)calls;
     struct probes *probes = thread->probes;
-    tally_call(thread->tally, function, event, thread->entries[function].ring != NULL);
+    counted_thread_call(thread->tally, function, event, thread->entries[function].ring != NULL);
     if (probes->list.at[function].place.loops_to_start && event != CALL_RECURSED)
         trap_pause(&thread->entries[function], event == CALL_ENTERED);
 }
@@ -133,7 +133,7 @@ static struct probed_thread *add_thread(struct probes *probes, pid_t tid)
                                      .probes = probes,
                                      .entries = allocate(probes->list.len, sizeof(struct trap))};
     if (probes->tally)
-        thread->tally = tally_thread_begins(probes->tally, tid);
+        thread->tally = counted_thread_begins(probes->tally, tid);
     *map_at(&probes->threads, (uint64_t)tid) = (uintptr_t)thread;
     return thread;
 }
@@ -169,7 +169,7 @@ static void on_end(void *context, pid_t tid)
     map_remove(&probes->threads, (uint64_t)tid);
     calls_end(&thread->calls);
     if (thread->tally)
-        tally_thread_ends(thread->tally);
+        counted_thread_ends(thread->tally);
     trap_clear(&thread->loaded);
     for (size_t i = 0; i < probes->list.len; i++)
         trap_clear(&thread->entries[i]);
@@ -207,7 +207,7 @@ static bool on_trap(void *context, pid_t tid)
         return true;
     }
     if (thread->tally)
-        tally_thread_stopped(thread->tally);
+        counted_thread_stopped(thread->tally);
     bool at_breakpoint = calls_check_return(&thread->calls, &now);
     VEC_EACH(probe, &probes->list) {
         struct trap *trap = entry_trap(thread, probe);
@@ -269,7 +269,8 @@ static int follow_target(struct probes *probes, struct tacho_error *error)
 
 static void list_probes(struct probes *probes, const struct gate_options *gate)
 {
-    const struct tally_options *counted = probes->tally ? tally_options(probes->tally) : NULL;
+    const struct thread_counts_options *counted =
+        probes->tally ? thread_counts_options(probes->tally) : NULL;
     for (size_t i = 0; counted && i < counted->function_count; i++)
         VEC_PUSH(&probes->list,
                  {.function = counted->functions[i], .role = COUNTS_CALLS, .wanted = true});
@@ -281,7 +282,7 @@ static void list_probes(struct probes *probes, const struct gate_options *gate)
 }
 
 int probes_open(struct probes **out, struct run *run, const struct run_options *options,
-                struct tally *tally, struct tacho_error *error)
+                struct thread_counts *tally, struct tacho_error *error)
 {
     *out = NULL;
     if (!tally && !options->gate.start_at && !options->gate.stop_at)

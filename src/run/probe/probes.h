@@ -9,7 +9,7 @@ struct probes;
 /* Call it between run_prepare() and run_start(). `tally` may be NULL. Gives NULL if there is
  * nothing to probe, which the other calls accept. */
 int probes_open(struct probes **out, struct run *run, const struct run_options *options,
-                struct tally *tally, struct tacho_error *error);
+                struct thread_counts *tally, struct tacho_error *error);
 
 /* Call it after run_start(). It serves the run until the command's libraries are loaded and the
  * probes are set. If they cannot be, the command is ended before it reaches main. */

@@ -23,7 +23,7 @@
 #include "support/exit_status.h"
 #include "support/memory.h"
 
-enum request { OPEN_EVENT, FILTER_PRCTL, EXEC };
+enum child_request { OPEN_EVENT, FILTER_PRCTL, EXEC };
 
 /* Shared memory. The socket carries only the request and its result. */
 struct child_mailbox {
@@ -45,7 +45,7 @@ static void answer(const struct child *child, int result)
 static void serve_until_exec(const struct child *child)
 {
     struct child_mailbox *mailbox = child->mailbox;
-    for (enum request request;;) {
+    for (enum child_request request;;) {
         if (TEMP_FAILURE_RETRY(recv(child->its_socket, &request, sizeof request, 0)) <= 0)
             _exit(EXIT_TACHO_FAILED);
         if (request == EXEC)
@@ -90,7 +90,7 @@ static _Noreturn void be_the_child(const struct child *child, const struct targe
 
 /* tacho's side. */
 
-static int ask(const struct child *child, enum request request)
+static int ask(const struct child *child, enum child_request request)
 {
     struct pollfd waits[] = {{child->socket, POLLIN, 0}, {child->pidfd, POLLIN, 0}};
     int result;

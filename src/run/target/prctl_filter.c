@@ -20,20 +20,20 @@
 
 enum { PRCTL_32_BIT = 172 }; /* the same number on i386 and on arm */
 
-#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define LOAD_FIELD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define SKIP_IF(value, when_equal, otherwise) \
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, when_equal, otherwise)
 
 static int install(void)
 {
     struct sock_filter program[] = {
-        LOAD(arch),
+        LOAD_FIELD(arch),
         SKIP_IF(NATIVE_ARCH, 0, 2),
-        LOAD(nr),
+        LOAD_FIELD(nr),
         SKIP_IF(SYS_prctl, 2, 5),
-        LOAD(nr),
+        LOAD_FIELD(nr),
         SKIP_IF(PRCTL_32_BIT, 0, 3),
-        LOAD(args[0]), /* its low half */
+        LOAD_FIELD(args[0]), /* its low half */
         SKIP_IF(PR_TASK_PERF_EVENTS_ENABLE, 2, 0),
         SKIP_IF(PR_TASK_PERF_EVENTS_DISABLE, 1, 0),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),

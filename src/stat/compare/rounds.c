@@ -55,7 +55,7 @@ static int check_end(struct contest *contest, const char *label, int exit_status
     return fail_with(contest->error, -ECANCELED, "'%s' failed with status %d", label, exit_status);
 }
 
-static struct run_options run_of(const struct contest *contest, const struct words *command)
+static struct run_options run_of(const struct contest *contest, const struct shell_words *command)
 {
     int errors = contest->stdio[STDERR_FILENO];
     if (ftruncate(errors, 0) == 0) /* so that only the last run's output is kept */
@@ -65,7 +65,7 @@ static struct run_options run_of(const struct contest *contest, const struct wor
 
 static int prepare(struct contest *contest, const char *line)
 {
-    struct words command = words_for_shell(line);
+    struct shell_words command = shell_words_for_shell(line);
     struct run_options options = run_of(contest, &command);
     options.gate = (struct gate_options){.prctl_chosen = true, .prctl = PRCTL_OFF};
     struct run *run = NULL;
@@ -78,7 +78,7 @@ static int prepare(struct contest *contest, const char *line)
             check_end(contest, line, run_outcome(run)->exit_status, run_outcome(run)->interrupted);
     }
     run_free(run);
-    words_free(&command);
+    shell_words_free(&command);
     return status;
 }
 

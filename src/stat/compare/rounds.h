@@ -7,7 +7,7 @@
 
 struct entrant {
     size_t contender; /* its place in the comparison */
-    struct words command;
+    struct shell_words command;
     const char *prepare; /* for a shell to run before each run, unmeasured; or NULL */
 };
 

@@ -8,7 +8,7 @@
 /* A fifth of the values is set aside at each end. */
 enum { TRIM_ONE_IN = 5 };
 
-struct sample {
+struct observations {
     VEC(double) values;
 };
 
@@ -50,9 +50,9 @@ static int by_size(const void *a, const void *b)
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
-static struct sample sorted_known(const double *values, size_t count)
+static struct observations sorted_known(const double *values, size_t count)
 {
-    struct sample sample = {0};
+    struct observations sample = {0};
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
             VEC_PUSH(&sample.values, values[i]);
@@ -62,7 +62,7 @@ static struct sample sorted_known(const double *values, size_t count)
 
 double median_of(const double *values, size_t count)
 {
-    struct sample sample = sorted_known(values, count);
+    struct observations sample = sorted_known(values, count);
     size_t n = sample.values.len;
     double median = n ? (sample.values.at[(n - 1) / 2] + sample.values.at[n / 2]) / 2 : NAN;
     VEC_FREE(&sample.values);
@@ -89,7 +89,7 @@ static struct estimate trimmed_mean(const double *sorted, size_t count)
 
 struct estimate estimate_of(const double *values, size_t count)
 {
-    struct sample sample = sorted_known(values, count);
+    struct observations sample = sorted_known(values, count);
     struct estimate estimate = {.value = NAN, .error = NAN};
     if (sample.values.len)
         estimate = trimmed_mean(sample.values.at, sample.values.len);
@@ -118,13 +118,13 @@ static struct change judge(struct estimate shift, double base, const struct chan
     return change;
 }
 
-struct survey {
+struct pair_survey {
     bool has_zero, differs;
 };
 
-static struct survey survey_pairs(const double *a, const double *b, size_t count)
+static struct pair_survey survey_pairs(const double *a, const double *b, size_t count)
 {
-    struct survey survey = {0};
+    struct pair_survey survey = {0};
     for (size_t i = 0; i < count; i++) {
         double difference = b[i] - a[i];
         if (isnan(difference))
@@ -138,7 +138,7 @@ static struct survey survey_pairs(const double *a, const double *b, size_t count
 struct change change_of_pairs(const double *a, const double *b, size_t count,
                               const struct change_rules *rules)
 {
-    struct survey survey = survey_pairs(a, b, count);
+    struct pair_survey survey = survey_pairs(a, b, count);
     double *shifts = allocate(count, sizeof *shifts), base = median_of(a, count);
     for (size_t i = 0; i < count; i++)
         shifts[i] = survey.has_zero ? b[i] - a[i] : log(b[i] / a[i]);

@@ -32,11 +32,11 @@ static void label_sites(struct run_counters *counters)
 }
 
 int run_counters_open(struct run_counters *counters, const struct measure_options *options,
-                      unsigned pass, struct run *run, struct tally *tally,
+                      unsigned pass, struct run *run, struct thread_counts *thread_counts,
                       struct tacho_error *error)
 {
-    *counters =
-        (struct run_counters){.options = options, .tally = tally, .sites = run_sites(run, false)};
+    *counters = (struct run_counters){
+        .options = options, .thread_counts = thread_counts, .sites = run_sites(run, false)};
     label_sites(counters);
     VEC(struct event_site) sites = {0};
     VEC_EACH(site, &counters->sites.list)
@@ -65,7 +65,7 @@ void run_counters_close(struct run_counters *counters)
 
 struct report {
     struct run_counters *counters;
-    enum span span;
+    enum report_span span;
     double wall_ns;
     struct result *result;
 };
@@ -160,7 +160,7 @@ static void sum_over_cores(const struct report *report, size_t event)
     free(sums);
 }
 
-void run_counters_report(struct run_counters *counters, enum span span, double wall_ns,
+void run_counters_report(struct run_counters *counters, enum report_span span, double wall_ns,
                          struct result *result)
 {
     struct report report = {counters, span, wall_ns, result};
@@ -177,8 +177,8 @@ void run_counters_report(struct run_counters *counters, enum span span, double w
             add_readings(part_named(&report, counters->site_labels[site]), readings);
     }
     free(readings);
-    if (counters->tally)
-        tally_visit_threads(counters->tally, add_thread, &report);
+    if (counters->thread_counts)
+        thread_counts_visit_threads(counters->thread_counts, add_thread, &report);
     for (size_t i = 0; counters->part_kind == PART_CPU && i < event_count(&report); i++)
         if (counters->options->events->events.at[i].flags & EVENT_PER_CORE)
             sum_over_cores(&report, i);

@@ -8,26 +8,26 @@
 
 struct run_counters {
     const struct measure_options *options;
-    struct tally *tally; /* or NULL */
+    struct thread_counts *thread_counts; /* or NULL */
     struct counter_set *set;
     struct run_sites sites;
     char **site_labels; /* of the part that each belongs to, or NULL */
     enum part_kind part_kind;
-    /* Where the last interval ended: a row of readings for each site, then each of the tally's
+    /* Where the last interval ended: a row of readings for each site, then each of the counted
      * threads. */
     VEC(struct tacho_reading) interval_start;
 };
 
 /* Opens them and hands them to the gate. */
 int run_counters_open(struct run_counters *counters, const struct measure_options *options,
-                      unsigned pass, struct run *run, struct tally *tally,
+                      unsigned pass, struct run *run, struct thread_counts *thread_counts,
                       struct tacho_error *error);
 void run_counters_close(struct run_counters *counters);
 
-enum span { WHOLE_RUN, SINCE_LAST_INTERVAL };
+enum report_span { WHOLE_RUN, SINCE_LAST_INTERVAL };
 
 /* Fills in the result's events and parts. `wall_ns`, the span's length or NAN, is duration_time. */
-void run_counters_report(struct run_counters *counters, enum span span, double wall_ns,
+void run_counters_report(struct run_counters *counters, enum report_span span, double wall_ns,
                          struct result *result);
 
 /* A reading that did not come from a counter. */

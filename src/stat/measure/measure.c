@@ -14,15 +14,15 @@ struct pass {
     const struct measure_options *options;
     unsigned number; /* as for a counter set */
     struct channel *channel;
-    struct tally *tally;
+    struct thread_counts *thread_counts;
     struct session *session;
     struct run_counters counters;
     uint64_t closed_ns; /* the gate's, up to the end of the last interval */
 };
 
-static struct tally *tally_for(const struct measure_options *options, unsigned pass)
+static struct thread_counts *thread_counts_for(const struct measure_options *options, unsigned pass)
 {
-    struct tally_options wanted = {
+    struct thread_counts_options wanted = {
         .events = options->events,
         .machine = options->machine,
         .pass = pass,
@@ -32,7 +32,7 @@ static struct tally *tally_for(const struct measure_options *options, unsigned p
         /* Threads that are there already have a site each, and need no following. */
         .whole_threads = options->per_thread && !target_is_attached(&options->run->target),
     };
-    return wanted.function_count || wanted.whole_threads ? tally_new(&wanted) : NULL;
+    return wanted.function_count || wanted.whole_threads ? thread_counts_new(&wanted) : NULL;
 }
 
 /* Whether rusage, which is of a command's whole life, may turn out to cover what was measured. */
@@ -47,13 +47,14 @@ static bool expects_usage(const struct measure_options *options)
 static int open_pass(struct pass *pass, struct tacho_error *error)
 {
     const struct measure_options *options = pass->options;
-    pass->tally = tally_for(options, pass->number);
+    pass->thread_counts = thread_counts_for(options, pass->number);
     int result = options->run->target.command ? channel_open(&pass->channel, error) : 0;
     if (result == 0)
-        result = session_open(&pass->session, options->run, pass->channel, pass->tally, error);
+        result =
+            session_open(&pass->session, options->run, pass->channel, pass->thread_counts, error);
     if (result == 0)
         result = run_counters_open(&pass->counters, options, pass->number,
-                                   session_run(pass->session), pass->tally, error);
+                                   session_run(pass->session), pass->thread_counts, error);
     if (result < 0)
         return error->code = result == -ENOENT ? -ENODEV : result;
     if (pass->channel)
@@ -65,7 +66,7 @@ static void close_pass(struct pass *pass)
 {
     session_free(pass->session);
     run_counters_close(&pass->counters);
-    tally_free(pass->tally);
+    thread_counts_free(pass->thread_counts);
     channel_close(pass->channel);
 }
 
@@ -134,9 +135,9 @@ static struct measurement report_pass(struct pass *pass)
     gaps_fill_and_explain(pass->counters.set, options->events, &shown, &result);
     if (pass->channel)
         regions_report(pass->channel, options->events, options->per_thread, &result);
-    if (pass->tally)
-        tally_report(pass->tally, &result);
-    if (!outcome->open_ns_known && (pass->tally || channel_is_used(pass->channel)))
+    if (pass->thread_counts)
+        thread_counts_report(pass->thread_counts, &result);
+    if (!outcome->open_ns_known && (pass->thread_counts || channel_is_used(pass->channel)))
         notes_add(&result.notes,
                   "Only the totals follow those prctl calls: counts by region, function or thread "
                   "may be too high or too low. Use --prctl=all.");

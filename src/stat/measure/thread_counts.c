@@ -18,8 +18,8 @@ struct counted_call {
     uint64_t *nested; /* what the calls inside it have counted */
 };
 
-struct thread_tally {
-    struct tally *tally;
+struct counted_thread {
+    struct thread_counts *counts;
     pid_t tid;
     char *label;
     struct counter_set *set; /* while the thread lives, once it is needed */
@@ -28,52 +28,52 @@ struct thread_tally {
     struct call_sums *functions;
 };
 
-struct tally {
-    struct tally_options options;
+struct thread_counts {
+    struct thread_counts_options options;
     size_t width; /* the events, and the wall time */
     bool gate_open;
     uint64_t gate_moves;
-    VEC(struct thread_tally *) threads;
+    VEC(struct counted_thread *) threads;
     size_t uncounted_threads;
     struct tacho_error failure;
     bool out_of_breakpoints;
 };
 
-struct tally *tally_new(const struct tally_options *options)
+struct thread_counts *thread_counts_new(const struct thread_counts_options *options)
 {
-    struct tally *tally = NEW(struct tally);
-    tally->options = *options;
-    tally->width = options->events->events.len + 1;
-    return tally;
+    struct thread_counts *counts = NEW(struct thread_counts);
+    counts->options = *options;
+    counts->width = options->events->events.len + 1;
+    return counts;
 }
 
-const struct tally_options *tally_options(const struct tally *tally)
+const struct thread_counts_options *thread_counts_options(const struct thread_counts *counts)
 {
-    return &tally->options;
+    return &counts->options;
 }
 
-void tally_gate_moved(struct tally *tally, bool open)
+void thread_counts_gate_moved(struct thread_counts *counts, bool open)
 {
-    tally->gate_moves += open != tally->gate_open;
-    tally->gate_open = open;
-    VEC_EACH(thread, &tally->threads)
+    counts->gate_moves += open != counts->gate_open;
+    counts->gate_open = open;
+    VEC_EACH(thread, &counts->threads)
         if ((*thread)->set)
             counter_set_switch((*thread)->set, open);
 }
 
 /* Threads. */
 
-static void read_counters(struct thread_tally *thread)
+static void read_counters(struct counted_thread *thread)
 {
     if (thread->set)
         counter_set_read(thread->set, thread->now.readings);
     uint64_t now = clock_now_ns();
-    thread->now.readings[thread->tally->width - 1] = (struct tacho_reading){
+    thread->now.readings[thread->counts->width - 1] = (struct tacho_reading){
         .value = now, .raw = now, .enabled_ns = now, .running_ns = now, .status = TACHO_COUNTED};
-    thread->now.gate_moves = thread->tally->gate_moves;
+    thread->now.gate_moves = thread->counts->gate_moves;
 }
 
-static void read_label(struct thread_tally *thread)
+static void read_label(struct counted_thread *thread)
 {
     if (thread->label && thread_process(thread->tid) < 0)
         return; /* it has gone, and keeps the name that it had */
@@ -81,38 +81,38 @@ static void read_label(struct thread_tally *thread)
     thread->label = thread_label(thread->tid);
 }
 
-static void start_counting(struct thread_tally *thread)
+static void start_counting(struct counted_thread *thread)
 {
-    struct tally *tally = thread->tally;
+    struct thread_counts *counts = thread->counts;
     struct event_site site = {.tid = thread->tid, .cpu = -1, .cgroup_fd = -1};
     struct counter_set_options options = {
-        .sites = &site, .site_count = 1, .pass = tally->options.pass};
-    int result = counter_set_open(&thread->set, tally->options.events, tally->options.machine,
-                                  &options, &tally->failure);
-    tally->uncounted_threads += result < 0 && result != -ESRCH;
+        .sites = &site, .site_count = 1, .pass = counts->options.pass};
+    int result = counter_set_open(&thread->set, counts->options.events, counts->options.machine,
+                                  &options, &counts->failure);
+    counts->uncounted_threads += result < 0 && result != -ESRCH;
     for (size_t i = 0; result == 0 && i < counter_set_size(thread->set); i++) {
         const struct tacho_error *failure = counter_set_info(thread->set, i)->failure;
-        tally->out_of_breakpoints |= failure && failure->code == -ENOSPC;
+        counts->out_of_breakpoints |= failure && failure->code == -ENOSPC;
     }
     if (result == 0)
-        counter_set_switch(thread->set, tally->gate_open);
-    thread->now.readings = allocate(tally->width, sizeof *thread->now.readings);
-    thread->functions = call_sums_new(tally->options.function_count, tally->width);
-    VEC_PUSH(&tally->threads, thread);
+        counter_set_switch(thread->set, counts->gate_open);
+    thread->now.readings = allocate(counts->width, sizeof *thread->now.readings);
+    thread->functions = call_sums_new(counts->options.function_count, counts->width);
+    VEC_PUSH(&counts->threads, thread);
     read_label(thread);
     read_counters(thread);
 }
 
-struct thread_tally *tally_thread_begins(struct tally *tally, pid_t tid)
+struct counted_thread *counted_thread_begins(struct thread_counts *counts, pid_t tid)
 {
-    struct thread_tally *thread = NEW(struct thread_tally);
-    *thread = (struct thread_tally){.tally = tally, .tid = tid};
-    if (tally->options.whole_threads)
+    struct counted_thread *thread = NEW(struct counted_thread);
+    *thread = (struct counted_thread){.counts = counts, .tid = tid};
+    if (counts->options.whole_threads)
         start_counting(thread);
     return thread;
 }
 
-void tally_thread_ends(struct thread_tally *thread)
+void counted_thread_ends(struct counted_thread *thread)
 {
     if (!thread->functions) {
         free(thread);
@@ -125,7 +125,7 @@ void tally_thread_ends(struct thread_tally *thread)
     VEC_FREE(&thread->open);
 }
 
-void tally_thread_stopped(struct thread_tally *thread)
+void counted_thread_stopped(struct counted_thread *thread)
 {
     if (!thread->functions)
         return;
@@ -135,10 +135,10 @@ void tally_thread_stopped(struct thread_tally *thread)
 
 /* Calls. */
 
-static void enter(struct thread_tally *thread, bool by_uprobe)
+static void enter(struct counted_thread *thread, bool by_uprobe)
 {
-    size_t width = thread->tally->width;
-    struct counted_call call = {thread->now, thread->tally->gate_open, by_uprobe,
+    size_t width = thread->counts->width;
+    struct counted_call call = {thread->now, thread->counts->gate_open, by_uprobe,
                                 allocate(width, sizeof(uint64_t))};
     call.entry.readings = bytes_copy(thread->now.readings, width * sizeof(struct tacho_reading));
     VEC_PUSH(&thread->open, call);
@@ -154,18 +154,18 @@ static uint64_t without_probes(const struct event *event, uint64_t count, uint64
     return count + (by_uprobe && is_instructions && !event->encodings->attr.exclude_user);
 }
 
-static void add_call(struct thread_tally *thread, const struct counted_call *call,
+static void add_call(struct counted_thread *thread, const struct counted_call *call,
                      struct call_sums *sums)
 {
-    const struct tally *tally = thread->tally;
+    const struct thread_counts *counts = thread->counts;
     uint64_t stops = thread->now.stops - call->entry.stops;
     sums->calls++;
     sums->stops += stops;
-    for (size_t i = 0; i < tally->width; i++) {
+    for (size_t i = 0; i < counts->width; i++) {
         struct tacho_reading spent =
             tacho_reading_between(&call->entry.readings[i], &thread->now.readings[i]);
-        if (i + 1 < tally->width && spent.status == TACHO_COUNTED)
-            spent.value = spent.raw = without_probes(&tally->options.events->events.at[i],
+        if (i + 1 < counts->width && spent.status == TACHO_COUNTED)
+            spent.value = spent.raw = without_probes(&counts->options.events->events.at[i],
                                                      spent.raw, stops, call->by_uprobe);
         call_sum_add(&sums->events[i], &spent, call->nested[i]);
         if (thread->open.len)
@@ -173,10 +173,10 @@ static void add_call(struct thread_tally *thread, const struct counted_call *cal
     }
 }
 
-static void leave(struct thread_tally *thread, struct call_sums *sums, bool returned)
+static void leave(struct counted_thread *thread, struct call_sums *sums, bool returned)
 {
     struct counted_call call = thread->open.at[--thread->open.len];
-    bool measured = call.gate_was_open || call.entry.gate_moves != thread->tally->gate_moves;
+    bool measured = call.gate_was_open || call.entry.gate_moves != thread->counts->gate_moves;
     if (measured && returned)
         add_call(thread, &call, sums);
     if (measured && !returned) {
@@ -188,7 +188,8 @@ static void leave(struct thread_tally *thread, struct call_sums *sums, bool retu
     free(call.nested);
 }
 
-void tally_call(struct thread_tally *thread, size_t function, enum call_event event, bool by_uprobe)
+void counted_thread_call(struct counted_thread *thread, size_t function, enum call_event event,
+                         bool by_uprobe)
 {
     if (!thread->functions)
         start_counting(thread);
@@ -204,14 +205,14 @@ void tally_call(struct thread_tally *thread, size_t function, enum call_event ev
 
 /* Reporting. */
 
-void tally_visit_threads(struct tally *tally,
-                         void (*visit)(void *context, size_t index, const char *label,
-                                       const struct tacho_reading *readings),
-                         void *context)
+void thread_counts_visit_threads(struct thread_counts *counts,
+                                 void (*visit)(void *context, size_t index, const char *label,
+                                               const struct tacho_reading *readings),
+                                 void *context)
 {
-    struct tacho_reading *live = allocate(tally->width, sizeof *live);
-    for (size_t i = 0; tally->options.whole_threads && i < tally->threads.len; i++) {
-        struct thread_tally *thread = tally->threads.at[i];
+    struct tacho_reading *live = allocate(counts->width, sizeof *live);
+    for (size_t i = 0; counts->options.whole_threads && i < counts->threads.len; i++) {
+        struct counted_thread *thread = counts->threads.at[i];
         if (thread->set) {
             counter_set_read(thread->set, live);
             read_label(thread);
@@ -221,49 +222,50 @@ void tally_visit_threads(struct tally *tally,
     free(live);
 }
 
-static void report_function(const struct tally *tally, size_t function, struct result *result)
+static void report_function(const struct thread_counts *counts, size_t function,
+                            struct result *result)
 {
-    const char *name = tally->options.functions[function];
-    struct call_sums *total = call_sums_new(1, tally->width);
-    VEC_EACH(thread, &tally->threads)
-        call_sums_merge(total, &(*thread)->functions[function], tally->width);
-    call_sums_report(total, name, tally->options.events, result);
-    call_sums_explain(total, tally->width, name, &result->notes);
+    const char *name = counts->options.functions[function];
+    struct call_sums *total = call_sums_new(1, counts->width);
+    VEC_EACH(thread, &counts->threads)
+        call_sums_merge(total, &(*thread)->functions[function], counts->width);
+    call_sums_report(total, name, counts->options.events, result);
+    call_sums_explain(total, counts->width, name, &result->notes);
     call_sums_free(total, 1);
-    VEC_EACH(thread, &tally->threads) {
+    VEC_EACH(thread, &counts->threads) {
         const struct call_sums *own = &(*thread)->functions[function];
-        if (tally->options.per_thread && own->calls)
-            call_sums_report(own, name, tally->options.events, result)->thread =
+        if (counts->options.per_thread && own->calls)
+            call_sums_report(own, name, counts->options.events, result)->thread =
                 text_copy((*thread)->label);
     }
 }
 
-void tally_report(const struct tally *tally, struct result *result)
+void thread_counts_report(const struct thread_counts *counts, struct result *result)
 {
-    for (size_t function = 0; function < tally->options.function_count; function++)
-        report_function(tally, function, result);
-    if (tally->out_of_breakpoints)
+    for (size_t function = 0; function < counts->options.function_count; function++)
+        report_function(counts, function, result);
+    if (counts->out_of_breakpoints)
         notes_add(&result->notes,
                   "Some mem: events have no count by thread or function, which takes "
                   "a second breakpoint for each. Ask for fewer.");
-    if (tally->uncounted_threads) {
+    if (counts->uncounted_threads) {
         char *subject =
-            text_format("%zu threads had no counters of their own", tally->uncounted_threads);
-        notes_add_error(&result->notes, subject, &tally->failure);
+            text_format("%zu threads had no counters of their own", counts->uncounted_threads);
+        notes_add_error(&result->notes, subject, &counts->failure);
         free(subject);
     }
 }
 
-void tally_free(struct tally *tally)
+void thread_counts_free(struct thread_counts *counts)
 {
-    if (!tally)
+    if (!counts)
         return;
-    VEC_EACH(thread, &tally->threads) {
-        call_sums_free((*thread)->functions, tally->options.function_count);
+    VEC_EACH(thread, &counts->threads) {
+        call_sums_free((*thread)->functions, counts->options.function_count);
         free((*thread)->now.readings);
         free((*thread)->label);
         free(*thread);
     }
-    VEC_FREE(&tally->threads);
-    free(tally);
+    VEC_FREE(&counts->threads);
+    free(counts);
 }

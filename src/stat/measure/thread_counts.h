@@ -7,7 +7,7 @@
 #include "run/probe/calls.h"
 #include "stat/result/result.h"
 
-struct tally_options {
+struct thread_counts_options {
     const struct event_list *events;
     struct machine *machine;
     unsigned pass; /* as for a counter set */
@@ -17,29 +17,29 @@ struct tally_options {
     bool whole_threads; /* count each thread from start to end */
 };
 
-struct tally;
-struct thread_tally;
+struct thread_counts;
+struct counted_thread;
 
 /* What the options point to must outlast it. */
-struct tally *tally_new(const struct tally_options *options);
-void tally_free(struct tally *tally);
+struct thread_counts *thread_counts_new(const struct thread_counts_options *options);
+void thread_counts_free(struct thread_counts *counts);
 
-const struct tally_options *tally_options(const struct tally *tally);
-void tally_gate_moved(struct tally *tally, bool open);
+const struct thread_counts_options *thread_counts_options(const struct thread_counts *counts);
+void thread_counts_gate_moved(struct thread_counts *counts, bool open);
 
-struct thread_tally *tally_thread_begins(struct tally *tally, pid_t tid);
-void tally_thread_ends(struct thread_tally *thread);
+struct counted_thread *counted_thread_begins(struct thread_counts *counts, pid_t tid);
+void counted_thread_ends(struct counted_thread *thread);
 
 /* A trap has stopped the thread. Whatever calls begin or end there follow. */
-void tally_thread_stopped(struct thread_tally *thread);
-void tally_call(struct thread_tally *thread, size_t function, enum call_event event,
-                bool by_uprobe);
+void counted_thread_stopped(struct counted_thread *thread);
+void counted_thread_call(struct counted_thread *thread, size_t function, enum call_event event,
+                         bool by_uprobe);
 
 /* Visits each thread that has been counted whole, with its readings so far. */
-void tally_visit_threads(struct tally *tally,
-                         void (*visit)(void *context, size_t index, const char *label,
-                                       const struct tacho_reading *readings),
-                         void *context);
+void thread_counts_visit_threads(struct thread_counts *counts,
+                                 void (*visit)(void *context, size_t index, const char *label,
+                                               const struct tacho_reading *readings),
+                                 void *context);
 
 /* Adds a region for each function, with events named like the result's own, and notes. */
-void tally_report(const struct tally *tally, struct result *result);
+void thread_counts_report(const struct thread_counts *counts, struct result *result);

@@ -15,7 +15,7 @@ struct known_name {
     uint32_t step;
 };
 
-struct parser {
+struct formula_parser {
     struct formula *formula;
     const struct formula_scope *scope;
     const char *text, *at;
@@ -38,7 +38,7 @@ static const struct infix {
 };
 
 /* A function combines two values, or (with OP_NUMBER) asks about one name. */
-static const struct function {
+static const struct formula_function {
     const char *name;
     enum formula_op op;
     enum formula_question question;
@@ -51,12 +51,12 @@ static const struct function {
     {"strcmp_cpuid_str", .question = ASK_IS_CPU},
 };
 
-static uint32_t add_number(struct parser *parser, double number)
+static uint32_t add_number(struct formula_parser *parser, double number)
 {
     return formula_add_step(parser->formula, (struct formula_step){OP_NUMBER, .number = number});
 }
 
-static uint32_t add_operation(struct parser *parser, enum formula_op op, uint32_t left,
+static uint32_t add_operation(struct formula_parser *parser, enum formula_op op, uint32_t left,
                               uint32_t right)
 {
     return formula_add_step(parser->formula,
@@ -64,7 +64,8 @@ static uint32_t add_operation(struct parser *parser, enum formula_op op, uint32_
 }
 
 /* Returns a step, so that the callers can carry on. */
-PRINTF(3, 4) static uint32_t fail_at(struct parser *parser, const char *at, const char *format, ...)
+PRINTF(3, 4)
+static uint32_t fail_at(struct formula_parser *parser, const char *at, const char *format, ...)
 {
     if (parser->status == 0) {
         char problem[256];
@@ -78,7 +79,7 @@ PRINTF(3, 4) static uint32_t fail_at(struct parser *parser, const char *at, cons
     return add_number(parser, NAN);
 }
 
-static char peek(struct parser *parser)
+static char peek(struct formula_parser *parser)
 {
     parser->at += strspn(parser->at, " \t\r\n");
     if (parser->status < 0)
@@ -86,14 +87,14 @@ static char peek(struct parser *parser)
     return *parser->at;
 }
 
-static bool take(struct parser *parser, const char *spelling)
+static bool take(struct formula_parser *parser, const char *spelling)
 {
     bool found = peek(parser) && text_starts_with(parser->at, spelling);
     parser->at += found ? strlen(spelling) : 0;
     return found;
 }
 
-static void expect(struct parser *parser, const char *spelling)
+static void expect(struct formula_parser *parser, const char *spelling)
 {
     if (!take(parser, spelling))
         fail_at(parser, parser->at, "'%s' is missing", spelling);
@@ -104,7 +105,7 @@ static bool is_name_letter(char letter)
     return letter && (isalnum((unsigned char)letter) || strchr("_.:?@\\", letter));
 }
 
-static bool take_word(struct parser *parser, const char *word)
+static bool take_word(struct formula_parser *parser, const char *word)
 {
     size_t length = strlen(word);
     bool found = peek(parser) && strncasecmp(parser->at, word, length) == 0 &&
@@ -138,13 +139,13 @@ static char *unescape(const char *start, const char *end)
     return name;
 }
 
-static const char *definition_of(const struct parser *parser, const char *name)
+static const char *definition_of(const struct formula_parser *parser, const char *name)
 {
     const struct formula_scope *scope = parser->scope;
     return scope->definition ? scope->definition(scope->context, name) : NULL;
 }
 
-static bool is_known(const struct parser *parser, const char *end)
+static bool is_known(const struct formula_parser *parser, const char *end)
 {
     char *name = unescape(parser->at, end);
     bool known =
@@ -154,7 +155,7 @@ static bool is_known(const struct parser *parser, const char *end)
 }
 
 /* The longest known name that hyphens can join; if there is none, all of it, to complain about. */
-static const char *end_of_name(const struct parser *parser)
+static const char *end_of_name(const struct formula_parser *parser)
 {
     const char *ends[8] = {end_of_word(parser->at)};
     size_t last = 0;
@@ -169,7 +170,7 @@ static const char *end_of_name(const struct parser *parser)
     return ends[last];
 }
 
-static char *take_name(struct parser *parser)
+static char *take_name(struct formula_parser *parser)
 {
     if (!is_name_letter(peek(parser))) {
         fail_at(parser, parser->at, "a name is missing");
@@ -182,9 +183,9 @@ static char *take_name(struct parser *parser)
     return unescape(start, end);
 }
 
-static uint32_t parse_choice(struct parser *parser);
+static uint32_t parse_choice(struct formula_parser *parser);
 
-static uint32_t parse_text(struct parser *parser, const char *text)
+static uint32_t parse_text(struct formula_parser *parser, const char *text)
 {
     const char *outer_text = parser->text, *outer_at = parser->at;
     parser->text = parser->at = text;
@@ -199,14 +200,14 @@ static uint32_t parse_text(struct parser *parser, const char *text)
     return step;
 }
 
-static uint32_t add_input(struct parser *parser, const char *name)
+static uint32_t add_input(struct formula_parser *parser, const char *name)
 {
     VEC_PUSH(&parser->formula->inputs, text_copy(name));
     return add_operation(parser, OP_INPUT, (uint32_t)parser->formula->inputs.len - 1, 0);
 }
 
 /* Each name is parsed once, however often it is used. */
-static uint32_t resolve(struct parser *parser, const char *name, const char *at)
+static uint32_t resolve(struct formula_parser *parser, const char *name, const char *at)
 {
     VEC_EACH(known, &parser->names) {
         if (!text_equal(known->name, name))
@@ -225,7 +226,7 @@ static uint32_t resolve(struct parser *parser, const char *name, const char *at)
     return step;
 }
 
-static uint32_t ask(struct parser *parser, enum formula_question question, const char *name,
+static uint32_t ask(struct formula_parser *parser, enum formula_question question, const char *name,
                     const char *at)
 {
     const struct formula_scope *scope = parser->scope;
@@ -236,7 +237,7 @@ static uint32_t ask(struct parser *parser, enum formula_question question, const
     return fail_at(parser, at, "there is no constant %s", name);
 }
 
-static uint32_t parse_constant(struct parser *parser)
+static uint32_t parse_constant(struct formula_parser *parser)
 {
     const char *start = parser->at;
     parser->at = end_of_word(start + 1);
@@ -246,7 +247,8 @@ static uint32_t parse_constant(struct parser *parser)
     return step;
 }
 
-static uint32_t parse_arguments(struct parser *parser, const struct function *function)
+static uint32_t parse_arguments(struct formula_parser *parser,
+                                const struct formula_function *function)
 {
     if (function->op == OP_NUMBER) {
         const char *start = parser->at;
@@ -260,7 +262,7 @@ static uint32_t parse_arguments(struct parser *parser, const struct function *fu
     return add_operation(parser, function->op, left, parse_choice(parser));
 }
 
-static uint32_t parse_call(struct parser *parser, const char *name, const char *at)
+static uint32_t parse_call(struct formula_parser *parser, const char *name, const char *at)
 {
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         if (strcasecmp(name, functions[i].name) == 0) {
@@ -273,7 +275,7 @@ static uint32_t parse_call(struct parser *parser, const char *name, const char *
 }
 
 /* Some events start with a digit, as 64bit_mmx_uop does. */
-static bool take_number(struct parser *parser, double *number)
+static bool take_number(struct formula_parser *parser, double *number)
 {
     if (!isdigit((unsigned char)*parser->at) && *parser->at != '.')
         return false;
@@ -287,7 +289,7 @@ static bool take_number(struct parser *parser, double *number)
     return true;
 }
 
-static uint32_t parse_primary(struct parser *parser)
+static uint32_t parse_primary(struct formula_parser *parser)
 {
     if (take(parser, "(")) {
         uint32_t step = parse_choice(parser);
@@ -309,7 +311,8 @@ static uint32_t parse_primary(struct parser *parser)
     return step;
 }
 
-static uint32_t parse_deeper(struct parser *parser, uint32_t (*parse)(struct parser *))
+static uint32_t parse_deeper(struct formula_parser *parser,
+                             uint32_t (*parse)(struct formula_parser *))
 {
     if (parser->depth == FORMULA_MAX_DEPTH)
         return fail_at(parser, parser->at, "a formula may nest at most %d deep", FORMULA_MAX_DEPTH);
@@ -319,7 +322,7 @@ static uint32_t parse_deeper(struct parser *parser, uint32_t (*parse)(struct par
     return step;
 }
 
-static uint32_t parse_unary(struct parser *parser)
+static uint32_t parse_unary(struct formula_parser *parser)
 {
     bool negative = take(parser, "-");
     if (!negative && !take(parser, "!"))
@@ -329,7 +332,7 @@ static uint32_t parse_unary(struct parser *parser)
     return add_operation(parser, negative ? OP_SUBTRACT : OP_XOR, left, right);
 }
 
-static const struct infix *take_infix(struct parser *parser, int lowest_level)
+static const struct infix *take_infix(struct formula_parser *parser, int lowest_level)
 {
     for (size_t i = 0; i < COUNT_OF(infixes); i++)
         if (infixes[i].level >= lowest_level && take(parser, infixes[i].spelling))
@@ -337,7 +340,7 @@ static const struct infix *take_infix(struct parser *parser, int lowest_level)
     return NULL;
 }
 
-static uint32_t parse_infixes(struct parser *parser, int lowest_level)
+static uint32_t parse_infixes(struct formula_parser *parser, int lowest_level)
 {
     uint32_t left = parse_unary(parser);
     for (const struct infix *infix; (infix = take_infix(parser, lowest_level));)
@@ -346,7 +349,7 @@ static uint32_t parse_infixes(struct parser *parser, int lowest_level)
 }
 
 /* VALUE if CONDITION else OTHER */
-static uint32_t parse_if(struct parser *parser)
+static uint32_t parse_if(struct formula_parser *parser)
 {
     struct formula_step step = {.op = OP_IF, .left = parse_infixes(parser, 0)};
     if (!take_word(parser, "if"))
@@ -358,7 +361,7 @@ static uint32_t parse_if(struct parser *parser)
     return formula_add_step(parser->formula, step);
 }
 
-static uint32_t parse_choice(struct parser *parser)
+static uint32_t parse_choice(struct formula_parser *parser)
 {
     return parse_deeper(parser, parse_if);
 }
@@ -367,7 +370,7 @@ int formula_parse(struct formula *formula, const char *text, const struct formul
                   struct tacho_error *error)
 {
     *formula = (struct formula){0};
-    struct parser parser = {.formula = formula, .scope = scope, .error = error};
+    struct formula_parser parser = {.formula = formula, .scope = scope, .error = error};
     uint32_t last = parse_text(&parser, text);
     VEC_EACH(known, &parser.names)
         free(known->name);

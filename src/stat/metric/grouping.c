@@ -7,13 +7,13 @@
 /* Every CPU has this many counters, so metrics may share a group up to this size. */
 enum { SAFE_GROUP_SIZE = 4 };
 
-struct member {
+struct grouped_event {
     const char *text, *name;
 };
 
 struct group {
     unsigned number; /* the top-down group that it is, or 0 */
-    VEC(struct member) members;
+    VEC(struct grouped_event) members;
 };
 
 /* In the order of counting. The first is what the user counts, and the last needs no braces. */
@@ -33,7 +33,7 @@ static void join(struct group *group, const struct metric_input *input)
 {
     if (has_member(group, input->name))
         return;
-    struct member member = {input->text, input->name};
+    struct grouped_event member = {input->text, input->name};
     VEC_PUSH(&group->members, member);
     if (input->leads) {
         memmove(group->members.at + 1, group->members.at, (group->members.len - 1) * sizeof member);

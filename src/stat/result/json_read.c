@@ -9,25 +9,25 @@
 #include "support/memory.h"
 
 /* Remembers the first member that is not as it must be, so that the caller checks once. */
-struct reader {
+struct result_reader {
     const char *key, *wanted;
 };
 
-enum presence { OPTIONAL, REQUIRED };
+enum member_presence { OPTIONAL, REQUIRED };
 
-static void reject(struct reader *reader, const char *key, const char *wanted)
+static void reject(struct result_reader *reader, const char *key, const char *wanted)
 {
     if (!reader->key)
-        *reader = (struct reader){key, wanted};
+        *reader = (struct result_reader){key, wanted};
 }
 
-static bool is_absent(const json_t *member, enum presence presence)
+static bool is_absent(const json_t *member, enum member_presence presence)
 {
     return presence == OPTIONAL && (!member || json_is_null(member));
 }
 
-static const char *get_text(struct reader *reader, const json_t *object, const char *key,
-                            enum presence presence)
+static const char *get_text(struct result_reader *reader, const json_t *object, const char *key,
+                            enum member_presence presence)
 {
     const json_t *member = json_object_get(object, key);
     if (json_is_string(member))
@@ -38,21 +38,21 @@ static const char *get_text(struct reader *reader, const json_t *object, const c
     return "";
 }
 
-static char *copy_text(struct reader *reader, const json_t *object, const char *key,
-                       enum presence presence)
+static char *copy_text(struct result_reader *reader, const json_t *object, const char *key,
+                       enum member_presence presence)
 {
     const char *text = get_text(reader, object, key, presence);
     return text ? text_copy(text) : NULL;
 }
 
-static const char *get_unit(struct reader *reader, const json_t *object)
+static const char *get_unit(struct result_reader *reader, const json_t *object)
 {
     const char *unit = get_text(reader, object, "unit", OPTIONAL);
     return unit ? unit : "";
 }
 
-static double get_number(struct reader *reader, const json_t *object, const char *key,
-                         enum presence presence)
+static double get_number(struct result_reader *reader, const json_t *object, const char *key,
+                         enum member_presence presence)
 {
     const json_t *member = json_object_get(object, key);
     if (json_is_number(member))
@@ -62,8 +62,8 @@ static double get_number(struct reader *reader, const json_t *object, const char
     return NAN;
 }
 
-static double get_amount(struct reader *reader, const json_t *object, const char *key,
-                         enum presence presence)
+static double get_amount(struct result_reader *reader, const json_t *object, const char *key,
+                         enum member_presence presence)
 {
     double amount = get_number(reader, object, key, presence);
     if (amount < 0)
@@ -76,15 +76,15 @@ static uint64_t to_count(double amount)
     return isnan(amount) ? 0 : amount < 0x1p64 ? (uint64_t)rint(amount) : UINT64_MAX;
 }
 
-static uint64_t get_count(struct reader *reader, const json_t *object, const char *key,
-                          enum presence presence)
+static uint64_t get_count(struct result_reader *reader, const json_t *object, const char *key,
+                          enum member_presence presence)
 {
     json_int_t exact = json_integer_value(json_object_get(object, key));
     return exact > 0 ? (uint64_t)exact : to_count(get_amount(reader, object, key, presence));
 }
 
 /* -1 if it is absent. */
-static int64_t get_rank(struct reader *reader, const json_t *object, const char *key)
+static int64_t get_rank(struct result_reader *reader, const json_t *object, const char *key)
 {
     double rank = get_amount(reader, object, key, OPTIONAL);
     if (rank > RANKS_MAX)
@@ -92,8 +92,8 @@ static int64_t get_rank(struct reader *reader, const json_t *object, const char 
     return rank <= RANKS_MAX ? (int64_t)rank : -1;
 }
 
-static const json_t *get_array(struct reader *reader, const json_t *object, const char *key,
-                               enum presence presence)
+static const json_t *get_array(struct result_reader *reader, const json_t *object, const char *key,
+                               enum member_presence presence)
 {
     const json_t *member = json_object_get(object, key);
     if (!json_is_array(member) && !is_absent(member, presence))
@@ -101,7 +101,7 @@ static const json_t *get_array(struct reader *reader, const json_t *object, cons
     return member;
 }
 
-static enum tacho_status get_status(struct reader *reader, const json_t *object)
+static enum tacho_status get_status(struct result_reader *reader, const json_t *object)
 {
     const char *name = get_text(reader, object, "status", REQUIRED);
     for (enum tacho_status status = 0; status <= TACHO_DENIED; status++)
@@ -111,7 +111,8 @@ static enum tacho_status get_status(struct reader *reader, const json_t *object)
     return TACHO_NOT_COUNTED;
 }
 
-static void read_event(struct reader *reader, const json_t *object, struct result_counts *counts)
+static void read_event(struct result_reader *reader, const json_t *object,
+                       struct result_counts *counts)
 {
     const char *name = get_text(reader, object, "name", REQUIRED);
     double scale = get_amount(reader, object, "scale", OPTIONAL);
@@ -136,7 +137,8 @@ static void read_event(struct reader *reader, const json_t *object, struct resul
     event->max = get_amount(reader, object, "max", OPTIONAL) / scale;
 }
 
-static void read_metric(struct reader *reader, const json_t *object, struct result_counts *counts)
+static void read_metric(struct result_reader *reader, const json_t *object,
+                        struct result_counts *counts)
 {
     const char *name = get_text(reader, object, "name", REQUIRED), *unit = get_unit(reader, object);
     struct result_metric *metric =
@@ -145,7 +147,8 @@ static void read_metric(struct reader *reader, const json_t *object, struct resu
     metric->parent = copy_text(reader, object, "parent", OPTIONAL);
 }
 
-static void read_counts(struct reader *reader, const json_t *object, struct result_counts *counts)
+static void read_counts(struct result_reader *reader, const json_t *object,
+                        struct result_counts *counts)
 {
     const json_t *events = get_array(reader, object, "events", REQUIRED),
                  *metrics = get_array(reader, object, "metrics", OPTIONAL), *item;
@@ -156,7 +159,7 @@ static void read_counts(struct reader *reader, const json_t *object, struct resu
         read_metric(reader, item, counts);
 }
 
-static void read_region(struct reader *reader, const json_t *object, struct result *result)
+static void read_region(struct result_reader *reader, const json_t *object, struct result *result)
 {
     const char *name = get_text(reader, object, "name", REQUIRED);
     struct result_region *region = result_add_region(result, name, 0);
@@ -168,7 +171,7 @@ static void read_region(struct reader *reader, const json_t *object, struct resu
     read_counts(reader, object, &region->counts);
 }
 
-static void read_part(struct reader *reader, const json_t *object, struct result *result)
+static void read_part(struct result_reader *reader, const json_t *object, struct result *result)
 {
     const char *kind = get_text(reader, object, "kind", REQUIRED);
     for (struct result_part part = {0}; part.kind <= PART_CGROUP; part.kind++) {
@@ -180,7 +183,7 @@ static void read_part(struct reader *reader, const json_t *object, struct result
     }
 }
 
-static void read_run(struct reader *reader, const json_t *document, struct result *result)
+static void read_run(struct result_reader *reader, const json_t *document, struct result *result)
 {
     uint64_t exit_status = get_count(reader, document, "exit_status", OPTIONAL);
     uint64_t runs = get_count(reader, document, "runs", OPTIONAL);
@@ -204,14 +207,15 @@ static void read_run(struct reader *reader, const json_t *document, struct resul
     result->peak_spread = get_amount(reader, document, "peak_spread", OPTIONAL);
 }
 
-static char *copy_item(struct reader *reader, const json_t *item, const char *key)
+static char *copy_item(struct result_reader *reader, const json_t *item, const char *key)
 {
     if (!json_is_string(item))
         reject(reader, key, "an array of strings");
     return text_copy(json_is_string(item) ? json_string_value(item) : "");
 }
 
-static void read_document(struct reader *reader, const json_t *document, struct result *result)
+static void read_document(struct result_reader *reader, const json_t *document,
+                          struct result *result)
 {
     read_run(reader, document, result);
     read_counts(reader, document, &result->counts);
@@ -233,7 +237,7 @@ static void read_document(struct reader *reader, const json_t *document, struct 
 static int from_json(struct result *result, const json_t *document, const char *path,
                      struct tacho_error *error)
 {
-    struct reader reader = {0};
+    struct result_reader reader = {0};
     uint64_t schema = get_count(&reader, document, "schema", REQUIRED);
     if (schema > RESULT_SCHEMA) {
         error_describe(error, -ENOTSUP, "%s has schema %ju, and this tacho reads only %d", path,

@@ -6,7 +6,8 @@ include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
 check_c_source_compiles("int main(void) { return 0; }" HAS_THREAD_SANITIZER)
 if(HAS_THREAD_SANITIZER AND NOT TACHO_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-  file(GLOB_RECURSE racing_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/*.c)
+  file(GLOB_RECURSE racing_sources CONFIGURE_DEPENDS
+    ${PROJECT_SOURCE_DIR}/lib/count/*.c ${PROJECT_SOURCE_DIR}/lib/region/*.c)
   tacho_workload(regions_tsan regions.c ${racing_sources})
   target_include_directories(workload_regions_tsan PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
