@@ -93,6 +93,7 @@ struct mmap_record {
     uint8_t build_id_size;
     bool is_data;
     const char *path;
+    uint32_t major, minor, protection, flags; /* for encoding only: PROT_* and MAP_* */
 };
 
 struct comm_record {

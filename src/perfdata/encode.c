@@ -1,7 +1,6 @@
 #include "perfdata/encode.h"
 
 #include <limits.h>
-#include <sys/mman.h>
 
 static void put_task(struct bytes *out, const struct origin *origin)
 {
@@ -37,25 +36,25 @@ void encode_comm(struct bytes *out, const struct perf_event_attr *attr, const st
 }
 
 void encode_mmap(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
-                 const struct process_mapping *mapping)
+                 const struct mmap_record *mmap)
 {
-    bool kernel = origin->pid == NO_ID, data = !(mapping->protection & PROT_EXEC);
+    bool kernel = origin->pid == NO_ID;
     uint16_t misc = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     size_t start = record_begin(out, kernel ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2,
-                                misc | (data ? PERF_RECORD_MISC_MMAP_DATA : 0));
+                                misc | (mmap->is_data ? PERF_RECORD_MISC_MMAP_DATA : 0));
     put_task(out, origin);
-    put_u64(out, mapping->start);
-    put_u64(out, mapping->end - mapping->start);
-    put_u64(out, mapping->file_offset);
+    put_u64(out, mmap->start);
+    put_u64(out, mmap->size);
+    put_u64(out, mmap->file_offset);
     if (!kernel) {
-        put_u32(out, mapping->major);
-        put_u32(out, mapping->minor);
-        put_u64(out, mapping->inode);
+        put_u32(out, mmap->major);
+        put_u32(out, mmap->minor);
+        put_u64(out, mmap->inode);
         put_u64(out, 0); /* the inode's generation */
-        put_u32(out, (uint32_t)mapping->protection);
-        put_u32(out, mapping->shared ? MAP_SHARED : MAP_PRIVATE);
+        put_u32(out, mmap->protection);
+        put_u32(out, mmap->flags);
     }
-    const char *path = mapping->path[0] ? mapping->path : "//anon";
+    const char *path = mmap->path[0] ? mmap->path : "//anon";
     put_string(out, strlen(path) < PATH_MAX ? path : "//toolong");
     end_with_trailer(out, start, attr, origin);
 }

@@ -5,7 +5,6 @@
 
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
-#include "run/target/mappings.h"
 #include "support/bytes.h"
 
 /* Returns where the record starts, for record_end(). */
@@ -30,9 +29,9 @@ static inline void record_end(struct bytes *out, size_t start)
 void encode_comm(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  const char *name);
 
-/* With a pid of NO_ID, the mapping is the kernel's. */
+/* The origin says whose it is. With a pid of NO_ID, the mapping is the kernel's. */
 void encode_mmap(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
-                 const struct process_mapping *mapping);
+                 const struct mmap_record *mmap);
 
 void encode_lost(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  uint64_t count);

@@ -97,12 +97,12 @@ void extra_put_functions(struct bytes *out, const struct extra_functions *binary
 }
 
 /* Puts edges until the thread changes or the record is full, and returns how many. */
-static size_t put_edge_record(struct bytes *out, const struct region_edge *edges, size_t count)
+static size_t put_edge_record(struct bytes *out, const struct recorded_edge *edges, size_t count)
 {
     size_t record = extra_begin(out, EXTRA_EDGES);
     uint64_t time = edges->time_ns;
-    put_u32(out, (uint32_t)edges->pid);
-    put_u32(out, (uint32_t)edges->tid);
+    put_u32(out, edges->pid);
+    put_u32(out, edges->tid);
     put_u64(out, time);
     size_t list = list_begin(out), i = 0;
     for (; i < count && out->len - record < LIST_RECORD_SIZE; i++) {
@@ -117,7 +117,7 @@ static size_t put_edge_record(struct bytes *out, const struct region_edge *edges
     return i;
 }
 
-void extra_put_edges(struct bytes *out, const struct region_edge *edges, size_t count)
+void extra_put_edges(struct bytes *out, const struct recorded_edge *edges, size_t count)
 {
     for (size_t done = 0; done < count;)
         done += put_edge_record(out, edges + done, count - done);
@@ -156,7 +156,7 @@ static void take_region(struct cursor *c, struct extra_region *region)
 {
     region->id = take_u32(c);
     region->name = take_string(c);
-    c->overrun |= region->id >= REGIONS_MAX;
+    c->overrun |= region->id >= RECORDED_REGIONS_MAX;
 }
 
 static void take_edges(struct cursor *c, struct extra_edges *edges)
@@ -257,17 +257,17 @@ bool extra_next_function(struct extra_functions *functions, struct carried_funct
     return !c->overrun && function->end >= function->start;
 }
 
-bool extra_next_edge(struct extra_edges *edges, struct region_edge *edge)
+bool extra_next_edge(struct extra_edges *edges, struct recorded_edge *edge)
 {
     edges->time += take_varint(&edges->list);
     uint64_t word = take_varint(&edges->list);
     uint64_t region = word >> EDGE_KIND_BITS, kind = word & ((1 << EDGE_KIND_BITS) - 1);
-    if (edges->list.overrun || region >= REGIONS_MAX || kind > EDGE_GAP)
+    if (edges->list.overrun || region >= RECORDED_REGIONS_MAX || kind > RECORDED_GAP)
         return false;
-    *edge = (struct region_edge){.time_ns = edges->time,
-                                 .pid = (pid_t)edges->pid,
-                                 .tid = (pid_t)edges->tid,
-                                 .region = (uint32_t)region,
-                                 .kind = (enum edge_kind)kind};
+    *edge = (struct recorded_edge){.time_ns = edges->time,
+                                   .pid = edges->pid,
+                                   .tid = edges->tid,
+                                   .region = (uint32_t)region,
+                                   .kind = (enum recorded_edge_kind)kind};
     return true;
 }

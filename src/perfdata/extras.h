@@ -14,14 +14,14 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "perfdata/decode.h"
-#include "region/channel.h"
 #include "support/bytes.h"
 
 enum {
     EXTRAS_VERSION = 1,
     FEATURE_TACHO = 200,
     EXTRAS_SECTION_MAX = 1 << 28, /* bytes, decompressed */
-    EXTRA_TEXT_MAX = 16000,       /* longer texts are cut */
+    RECORDED_REGIONS_MAX = 4096,
+    EXTRA_TEXT_MAX = 16000, /* longer texts are cut */
 };
 
 #define NO_RANK UINT32_MAX
@@ -62,8 +62,20 @@ struct carried_function {
 };
 
 struct extra_region {
-    uint32_t id; /* below REGIONS_MAX, and the same in all processes */
+    uint32_t id; /* below RECORDED_REGIONS_MAX, and the same in all processes */
     const char *name;
+};
+
+enum recorded_edge_kind {
+    RECORDED_BEGIN,
+    RECORDED_END,
+    RECORDED_GAP, /* edges were lost: forget the thread's open regions, which will begin again */
+};
+
+struct recorded_edge {
+    uint64_t time_ns;
+    uint32_t pid, tid, region;
+    enum recorded_edge_kind kind;
 };
 
 /* Some edges of one thread, in order of time, on the samples' clock. */
@@ -95,7 +107,7 @@ int extras_section_visit(struct cursor section, void (*visit)(void *context, str
 
 /* Both give false at the end of the list, or at damage. */
 bool extra_next_function(struct extra_functions *functions, struct carried_function *function);
-bool extra_next_edge(struct extra_edges *edges, struct region_edge *edge);
+bool extra_next_edge(struct extra_edges *edges, struct recorded_edge *edge);
 
 /* Each appends as many records as it takes. */
 void extra_put_start(struct bytes *out, const struct extra_start *start);
@@ -104,7 +116,7 @@ void extra_put_note(struct bytes *out, const char *note);
 void extra_put_region(struct bytes *out, const struct extra_region *region);
 void extra_put_functions(struct bytes *out, const struct extra_functions *binary,
                          const struct carried_function *functions, size_t count);
-void extra_put_edges(struct bytes *out, const struct region_edge *edges, size_t count);
+void extra_put_edges(struct bytes *out, const struct recorded_edge *edges, size_t count);
 
 /* Appends a FEATURE_TACHO section that holds these records. */
 void extras_section_put(struct bytes *out, const struct bytes *records);

@@ -95,7 +95,7 @@ static void add_regions(struct reading *reading)
         const char *name = interned_text(&regions->names, path->name);
         VEC_PUSH(&profile->regions,
                  {profile_keep_text(profile, name),
-                  path->parent == PROFILE_NONE ? PROFILE_NONE : first + path->parent});
+                  path->parent == NO_REGION ? PROFILE_NONE : first + path->parent});
         intern(&reading->loader->region_names, name);
     }
 }

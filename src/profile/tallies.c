@@ -39,7 +39,7 @@ static struct profile_tally tally_of(struct tallier *tallier, const struct sum_k
         .thread = thread_of(tallier, key->thread),
         .stack = PROFILE_NONE,
         .cpu = key->cpu,
-        .region = key->region == PROFILE_NONE ? PROFILE_NONE : tallier->first_region + key->region,
+        .region = key->region == NO_REGION ? PROFILE_NONE : tallier->first_region + key->region,
     };
 }
 

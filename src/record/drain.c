@@ -1,5 +1,6 @@
 #include "record/drain.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -42,6 +43,7 @@ struct drain {
     uint64_t time;                 /* of the last record taken */
     uint64_t untold;               /* losses that no LOST record has yet */
     struct drain_losses losses;
+    VEC(struct recorded_edge) edges;
     bool region_is_named[REGIONS_MAX];
     uint64_t spare[RECORD_SIZE_MAX / sizeof(uint64_t) + 1];
 };
@@ -176,6 +178,19 @@ static void take_records_until(struct drain *drain, uint64_t until)
 
 /* Regions. */
 
+static_assert((int)REGIONS_MAX <= (int)RECORDED_REGIONS_MAX, "the format must hold every region");
+
+static void put_edges(struct drain *drain, const struct region_edge *edges, size_t count)
+{
+    static const enum recorded_edge_kind kinds[] = {
+        [EDGE_BEGIN] = RECORDED_BEGIN, [EDGE_END] = RECORDED_END, [EDGE_GAP] = RECORDED_GAP};
+    drain->edges.len = 0;
+    for (const struct region_edge *edge = edges; edge < edges + count; edge++)
+        VEC_PUSH(&drain->edges, {edge->time_ns, (uint32_t)edge->pid, (uint32_t)edge->tid,
+                                 edge->region, kinds[edge->kind]});
+    extra_put_edges(room_for_record(drain), drain->edges.at, count);
+}
+
 static void take_edges(void *context, const struct region_edge *edges, size_t count)
 {
     struct drain *drain = context;
@@ -188,7 +203,7 @@ static void take_edges(void *context, const struct region_edge *edges, size_t co
         drain->region_is_named[edges[i].region] = true;
     }
     open_calls_take(drain->open_calls, edges, count);
-    extra_put_edges(room_for_record(drain), edges, count);
+    put_edges(drain, edges, count);
 }
 
 /* Edges that are left with the program make it note a gap. */
@@ -250,6 +265,7 @@ int drain_start(struct drain **out, struct sampler *sampler, struct channel *cha
     if (code) {
         queue_send(queue, drain->batch);
         close(stop_fd);
+        VEC_FREE(&drain->edges);
         free(drain);
         return fail_system(error, -code, "cannot start a thread to read the rings");
     }

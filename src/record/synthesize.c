@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "perfdata/encode.h"
+#include "run/target/mappings.h"
 #include "run/target/threads.h"
 #include "symbol/lines.h"
 
@@ -27,6 +28,24 @@ static struct finding finding_for(struct bytes *out, const struct sampler *sampl
         .out = out, .attr = &sampler->request.tracking.attr, .origin = sampler_origin(sampler, 0)};
     finding.origin.pid = pid;
     return finding;
+}
+
+static void put_mapping(struct bytes *out, const struct finding *finding,
+                        const struct process_mapping *mapping)
+{
+    struct mmap_record mmap = {
+        .start = mapping->start,
+        .size = mapping->end - mapping->start,
+        .file_offset = mapping->file_offset,
+        .inode = mapping->inode,
+        .is_data = !(mapping->protection & PROT_EXEC),
+        .path = mapping->path,
+        .major = mapping->major,
+        .minor = mapping->minor,
+        .protection = (uint32_t)mapping->protection,
+        .flags = mapping->shared ? MAP_SHARED : MAP_PRIVATE,
+    };
+    encode_mmap(out, finding->attr, &finding->origin, &mmap);
 }
 
 static void visit_file(const char *path, bool (*visit)(void *context, char *line), void *context)
@@ -65,7 +84,7 @@ static bool add_module(void *context, char *line)
     char *path = text_format("[%s]", words[0]);
     struct process_mapping module = {
         .start = start, .end = start + size, .protection = PROT_EXEC, .path = path};
-    encode_mmap(finding->out, finding->attr, &finding->origin, &module);
+    put_mapping(finding->out, finding, &module);
     free(path);
     if (start > finding->kernel.start)
         finding->kernel.end = MIN(finding->kernel.end, start);
@@ -81,7 +100,7 @@ void synthesize_kernel(struct bytes *out, const struct sampler *sampler)
     if (!finding.kernel.start)
         return;
     visit_file("/proc/modules", add_module, &finding);
-    encode_mmap(out, finding.attr, &finding.origin, &finding.kernel);
+    put_mapping(out, &finding, &finding.kernel);
     put_bytes(out, modules.at, modules.len);
     VEC_FREE(&modules);
 }
@@ -90,7 +109,7 @@ static bool add_mapping(void *context, const struct process_mapping *mapping)
 {
     struct finding *finding = context;
     if (mapping->protection & PROT_EXEC || finding->attr->mmap_data)
-        encode_mmap(finding->out, finding->attr, &finding->origin, mapping);
+        put_mapping(finding->out, finding, mapping);
     finding->count++;
     return true;
 }

@@ -11,12 +11,12 @@ static struct replayed_thread *find_thread(const struct regions *regions, uint32
 static void set_path(struct regions *regions, struct replayed_thread *thread, size_t depth)
 {
     struct region_call *call = &thread->open.at[depth];
-    struct region_path path = {call->name, depth ? call[-1].path : PROFILE_NONE};
+    struct region_path path = {call->name, depth ? call[-1].path : NO_REGION};
     call->path = intern_bytes(&regions->paths, &path, sizeof path);
 }
 
 static void begin(struct regions *regions, struct replayed_thread *thread,
-                  const struct region_edge *edge)
+                  const struct recorded_edge *edge)
 {
     if (thread->open.len == REGION_DEPTH_MAX) {
         thread->too_deep++;
@@ -43,7 +43,7 @@ static void end_call(struct regions *regions, struct replayed_thread *thread, si
 }
 
 static void leave(struct regions *regions, struct replayed_thread *thread,
-                  const struct region_edge *edge)
+                  const struct recorded_edge *edge)
 {
     if (thread->too_deep) {
         thread->too_deep--;
@@ -59,12 +59,12 @@ static void leave(struct regions *regions, struct replayed_thread *thread,
 static void advance(struct regions *regions, struct replayed_thread *thread, uint64_t time)
 {
     for (; thread->applied < thread->waiting.len; thread->applied++) {
-        const struct region_edge *edge = &thread->waiting.at[thread->applied];
+        const struct recorded_edge *edge = &thread->waiting.at[thread->applied];
         if (edge->time_ns > time)
             break;
-        if (edge->kind == EDGE_BEGIN)
+        if (edge->kind == RECORDED_BEGIN)
             begin(regions, thread, edge);
-        else if (edge->kind == EDGE_END)
+        else if (edge->kind == RECORDED_END)
             leave(regions, thread, edge);
         else
             thread->open.len = thread->too_deep = 0;
@@ -92,11 +92,11 @@ static void take_edges(struct regions *regions, struct extra_edges *edges, uint6
     thread->pid = edges->pid;
     advance(regions, thread, now);
     drop_applied(thread);
-    for (struct region_edge edge; extra_next_edge(edges, &edge);) {
+    for (struct recorded_edge edge; extra_next_edge(edges, &edge);) {
         /* Each process numbers its own regions; from here on they go by name. */
         const uint64_t *name = map_find(&regions->name_of_id, edge.region);
         edge.region = name ? (uint32_t)*name : 0;
-        if (name || edge.kind == EDGE_GAP)
+        if (name || edge.kind == RECORDED_GAP)
             VEC_PUSH(&thread->waiting, edge);
     }
 }

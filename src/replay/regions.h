@@ -3,7 +3,10 @@
 #pragma once
 
 #include "perfdata/extras.h"
-#include "profile/profile.h"
+#include "region/limits.h"
+#include "support/intern.h"
+
+#define NO_REGION UINT32_MAX
 
 struct region_call {
     uint32_t pid, tid;
@@ -19,7 +22,7 @@ struct region_path {
 
 struct replayed_thread {
     VEC(struct region_call) open; /* the outermost first */
-    VEC(struct region_edge) waiting;
+    VEC(struct recorded_edge) waiting;
     size_t applied;
     uint32_t pid, tid;
     uint32_t too_deep; /* calls past REGION_DEPTH_MAX, which count as their parent */

@@ -272,7 +272,7 @@ static bool take_sample(struct replay *replay, const struct timed_record *record
     const struct replayed_thread *regions =
         regions_at(&replay->regions, sample->origin.tid, sample->origin.time);
     replay->current.region =
-        regions && regions->open.len ? regions->open.at[regions->open.len - 1].path : PROFILE_NONE;
+        regions && regions->open.len ? regions->open.at[regions->open.len - 1].path : NO_REGION;
     replay->current.thread = tasks_number(&replay->tasks, sample->origin.pid, sample->origin.tid);
     set_event(replay, record->event, sample->period);
     replay->is_taken = is_wanted(replay, regions) && clip_to_times(replay);

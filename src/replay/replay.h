@@ -25,7 +25,7 @@ struct replayed_sample {
     uint64_t period;
     bool starts_record; /* it is the first that its record gives */
     uint32_t thread;    /* in `tasks` */
-    uint32_t region;    /* a path in `regions`, or PROFILE_NONE */
+    uint32_t region;    /* a path in `regions`, or NO_REGION */
 };
 
 struct losses {

@@ -9,7 +9,7 @@ struct session {
     VEC(char *) environment;
     struct run *run;
     struct channel *channel;
-    struct thread_counts *tally;
+    struct probe_observer *observer;
     struct probes *probes;
     struct notes probe_notes;
 };
@@ -31,8 +31,8 @@ static void follow_gate(void *context, bool open)
     struct session *session = context;
     if (session->channel)
         channel_gate_moved(session->channel, open);
-    if (session->tally)
-        thread_counts_gate_moved(session->tally, open);
+    if (session->observer)
+        session->observer->gate_moved(session->observer, open);
 }
 
 static void add_channel_to_environment(struct session *session)
@@ -46,11 +46,11 @@ static void add_channel_to_environment(struct session *session)
 }
 
 int session_open(struct session **out, const struct run_options *options, struct channel *channel,
-                 struct thread_counts *tally, struct tacho_error *error)
+                 struct probe_observer *observer, struct tacho_error *error)
 {
     struct session *session = NEW(struct session);
-    *session = (struct session){.options = *options, .channel = channel, .tally = tally};
-    session->options.gate.must_see_prctl |= tally != NULL;
+    *session = (struct session){.options = *options, .channel = channel, .observer = observer};
+    session->options.gate.must_see_prctl |= observer != NULL;
     if (channel)
         add_channel_to_environment(session);
     int result = run_prepare(&session->run, &session->options, error);
@@ -58,7 +58,7 @@ int session_open(struct session **out, const struct run_options *options, struct
         run_on_switch(session->run, follow_gate, session);
         if (channel)
             run_watch(session->run, channel_fd(channel), serve_channel, session);
-        result = probes_open(&session->probes, session->run, &session->options, tally, error);
+        result = probes_open(&session->probes, session->run, &session->options, observer, error);
     }
     if (result < 0)
         session_free(session);

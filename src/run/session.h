@@ -6,13 +6,13 @@
 #include "run/target/run.h"
 
 struct channel;
-struct thread_counts;
+struct probe_observer;
 struct session;
 
 /* The options and the channel must outlast the session. Either pointer after them may be NULL.
  * Call this before starting any thread, and the other calls from the same thread. */
 int session_open(struct session **out, const struct run_options *options, struct channel *channel,
-                 struct thread_counts *tally, struct tacho_error *error);
+                 struct probe_observer *observer, struct tacho_error *error);
 
 struct run *session_run(struct session *session);
 

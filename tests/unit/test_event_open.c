@@ -207,8 +207,8 @@ TEST(doctor_calls_user_reads_on_only_if_the_page_has_a_clock)
     assert_ptr_not_equal(page, MAP_FAILED);
 
     struct made_machine made = make_machine(SERVER, (const char *[]){PMUS "cpu/rdpmc", "1", NULL});
-    struct doctor doctor;
-    doctor_run(&doctor, made.machine, NULL);
+    struct doctor_report doctor;
+    doctor_examine(&doctor, made.machine, NULL);
     const char *finding = "";
     VEC_EACH(check, &doctor.checks)
         if (text_equal(check->name, "user-space-reads"))
@@ -217,7 +217,7 @@ TEST(doctor_calls_user_reads_on_only_if_the_page_has_a_clock)
         assert_string_equal(finding, "on");
     else
         assert_contains(finding, "cannot read the kernel's clock");
-    doctor_free(&doctor);
+    doctor_report_free(&doctor);
     remove_machine(&made);
     munmap(page, size);
     close(fd);

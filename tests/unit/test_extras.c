@@ -9,18 +9,18 @@ static size_t next_record(const struct bytes *records, size_t at, struct extra *
     return at + record_header(records->at + at).size;
 }
 
-static struct region_edge nth_edge(size_t n)
+static struct recorded_edge nth_edge(size_t n)
 {
-    return (struct region_edge){.time_ns = n * n,
-                                .pid = 7,
-                                .tid = n < 10 ? 7 : 8,
-                                .region = n % REGIONS_MAX,
-                                .kind = (enum edge_kind)(n % 3)};
+    return (struct recorded_edge){.time_ns = n * n,
+                                  .pid = 7,
+                                  .tid = n < 10 ? 7 : 8,
+                                  .region = n % RECORDED_REGIONS_MAX,
+                                  .kind = (enum recorded_edge_kind)(n % 3)};
 }
 
 TEST(edges_go_on_over_records_and_threads)
 {
-    VEC(struct region_edge) edges = {0};
+    VEC(struct recorded_edge) edges = {0};
     for (size_t n = 0; n < MANY; n++)
         VEC_PUSH(&edges, nth_edge(n));
     struct bytes records = {0};
@@ -30,7 +30,7 @@ TEST(edges_go_on_over_records_and_threads)
     for (size_t at = 0; at < records.len;) {
         struct extra extra;
         at = next_record(&records, at, &extra);
-        for (struct region_edge edge; extra_next_edge(&extra.edges, &edge); count++)
+        for (struct recorded_edge edge; extra_next_edge(&extra.edges, &edge); count++)
             assert_memory_equal(&edge, &edges.at[count], sizeof edge);
     }
     assert_int_equal(count, MANY);

@@ -12,14 +12,14 @@ struct probed_thread {
     struct probes *probes;
     struct trap loaded; /* at the program's entry, where its libraries are all mapped */
     struct trap *entries;
-    struct counted_thread *tally; /* or NULL */
+    struct counted_thread *counted; /* or NULL */
 };
 
 struct probes {
     struct run *run;
     const struct target_options *target;
-    struct thread_counts *tally;
-    VEC(struct probe) list; /* those that count calls first, in the counted order */
+    struct probe_observer *observer;
+    VEC(struct probe) list; /* those that count calls first, in the observer's order */
     struct tracer tracer;
     struct map threads; /* of struct probed_thread, by id */
     bool tracing, located, settled;
@@ -119,7 +119,8 @@ static void on_call(struct calls *calls, size_t function, enum call_event event)
 {
     struct probed_thread *thread = (struct probed_thread *)calls;
     struct probes *probes = thread->probes;
-    counted_thread_call(thread->tally, function, event, thread->entries[function].ring != NULL);
+    probes->observer->call(thread->counted, function, event,
+                           thread->entries[function].ring != NULL);
     if (probes->list.at[function].place.loops_to_start && event != CALL_RECURSED)
         trap_pause(&thread->entries[function], event == CALL_ENTERED);
 }
@@ -132,8 +133,8 @@ static struct probed_thread *add_thread(struct probes *probes, pid_t tid)
     *thread = (struct probed_thread){.calls = {.tid = tid, .tell = on_call},
                                      .probes = probes,
                                      .entries = allocate(probes->list.len, sizeof(struct trap))};
-    if (probes->tally)
-        thread->tally = counted_thread_begins(probes->tally, tid);
+    if (probes->observer)
+        thread->counted = probes->observer->thread_begins(probes->observer, tid);
     *map_at(&probes->threads, (uint64_t)tid) = (uintptr_t)thread;
     return thread;
 }
@@ -168,8 +169,8 @@ static void on_end(void *context, pid_t tid)
         return;
     map_remove(&probes->threads, (uint64_t)tid);
     calls_end(&thread->calls);
-    if (thread->tally)
-        counted_thread_ends(thread->tally);
+    if (thread->counted)
+        probes->observer->thread_ends(thread->counted);
     trap_clear(&thread->loaded);
     for (size_t i = 0; i < probes->list.len; i++)
         trap_clear(&thread->entries[i]);
@@ -206,8 +207,8 @@ static bool on_trap(void *context, pid_t tid)
         probes->settled = true;
         return true;
     }
-    if (thread->tally)
-        counted_thread_stopped(thread->tally);
+    if (thread->counted)
+        probes->observer->thread_stopped(thread->counted);
     bool at_breakpoint = calls_check_return(&thread->calls, &now);
     VEC_EACH(probe, &probes->list) {
         struct trap *trap = entry_trap(thread, probe);
@@ -242,7 +243,7 @@ static bool serve(void *context)
 {
     struct probes *probes = context;
     tracer_serve(&probes->tracer);
-    bool needed = probes->tally;
+    bool needed = probes->observer;
     VEC_EACH(probe, &probes->list)
         needed |= probe->wanted;
     if (!needed)
@@ -269,11 +270,10 @@ static int follow_target(struct probes *probes, struct tacho_error *error)
 
 static void list_probes(struct probes *probes, const struct gate_options *gate)
 {
-    const struct thread_counts_options *counted =
-        probes->tally ? thread_counts_options(probes->tally) : NULL;
-    for (size_t i = 0; counted && i < counted->function_count; i++)
+    const struct probe_observer *observer = probes->observer;
+    for (size_t i = 0; observer && i < observer->function_count; i++)
         VEC_PUSH(&probes->list,
-                 {.function = counted->functions[i], .role = COUNTS_CALLS, .wanted = true});
+                 {.function = observer->functions[i], .role = COUNTS_CALLS, .wanted = true});
     if (gate->start_at)
         VEC_PUSH(&probes->list, {.function = gate->start_at, .role = OPENS_GATE, .wanted = true});
     if (gate->stop_at)
@@ -282,17 +282,17 @@ static void list_probes(struct probes *probes, const struct gate_options *gate)
 }
 
 int probes_open(struct probes **out, struct run *run, const struct run_options *options,
-                struct thread_counts *tally, struct tacho_error *error)
+                struct probe_observer *observer, struct tacho_error *error)
 {
     *out = NULL;
-    if (!tally && !options->gate.start_at && !options->gate.stop_at)
+    if (!observer && !options->gate.start_at && !options->gate.stop_at)
         return 0;
     if (target_is_cpu_wide(&options->target))
         return fail_with(
             error, -EINVAL,
             "functions are probed in a command, or with -p or -t: not with -a, -C or -G");
     struct probes *probes = *out = NEW(struct probes);
-    *probes = (struct probes){.run = run, .target = &options->target, .tally = tally};
+    *probes = (struct probes){.run = run, .target = &options->target, .observer = observer};
     list_probes(probes, &options->gate);
     struct tracer_hooks hooks = {on_begin, on_exec, on_trap, on_end, probes};
     int result = tracer_open(&probes->tracer, hooks, run_command_pid(run), error);

@@ -1,15 +1,15 @@
 /* The probes of --function, --start-at and --stop-at, on every thread of a run. */
 #pragma once
 
+#include "run/probe/observer.h"
 #include "run/target/run.h"
-#include "stat/measure/thread_counts.h"
 
 struct probes;
 
-/* Call it between run_prepare() and run_start(). `tally` may be NULL. Gives NULL if there is
+/* Call it between run_prepare() and run_start(). `observer` may be NULL. Gives NULL if there is
  * nothing to probe, which the other calls accept. */
 int probes_open(struct probes **out, struct run *run, const struct run_options *options,
-                struct thread_counts *tally, struct tacho_error *error);
+                struct probe_observer *observer, struct tacho_error *error);
 
 /* Call it after run_start(). It serves the run until the command's libraries are loaded and the
  * probes are set. If they cannot be, the command is ended before it reaches main. */

@@ -50,8 +50,8 @@ static int open_pass(struct pass *pass, struct tacho_error *error)
     pass->thread_counts = thread_counts_for(options, pass->number);
     int result = options->run->target.command ? channel_open(&pass->channel, error) : 0;
     if (result == 0)
-        result =
-            session_open(&pass->session, options->run, pass->channel, pass->thread_counts, error);
+        result = session_open(&pass->session, options->run, pass->channel,
+                              thread_counts_observer(pass->thread_counts), error);
     if (result == 0)
         result = run_counters_open(&pass->counters, options, pass->number,
                                    session_run(pass->session), pass->thread_counts, error);

@@ -29,6 +29,7 @@ struct counted_thread {
 };
 
 struct thread_counts {
+    struct probe_observer observer; /* first, so that it leads back here */
     struct thread_counts_options options;
     size_t width; /* the events, and the wall time */
     bool gate_open;
@@ -39,21 +40,9 @@ struct thread_counts {
     bool out_of_breakpoints;
 };
 
-struct thread_counts *thread_counts_new(const struct thread_counts_options *options)
+static void gate_moved(struct probe_observer *observer, bool open)
 {
-    struct thread_counts *counts = NEW(struct thread_counts);
-    counts->options = *options;
-    counts->width = options->events->events.len + 1;
-    return counts;
-}
-
-const struct thread_counts_options *thread_counts_options(const struct thread_counts *counts)
-{
-    return &counts->options;
-}
-
-void thread_counts_gate_moved(struct thread_counts *counts, bool open)
-{
+    struct thread_counts *counts = (struct thread_counts *)observer;
     counts->gate_moves += open != counts->gate_open;
     counts->gate_open = open;
     VEC_EACH(thread, &counts->threads)
@@ -103,8 +92,9 @@ static void start_counting(struct counted_thread *thread)
     read_counters(thread);
 }
 
-struct counted_thread *counted_thread_begins(struct thread_counts *counts, pid_t tid)
+static struct counted_thread *thread_begins(struct probe_observer *observer, pid_t tid)
 {
+    struct thread_counts *counts = (struct thread_counts *)observer;
     struct counted_thread *thread = NEW(struct counted_thread);
     *thread = (struct counted_thread){.counts = counts, .tid = tid};
     if (counts->options.whole_threads)
@@ -112,7 +102,7 @@ struct counted_thread *counted_thread_begins(struct thread_counts *counts, pid_t
     return thread;
 }
 
-void counted_thread_ends(struct counted_thread *thread)
+static void thread_ends(struct counted_thread *thread)
 {
     if (!thread->functions) {
         free(thread);
@@ -125,7 +115,7 @@ void counted_thread_ends(struct counted_thread *thread)
     VEC_FREE(&thread->open);
 }
 
-void counted_thread_stopped(struct counted_thread *thread)
+static void thread_stopped(struct counted_thread *thread)
 {
     if (!thread->functions)
         return;
@@ -188,8 +178,8 @@ static void leave(struct counted_thread *thread, struct call_sums *sums, bool re
     free(call.nested);
 }
 
-void counted_thread_call(struct counted_thread *thread, size_t function, enum call_event event,
-                         bool by_uprobe)
+static void take_call(struct counted_thread *thread, size_t function, enum call_event event,
+                      bool by_uprobe)
 {
     if (!thread->functions)
         start_counting(thread);
@@ -201,6 +191,28 @@ void counted_thread_call(struct counted_thread *thread, size_t function, enum ca
         thread->functions[function].missed++;
     else
         leave(thread, &thread->functions[function], event == CALL_RETURNED);
+}
+
+struct thread_counts *thread_counts_new(const struct thread_counts_options *options)
+{
+    struct thread_counts *counts = NEW(struct thread_counts);
+    counts->observer = (struct probe_observer){
+        .functions = options->functions,
+        .function_count = options->function_count,
+        .gate_moved = gate_moved,
+        .thread_begins = thread_begins,
+        .thread_ends = thread_ends,
+        .thread_stopped = thread_stopped,
+        .call = take_call,
+    };
+    counts->options = *options;
+    counts->width = options->events->events.len + 1;
+    return counts;
+}
+
+struct probe_observer *thread_counts_observer(struct thread_counts *counts)
+{
+    return counts ? &counts->observer : NULL;
 }
 
 /* Reporting. */

@@ -4,7 +4,7 @@
 
 #include "event/event.h"
 #include "event/machine.h"
-#include "run/probe/calls.h"
+#include "run/probe/observer.h"
 #include "stat/result/result.h"
 
 struct thread_counts_options {
@@ -18,22 +18,13 @@ struct thread_counts_options {
 };
 
 struct thread_counts;
-struct counted_thread;
 
 /* What the options point to must outlast it. */
 struct thread_counts *thread_counts_new(const struct thread_counts_options *options);
 void thread_counts_free(struct thread_counts *counts);
 
-const struct thread_counts_options *thread_counts_options(const struct thread_counts *counts);
-void thread_counts_gate_moved(struct thread_counts *counts, bool open);
-
-struct counted_thread *counted_thread_begins(struct thread_counts *counts, pid_t tid);
-void counted_thread_ends(struct counted_thread *thread);
-
-/* A trap has stopped the thread. Whatever calls begin or end there follow. */
-void counted_thread_stopped(struct counted_thread *thread);
-void counted_thread_call(struct counted_thread *thread, size_t function, enum call_event event,
-                         bool by_uprobe);
+/* To give to a session. NULL for NULL. */
+struct probe_observer *thread_counts_observer(struct thread_counts *counts);
 
 /* Visits each thread that has been counted whole, with its readings so far. */
 void thread_counts_visit_threads(struct thread_counts *counts,
