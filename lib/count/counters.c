@@ -222,5 +222,6 @@ int tacho_counters_describe(const struct tacho_counters *counters, size_t event,
 
 const char *tacho_counters_note(const struct tacho_counters *counters, size_t index)
 {
-    return counter_set_note(counters->set, index);
+    const struct note *note = counter_set_note(counters->set, index);
+    return note ? note->text : NULL;
 }

@@ -34,9 +34,9 @@ unsigned counter_set_passes(const struct counter_set *set)
     return set->passes;
 }
 
-const char *counter_set_note(const struct counter_set *set, size_t index)
+const struct note *counter_set_note(const struct counter_set *set, size_t index)
 {
-    return index < set->notes.len ? set->notes.at[index] : NULL;
+    return index < set->notes.len ? &set->notes.at[index] : NULL;
 }
 
 int counter_set_leader(const struct counter_set *set, size_t index, bool *cpu_wide)

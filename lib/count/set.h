@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <tacho/counters.h>
 
+#include "base/note.h"
 #include "count/bank.h"
 #include "count/reading.h"
 #include "event/event.h"
@@ -56,7 +57,7 @@ unsigned counter_set_passes(const struct counter_set *set);
 
 /* Sentences on what was regrouped or split and on dropped kernel mode, but not on failures. NULL
  * past the last. */
-const char *counter_set_note(const struct counter_set *set, size_t index);
+const struct note *counter_set_note(const struct counter_set *set, size_t index);
 
 /* The descriptors that switch the groups; -1 past the last. Uncore and RAPL groups are open on
  * their own CPUs, with enable_on_exec off: `cpu_wide` tells which these are. */

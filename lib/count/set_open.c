@@ -38,7 +38,8 @@ static bool fits_on_this_machine(const struct fit_oracle *oracle,
 
 /* Growing a list may fail like taking from the arena, and is checked with it, once. */
 #define KEEP(set, list, ...) ((set)->arena.exhausted |= !VEC_TRY_PUSH(&(set)->list, __VA_ARGS__))
-#define NOTE(set, ...) KEEP(set, notes, arena_format(&(set)->arena, __VA_ARGS__))
+#define NOTE(set, weight, key, subject, ...) \
+    KEEP(set, notes, {weight, key, subject, arena_format(&(set)->arena, __VA_ARGS__)})
 
 static const struct tacho_error *keep_failure(struct set_opening *o,
                                               const struct tacho_error *failure)
@@ -251,7 +252,8 @@ static void count_on_some_core_types(struct counter_set *set, size_t event)
     VEC_EACH(recipe, &set->recipes)
         stop_scaling(&recipe->role, event);
     set->events[event].failure = NULL;
-    NOTE(set, "%s counts on only some of this CPU's core types, and is never scaled for a task.",
+    NOTE(set, NOTE_CAVEAT, "some-core-types", set->events[event].name,
+         "%s counts on only some of this CPU's core types, and is never scaled for a task.",
          set->events[event].name);
 }
 
@@ -269,11 +271,12 @@ static void settle_events(struct set_opening *o)
             KEEP(set, absent, i);
     }
     VEC_EACH(reason, &o->plan.reasons)
-        NOTE(set, "%s", *reason);
+        NOTE(set, NOTE_DETAIL, "plan", arena_format(&set->arena, "%s", *reason), "%s", *reason);
     if (user_only) {
         struct tacho_error why;
         event_explain_user_only(o->machine, &why);
-        NOTE(set, "Only user mode was counted: %s. %s", why.message, why.remedy);
+        NOTE(set, NOTE_SCOPE, "user-only", "", "Only user mode was counted: %s. %s", why.message,
+             why.remedy);
     }
 }
 

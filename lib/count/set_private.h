@@ -17,7 +17,7 @@ struct counter_set {
     VEC(size_t) absent; /* the events that are not open */
     VEC(struct set_leader) leaders;
     VEC(struct counter_recipe) recipes;
-    VEC(const char *) notes;
+    VEC(struct note) notes;
     unsigned passes;
     struct arena arena;
 };

@@ -186,15 +186,16 @@ int channel_snapshot(const struct channel *channel, struct region_snapshot *snap
     if (channel->shared && region_snapshot_take(snapshot, &channel->memory, channel->set) < 0)
         return -ENOMEM;
     if (channel->share_failure)
-        region_snapshot_note(snapshot,
+        region_snapshot_note(snapshot, NOTE_INCOMPLETE, "regions-no-memory", "",
                              "Regions were not measured: tacho could not make their memory (%s). "
                              "Check ulimit -n, -v and -f.",
                              strerror(-channel->share_failure));
     if (channel->other_version)
-        region_snapshot_note(snapshot, "A program's regions were not measured: its libtacho does "
-                                       "not match this tacho. Link it with the same release.");
+        region_snapshot_note(snapshot, NOTE_INCOMPLETE, "regions-other-version", "",
+                             "A program's regions were not measured: its libtacho does "
+                             "not match this tacho. Link it with the same release.");
     if (channel->unmapped)
-        region_snapshot_note(snapshot,
+        region_snapshot_note(snapshot, NOTE_INCOMPLETE, "regions-no-room", "",
                              "A program's regions were not measured: it had no room for %zu MiB of "
                              "address space. Raise its ulimit -v.",
                              channel->memory.size >> 20);

@@ -98,6 +98,13 @@ static void put_run(FILE *out, const struct standalone_result *result)
     put_count(out, "measured_ns", result->measured_ns, 1);
 }
 
+static void put_note_id(FILE *out, const struct note *note)
+{
+    fprintf(out, "{\"key\": \"%s\", \"subject\": ", note->key);
+    put_text(out, note->subject);
+    fprintf(out, ", \"weight\": \"%s\"}", note_weight_name(note->weight));
+}
+
 static void put_document(FILE *out, const struct standalone_result *result)
 {
     const struct region_snapshot *snapshot = result->snapshot;
@@ -115,7 +122,12 @@ static void put_document(FILE *out, const struct standalone_result *result)
     fputs("],\n  \"notes\": [", out);
     for (size_t i = 0; i < snapshot->notes.len; i++) {
         start_item(out, i, 4);
-        put_text(out, snapshot->notes.at[i]);
+        put_text(out, snapshot->notes.at[i].text);
+    }
+    fputs("],\n  \"note_ids\": [", out);
+    for (size_t i = 0; i < snapshot->notes.len; i++) {
+        start_item(out, i, 4);
+        put_note_id(out, &snapshot->notes.at[i]);
     }
     fputs("]}\n", out);
 }

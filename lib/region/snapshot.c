@@ -31,13 +31,15 @@ struct snapshot_survey {
     size_t named_notes;
 };
 
-void region_snapshot_note(struct region_snapshot *snapshot, const char *format, ...)
+void region_snapshot_note(struct region_snapshot *snapshot, enum note_weight weight,
+                          const char *key, const char *subject, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    const char *note = arena_vformat(&snapshot->arena, format, args);
+    struct note note = {weight, key, arena_format(&snapshot->arena, "%s", subject),
+                        arena_vformat(&snapshot->arena, format, args)};
     va_end(args);
-    if (!note || !VEC_TRY_PUSH(&snapshot->notes, note))
+    if (!note.subject || !note.text || !VEC_TRY_PUSH(&snapshot->notes, note))
         snapshot->arena.exhausted = true;
 }
 
@@ -203,67 +205,75 @@ static struct mishaps add_region(struct snapshot_survey *s, uint32_t region, con
     return mishaps;
 }
 
-static void note_by_name(struct snapshot_survey *s, const char *name, uint64_t times,
-                         const char *what, const char *outcome)
+static void note_by_name(struct snapshot_survey *s, const char *key, const char *name,
+                         uint64_t times, const char *what, const char *outcome)
 {
     if (times && s->named_notes++ < NAMED_NOTES_MAX)
-        region_snapshot_note(s->snapshot, "Region \"%s\" %s %" PRIu64 " time%s; %s.", name, what,
-                             times, times == 1 ? "" : "s", outcome);
+        region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, key, name,
+                             "Region \"%s\" %s %" PRIu64 " time%s; %s.", name, what, times,
+                             times == 1 ? "" : "s", outcome);
 }
 
 static void note_mishaps(struct snapshot_survey *s, uint32_t region, const char *name,
                          struct mishaps mishaps)
 {
     const struct shared_name *shared = &s->memory->header->names[region];
-    note_by_name(s, name, mishaps.unclosed, "was left unclosed", "such calls are not counted");
-    note_by_name(s, name, LOAD(shared->abandoned), "was still open when an outer region ended,",
+    note_by_name(s, "unclosed-region", name, mishaps.unclosed, "was left unclosed",
+                 "such calls are not counted");
+    note_by_name(s, "abandoned-region", name, LOAD(shared->abandoned),
+                 "was still open when an outer region ended,",
                  s->memory->mode == MODE_TRACE ? "it was ended too" : "such calls are not counted");
-    note_by_name(s, name, LOAD(shared->stray_ends), "was ended without being open on that thread",
-                 "such ends are ignored");
-    note_by_name(s, name, mishaps.straddled, "was open when the gate was moved from elsewhere,",
+    note_by_name(s, "stray-end", name, LOAD(shared->stray_ends),
+                 "was ended without being open on that thread", "such ends are ignored");
+    note_by_name(s, "straddled-gate", name, mishaps.straddled,
+                 "was open when the gate was moved from elsewhere,",
                  "its counters may have followed only at the thread's next region edge");
 }
 
-static void note_loss(struct snapshot_survey *s, enum loss loss, const char *what, int limit,
-                      const char *rest)
+static void note_loss(struct snapshot_survey *s, enum loss loss, const char *key, const char *what,
+                      int limit, const char *rest)
 {
     uint64_t count = LOAD(s->memory->header->losses[loss]);
     if (count)
-        region_snapshot_note(s->snapshot, "%s %d%s (%" PRIu64 " time%s).", what, limit, rest, count,
-                             count == 1 ? "" : "s");
+        region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, key, "", "%s %d%s (%" PRIu64 " time%s).",
+                             what, limit, rest, count, count == 1 ? "" : "s");
 }
 
-static void note_threads(struct snapshot_survey *s, enum loss loss, const char *what)
+static void note_threads(struct snapshot_survey *s, enum loss loss, const char *key,
+                         const char *what)
 {
     uint64_t count = LOAD(s->memory->header->losses[loss]);
     if (count)
-        region_snapshot_note(s->snapshot, "On %" PRIu64 " thread%s, %s.", count,
-                             count == 1 ? "" : "s", what);
+        region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, key, "", "On %" PRIu64 " thread%s, %s.",
+                             count, count == 1 ? "" : "s", what);
 }
 
 static void note_losses(struct snapshot_survey *s)
 {
-    note_loss(s, LOSS_LONG_NAME, "Regions were left out for a name of more than", REGION_NAME_MAX,
-              " bytes");
-    note_loss(s, LOSS_MANY_NAMES, "Regions were left out because a run can have only", REGIONS_MAX,
-              " names");
-    note_loss(s, LOSS_DEPTH, "Calls of regions were left out for lying more than", REGION_DEPTH_MAX,
-              " deep");
-    note_loss(s, LOSS_RECORDS, "Regions were left out because there is room for only",
+    note_loss(s, LOSS_LONG_NAME, "regions-long-name",
+              "Regions were left out for a name of more than", REGION_NAME_MAX, " bytes");
+    note_loss(s, LOSS_MANY_NAMES, "regions-many-names",
+              "Regions were left out because a run can have only", REGIONS_MAX, " names");
+    note_loss(s, LOSS_DEPTH, "regions-depth", "Calls of regions were left out for lying more than",
+              REGION_DEPTH_MAX, " deep");
+    note_loss(s, LOSS_RECORDS, "regions-records",
+              "Regions were left out because there is room for only",
               (int)record_capacity(s->memory), " pairs of a thread and a region");
-    note_threads(s, LOSS_THREAD_MEMORY, "regions were not measured, for want of memory");
-    note_threads(s, LOSS_DESCRIPTORS,
+    note_threads(s, LOSS_THREAD_MEMORY, "regions-thread-memory",
+                 "regions were not measured, for want of memory");
+    note_threads(s, LOSS_DESCRIPTORS, "regions-descriptors",
                  "regions got no counters, for want of descriptors: raise ulimit -n. Calls and "
                  "times are exact, and counts are estimated from the other threads");
-    note_threads(s, LOSS_COUNTERS,
+    note_threads(s, LOSS_COUNTERS, "regions-counters",
                  "regions got no counters or lost them: there may be no breakpoint left, or the "
                  "program gave up privilege or closed descriptors that are not its own. Calls and "
                  "times are exact");
     if (s->event_count > s->memory->event_count)
-        region_snapshot_note(s->snapshot, "Regions count only the first %d events.",
-                             REGION_EVENTS_MAX);
+        region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, "region-events", "",
+                             "Regions count only the first %d events.", REGION_EVENTS_MAX);
     if (s->named_notes > NAMED_NOTES_MAX)
-        region_snapshot_note(s->snapshot, "There are %zu more such notes on regions.",
+        region_snapshot_note(s->snapshot, NOTE_CAVEAT, "more-region-notes", "",
+                             "There are %zu more such notes on regions.",
                              s->named_notes - NAMED_NOTES_MAX);
 }
 
@@ -271,12 +281,13 @@ static void note_doubts(struct snapshot_survey *s)
 {
     if (s->multiplexed)
         region_snapshot_note(
-            s->snapshot,
+            s->snapshot, NOTE_CAVEAT, "regions-multiplexed", "",
             "Some counts of regions are estimated or missing. Regions need counters beside "
             "those of the totals: ask for fewer hardware events to make them exact.");
     if (s->damaged)
-        region_snapshot_note(s->snapshot, "The program has overwritten the memory of its regions. "
-                                          "Some are missing, and the rest may be wrong.");
+        region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, "regions-overwritten", "",
+                             "The program has overwritten the memory of its regions. "
+                             "Some are missing, and the rest may be wrong.");
 }
 
 static void survey_regions(struct snapshot_survey *s)

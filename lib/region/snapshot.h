@@ -6,6 +6,7 @@
 #include <tacho/reading.h>
 
 #include "base/arena.h"
+#include "base/note.h"
 #include "base/vec.h"
 
 /* One event in one region. The last three are meaningful only if `inclusive` has a value. */
@@ -28,7 +29,7 @@ struct region_result {
 struct region_snapshot {
     VEC(struct region_result) regions; /* summed over threads, in the order first entered */
     VEC(struct region_result) threads; /* the same, then by thread */
-    VEC(const char *) notes; /* mismatched and unclosed regions by name, limits, damage... */
+    VEC(struct note) notes; /* mismatched and unclosed regions by name, limits, damage... */
     struct arena arena;
 };
 
@@ -39,6 +40,9 @@ struct region_memory;
 int region_snapshot_take(struct region_snapshot *snapshot, const struct region_memory *memory,
                          const struct counter_set *set);
 
-void region_snapshot_note(struct region_snapshot *snapshot, const char *format, ...) PRINTF(2, 3);
+/* `key` must outlast the snapshot. */
+void region_snapshot_note(struct region_snapshot *snapshot, enum note_weight weight,
+                          const char *key, const char *subject, const char *format, ...)
+    PRINTF(5, 6);
 
 void region_snapshot_free(struct region_snapshot *snapshot);

@@ -81,22 +81,24 @@ static void open_events(const char *events)
 static void note_events(struct region_snapshot *snapshot)
 {
     if (!run.set) {
-        region_snapshot_note(snapshot, "No events were counted. TACHO_EVENTS: %s%s%s",
-                             run.failure.message, *run.failure.remedy ? "\n" : "",
-                             run.failure.remedy);
+        region_snapshot_note(snapshot, NOTE_INCOMPLETE, "no-events", "",
+                             "No events were counted. TACHO_EVENTS: %s%s%s", run.failure.message,
+                             *run.failure.remedy ? "\n" : "", run.failure.remedy);
         return;
     }
-    for (size_t i = 0; counter_set_note(run.set, i); i++)
-        region_snapshot_note(snapshot, "%s", counter_set_note(run.set, i));
+    const struct note *note;
+    for (size_t i = 0; (note = counter_set_note(run.set, i)); i++)
+        region_snapshot_note(snapshot, note->weight, note->key, note->subject, "%s", note->text);
     for (size_t i = 0; i < counter_set_size(run.set); i++) {
         const struct counter_info *event = counter_set_info(run.set, i);
         if (event->failure)
-            region_snapshot_note(snapshot, "%s: %s. %s", event->name, event->failure->message,
+            region_snapshot_note(snapshot, NOTE_INCOMPLETE, "cannot-count", event->name,
+                                 "%s: %s. %s", event->name, event->failure->message,
                                  event->failure->remedy);
     }
     if (!run.has_totals)
         region_snapshot_note(
-            snapshot,
+            snapshot, NOTE_INCOMPLETE, "no-totals", "",
             "There are no totals for the whole program: with more than %d hardware events, "
             "they would take counters from the regions.",
             HARDWARE_EVENTS_WITH_TOTALS);

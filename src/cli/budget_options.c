@@ -20,7 +20,7 @@ const struct cli_option budget_option_table[] = {
 int complain_of_budgets(const struct notes *broken)
 {
     struct terminal terminal = terminal_of(stderr);
-    VEC_EACH(sentence, &broken->texts)
-        terminal_paragraph(&terminal, STYLE_RED, "budget: ", *sentence);
+    VEC_EACH(note, &broken->list)
+        terminal_paragraph(&terminal, STYLE_RED, "budget: ", note->text);
     return EXIT_BUDGET_BROKEN;
 }

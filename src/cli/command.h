@@ -36,6 +36,8 @@ option_parser parse_count;     /* uint64_t, above 0 */
 option_parser parse_number;    /* uint64_t */
 option_parser parse_percent;   /* double from 0 to 100, with or without its % */
 option_parser parse_choice;    /* int or enum: the place of the word in `argument`, from 0 */
+option_parser parse_quiet;     /* enum verbosity */
+option_parser parse_verbose;   /* the same */
 option_parser parse_nothing;   /* a perf option that asks for what tacho does anyway */
 
 /* A perf option that tacho lacks. It is refused by name, never ignored. */

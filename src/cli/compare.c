@@ -72,7 +72,8 @@ static int add_command(const struct compare_settings *s, struct comparison *comp
     VEC_PUSH(&rounds->entrants, entrant);
     comparison_add_contender(comparison, line, false);
     if (entrant.command.unexpanded)
-        notes_add(&comparison->notes, "Without --shell, nothing is expanded in: %s", line);
+        notes_add_on(&comparison->notes, NOTE_CAVEAT, "unexpanded", line,
+                     "Without --shell, nothing is expanded in: %s", line);
     if (code == -ENOTSUP)
         error_remedy(&error, "Give --shell, or quote the character.");
     return code < 0 ? complain(&error, EXIT_USAGE) : 0;
@@ -159,7 +160,7 @@ static int compare_and_report(struct compare_settings *s, struct comparison *com
     }
     if (output_file_close(&file, &error) < 0)
         status = complain_of_output(&error, own_failure);
-    int over_budget = broken.texts.len ? complain_of_budgets(&broken) : 0;
+    int over_budget = broken.list.len ? complain_of_budgets(&broken) : 0;
     notes_free(&broken);
     return status ? status : over_budget;
 }

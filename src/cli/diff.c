@@ -33,7 +33,10 @@ static const struct cli_option options[] = {
     {'t', "field-separator", "SEP", parse_separator, AT(separator),
      "CSV, with this between fields"},
     {'x', NULL, "SEP", parse_separator, AT(separator), NULL},
-    {'q', "quiet", NULL, parse_switch, AT(view.quiet), "leave out headings and notes"},
+    {'q', "quiet", NULL, parse_quiet, AT(view.verbosity),
+     "leave out headings, and notes unless they say that a number is incomplete"},
+    {'v', "verbose", NULL, parse_verbose, AT(view.verbosity),
+     "add notes on how the numbers came about"},
     {'C', NULL, "NAME,...", parse_names, AT(reading.replay.filter.comms),
      "--comms, as in perf diff"},
     {0, "stdio", NULL, parse_nothing, 0, NULL},
@@ -92,10 +95,12 @@ static void note_evening(struct profile *profile, const struct interner *flat_pa
                          bool without_stacks)
 {
     for (uint32_t i = 0; i < flat_paths->items.len; i++)
-        notes_add(&profile->notes, FLAT_NOTE, basename(interned_text(flat_paths, i)));
+        notes_add_on(&profile->notes, NOTE_CAVEAT, "without-inlines", interned_text(flat_paths, i),
+                     FLAT_NOTE, basename(interned_text(flat_paths, i)));
     if (without_stacks)
-        notes_add(&profile->notes, "Only one of the recordings has call stacks, so both are "
-                                   "compared without callers.");
+        notes_add(&profile->notes, NOTE_CAVEAT, "without-callers",
+                  "Only one of the recordings has call stacks, so both are "
+                  "compared without callers.");
 }
 
 static int check_filters(const struct filter *filter, const struct profile *profile,
@@ -144,7 +149,7 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
         status = load_with_progress(profile, paths, DIFF_SIDES, load, error);
         note_evening(profile, &flat_paths, without_stacks);
     } else if (is_uneven) {
-        notes_add(&profile->notes,
+        notes_add(&profile->notes, NOTE_CAVEAT, "uneven-sides",
                   "Only one side has %s, which will pass for changes. Give files in place of "
                   "pipes, and both are read alike.",
                   without_stacks ? "call stacks" : "inlined functions");
@@ -220,7 +225,7 @@ static int run_diff(void *data, char **words)
     int status = load_alike(settings, paths, &profile, &error);
     if (!status)
         status = write_diff(settings, &profile, &file, &error);
-    status = close_results(&file, settings->view.quiet ? NULL : &profile.notes, status, &error);
+    status = close_results(&file, &profile.notes, settings->view.verbosity, status, &error);
     profile_free(&profile);
     return status;
 }

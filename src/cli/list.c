@@ -56,9 +56,7 @@ static void print_text(const struct listing *listing, const struct list_settings
             putchar('\n');
         print_kind(&items[first], &items[end], settings, &terminal);
     }
-    if (listing->notes.texts.len && listing->items.len)
-        putchar('\n');
-    terminal_notes(&terminal, &listing->notes);
+    terminal_notes(&terminal, listing->items.len ? "\n" : "", &listing->notes, VERBOSITY_NORMAL);
 }
 
 static void print_csv(const struct listing *listing)

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "output/term/terminal.h"
 #include "support/memory.h"
 
 int parse_switch(const struct cli_option *option UNUSED, const char *text UNUSED, void *field,
@@ -79,5 +80,19 @@ int parse_choice(const struct cli_option *option, const char *text, void *field,
 int parse_nothing(const struct cli_option *option UNUSED, const char *text UNUSED,
                   void *field UNUSED, struct tacho_error *error UNUSED)
 {
+    return 0;
+}
+
+int parse_quiet(const struct cli_option *option UNUSED, const char *text UNUSED, void *field,
+                struct tacho_error *error UNUSED)
+{
+    *(enum verbosity *)field = VERBOSITY_QUIET;
+    return 0;
+}
+
+int parse_verbose(const struct cli_option *option UNUSED, const char *text UNUSED, void *field,
+                  struct tacho_error *error UNUSED)
+{
+    *(enum verbosity *)field = VERBOSITY_VERBOSE;
     return 0;
 }

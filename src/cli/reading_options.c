@@ -100,7 +100,6 @@ const struct refused_option refused_reading_options[] = {
     {'k', "vmlinux", "Give --kallsyms a copy of the recorded machine's /proc/kallsyms."},
     {'D', "dump-raw-trace",
      "`tacho script` prints the samples; `perf report -D` prints every record."},
-    {'v', "verbose", "What went wrong is always shown, as notes."},
     {0, "itrace", "tacho does not decode processor traces."},
     {0, "no-demangle", "--full-names tells overloads apart."},
     {0, "max-stack", "--percent-limit prunes a tree."},
@@ -180,14 +179,13 @@ int open_results(struct output_file *file, const char *path, bool for_a_program,
                                                                   : 0;
 }
 
-int close_results(struct output_file *file, const struct notes *notes, int status,
-                  struct tacho_error *error)
+int close_results(struct output_file *file, const struct notes *notes, enum verbosity verbosity,
+                  int status, struct tacho_error *error)
 {
     int closed = output_file_close(file, status < 0 ? NULL : error);
     if (status < 0 || closed < 0)
         return complain_of_output(error, EXIT_BAD_INPUT);
     struct terminal errors = terminal_of(stderr);
-    if (notes)
-        terminal_notes(&errors, notes);
+    terminal_notes(&errors, "", notes, verbosity);
     return 0;
 }

@@ -41,6 +41,6 @@ size_t format_by_ending(const char *path, const char *const *endings, size_t cou
 int open_results(struct output_file *file, const char *path, bool for_a_program,
                  const char *const *recordings, size_t count);
 
-/* Then prints the notes, unless NULL, on the standard error. `status` is that of the work. */
-int close_results(struct output_file *file, const struct notes *notes, int status,
-                  struct tacho_error *error);
+/* Then prints the notes on the standard error. `status` is that of the work. */
+int close_results(struct output_file *file, const struct notes *notes, enum verbosity verbosity,
+                  int status, struct tacho_error *error);

@@ -18,7 +18,7 @@ struct record_settings {
     struct text_list functions;
     struct run_options run;
     const char *output;
-    bool quiet;
+    enum verbosity verbosity;
 };
 
 /* Everything that one recording holds open. */
@@ -65,13 +65,14 @@ static int finish(const struct record_settings *s, struct recording *recording)
     session_notes(recording->session, &summary.notes);
     int result = recorder_finish(recording->recorder, &summary, &error);
     struct terminal terminal = terminal_of(stderr);
-    if (!s->quiet || summary.is_in_vain)
-        terminal_notes(&terminal, &summary.notes);
+    terminal_notes(&terminal, "", &summary.notes, s->verbosity);
+    if (result == 0 && s->verbosity != VERBOSITY_QUIET) {
+        print_summary(&summary, recording->destination.name);
+        terminal_scope(&terminal, &summary.notes);
+    }
     notes_free(&summary.notes);
     if (result < 0)
         return complain_of_output(&error, EXIT_TACHO_FAILED);
-    if (!s->quiet)
-        print_summary(&summary, recording->destination.name);
     return summary.is_in_vain ? EXIT_TACHO_FAILED
                               : run_outcome(session_run(recording->session))->exit_status;
 }
@@ -209,7 +210,9 @@ static const struct cli_option what_to_write[] = {
      "where to record (perf.data), or - for a pipe; %r, %h and %p give the rank, host and pid"},
     {0, "function", "NAME", parse_texts, AT(functions),
      "keep only the samples under this function; LIBRARY:NAME says where it is"},
-    {'q', "quiet", NULL, parse_switch, AT(quiet), "print nothing but errors"},
+    {'q', "quiet", NULL, parse_quiet, AT(verbosity),
+     "print only errors, and notes that say that the recording is incomplete"},
+    {'v', "verbose", NULL, parse_verbose, AT(verbosity), "add notes on how the numbers came about"},
     {0},
 };
 

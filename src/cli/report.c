@@ -139,7 +139,10 @@ static const struct cli_option output_options[] = {
     {'t', "field-separator", "SEP", parse_separator, AT(separator),
      "CSV, with this between fields"},
     {'x', NULL, "SEP", parse_separator, AT(separator), NULL},
-    {'q', "quiet", NULL, parse_switch, AT(view.quiet), "leave out headings and notes"},
+    {'q', "quiet", NULL, parse_quiet, AT(view.verbosity),
+     "leave out headings, and notes unless they say that a number is incomplete"},
+    {'v', "verbose", NULL, parse_verbose, AT(view.verbosity),
+     "add notes on how the numbers came about"},
     {0, "stdio", NULL, parse_nothing, 0, NULL},
     {0},
 };
@@ -326,7 +329,7 @@ static void write_tree(struct report_settings *settings, struct profile *profile
                        const bool *focus, const struct terminal *out)
 {
     if (!profile->events.at[event].has_stacks)
-        notes_add(&profile->notes,
+        notes_add(&profile->notes, NOTE_CAVEAT, "no-stacks",
                   "The recording has no call stacks; `tacho record` takes them by default.");
     if (settings->view.percent_limit < 0)
         settings->view.percent_limit = TREE_PERCENT_LIMIT;
@@ -341,7 +344,7 @@ static void write_export(const struct report_settings *settings, struct profile 
     bool is_folded = settings->format == FORMAT_FOLDED;
     bool counts = is_folded ? !settings->view.show_period : settings->format == FORMAT_FIREFOX;
     if (counts && profile_counts_mislead(profile, event))
-        notes_add(&profile->notes,
+        notes_add(&profile->notes, NOTE_CAVEAT, "counts-mislead",
                   "This format counts samples, but those of %s differ widely in weight, so its "
                   "shares will mislead. %s weighs them.",
                   profile->events.at[event].name,
@@ -366,7 +369,7 @@ static int write_report(struct report_settings *settings, struct profile *profil
     if (status < 0)
         return status;
     if (settings->sorts_in_vain)
-        notes_add(&profile->notes,
+        notes_add(&profile->notes, NOTE_CAVEAT, "sort-ignored",
                   "--sort does not apply to trees and source, which go by function.");
     bool is_export = holds_stacks(settings->format);
     if (!settings->event && (is_export ? !exports[settings->format].holds_all_events
@@ -416,7 +419,7 @@ static int run_report(void *data, char **words)
     if (!status)
         status = write_report(settings, &profile, &ranking, chosen, &file, &error);
     free(chosen);
-    status = close_results(&file, settings->view.quiet ? NULL : &profile.notes, status, &error);
+    status = close_results(&file, &profile.notes, settings->view.verbosity, status, &error);
     ranking_free(&ranking);
     profile_free(&profile);
     return status;

@@ -113,7 +113,6 @@ const struct refused_option sample_refused_table[] = {
     {'s', "stat", "tacho stat --per-thread counts for each thread."},
     {'S', "snapshot", NO_ROTATION},
     {'u', "uid", "Use -p \"$(pgrep -u USER)\"."},
-    {'v', "verbose", "tacho explain -e EVENTS shows how events are encoded and grouped."},
     {0, "affinity", KEEPS_UP},
     {0, "aio", KEEPS_UP},
     {0, "all-cgroups", "Choose cgroups with -G."},

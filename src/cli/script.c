@@ -6,6 +6,7 @@
 
 struct script_settings {
     const char *input, *output;
+    enum verbosity verbosity;
     struct script_options script;
     struct reading_options reading;
 };
@@ -31,6 +32,7 @@ static const struct cli_option options[] = {
     {0, "ns", NULL, parse_switch, AT(script.nanoseconds), "show times to the nanosecond"},
     {0, "header", NULL, parse_switch, AT(script.header),
      "start with comments on the machine and the command"},
+    {'v', "verbose", NULL, parse_verbose, AT(verbosity), "add notes on how the numbers came about"},
     {'c', NULL, "NAME,...", parse_names, AT(reading.replay.filter.comms), NULL},
     {'C', NULL, "LIST", parse_cpu_set, AT(reading.replay.filter.cpus), NULL},
     {0},
@@ -78,7 +80,7 @@ static int run_script(void *data, char **words)
     int status = replay_open(&replay, path, &settings->reading.replay, &error);
     if (!status)
         status = script_write(output_file_begin(&file), replay, &settings->script, &error);
-    status = close_results(&file, &replay->notes, status, &error);
+    status = close_results(&file, &replay->notes, settings->verbosity, status, &error);
     replay_close(replay);
     return status;
 }

@@ -102,8 +102,9 @@ static int measure_runs(struct stat_settings *s, struct result *result, struct t
         *result = runs.len == 1 ? runs.at[--runs.len] : result_mean(runs.at, runs.len);
         result->exit_status = last.interrupted ? last_status : result->exit_status;
         if (result->runs < s->runs)
-            notes_add(&result->notes, "Interrupted after %zu of the %zu runs.",
-                      (size_t)result->runs, (size_t)s->runs);
+            notes_add(&result->notes, NOTE_INCOMPLETE, "interrupted",
+                      "Interrupted after %zu of the %zu runs.", (size_t)result->runs,
+                      (size_t)s->runs);
     }
     VEC_EACH(run, &runs)
         result_free(run);
@@ -183,7 +184,6 @@ static const struct cli_option how_to_count[] = {
 
 static const struct refused_option refused[] = {
     {'g', "group", "Write the events in braces: -e '{cycles,instructions}'."},
-    {'v', "verbose", "tacho explain -e EVENTS shows how events are encoded and grouped."},
     {'S', "sync", "Run sync first, or use tacho compare --prepare sync."},
     {'T', "transaction", "Name the transaction events with -e."},
     {'b', "bpf-prog", NULL},

@@ -22,6 +22,7 @@ const struct cli_option stat_output_option_table[] = {
      "write here, and not to standard error; %r, %h and %p are the rank, host and process id"},
     {0, "append", NULL, parse_switch, AT(append), "add to the end of that file"},
     {0, "log-fd", "N", parse_count, AT(log_fd), "write to this descriptor"},
+    {'v', "verbose", NULL, parse_verbose, AT(verbosity), "add notes on how the numbers came about"},
     {0},
 };
 
@@ -103,7 +104,8 @@ static void print_lines(struct stat_output *output, const struct result *result,
     if (output->path || output->log_fd || isatty(STDERR_FILENO)) {
         struct terminal beside = terminal_of(stderr);
         fflush(stream);
-        terminal_notes(&beside, &result->notes);
+        terminal_scope(&beside, &result->notes);
+        terminal_notes(&beside, "", &result->notes, output->verbosity);
     }
 }
 
@@ -121,9 +123,9 @@ void stat_output_result(struct stat_output *output, struct result *result,
     else if (output->format == STAT_JSON)
         result_write_json(result, stream);
     else if (output->had_intervals)
-        stat_table_print_ending(result, &terminal);
+        stat_table_print_ending(result, output->verbosity, &terminal);
     else
-        stat_table_print(result, subject, &terminal);
+        stat_table_print(result, subject, output->verbosity, &terminal);
     free(subject);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/rank.h"
 #include "cli/command.h"
+#include "output/term/terminal.h"
 #include "run/target/options.h"
 #include "stat/result/result.h"
 #include "support/output_file.h"
@@ -16,6 +17,7 @@ struct stat_output {
     const char *separator, *path;
     bool json_lines, append;
     uint64_t log_fd;
+    enum verbosity verbosity;
 
     struct output_file file;
     bool had_intervals;

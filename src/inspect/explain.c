@@ -45,7 +45,8 @@ static void find_names(struct explanation *explanation, struct explained_event *
         return;
     struct tacho_error error;
     if (inventory_add_pmu(inventory, encoding->pmu, &error) < 0)
-        notes_add_error(&explanation->notes, "Some names are unknown", &error);
+        notes_add_error(&explanation->notes, NOTE_CAVEAT, "unknown-names", "Some names are unknown",
+                        &error);
 
     bool x86_core = (!encoding->pmu || encoding->pmu->core) &&
                     machine_cpu(explanation->machine)->vendor != CPU_ARM;
@@ -58,10 +59,11 @@ static void find_names(struct explanation *explanation, struct explained_event *
 
 static void note_netburst_rules(struct notes *notes)
 {
-    notes_add(notes, "active_thread says when to count, not whose events: "
-                     "while 0 neither hyperthread is active, 1 exactly one, 2 both, or 3 any. "
-                     "The kernel forces 3, \"any\", so the other modes cannot be had.");
-    notes_add(notes,
+    notes_add(notes, NOTE_CAVEAT, "netburst-active-thread",
+              "active_thread says when to count, not whose events: "
+              "while 0 neither hyperthread is active, 1 exactly one, 2 both, or 3 any. "
+              "The kernel forces 3, \"any\", so the other modes cannot be had.");
+    notes_add(notes, NOTE_CAVEAT, "netburst-threads",
               "Whose events count is chosen by the ESCR's user and OS bits for each hyperthread "
               "(config bits 32-35). The kernel alone sets them, from :u and :k, "
               "for the hyperthread that the task is on.");
@@ -90,11 +92,13 @@ static void explain_netburst(struct explanation *explanation, struct explained_e
     }
     const char *fault = netburst_fault(explanation->machine, config);
     if (fault)
-        notes_add(&explanation->notes, "The kernel will refuse %s: %s.", written, fault);
+        notes_add_on(&explanation->notes, NOTE_CAVEAT, "refused", written,
+                     "The kernel will refuse %s: %s.", written, fault);
     if (config & ~NETBURST_KEPT_BITS)
-        notes_add(&explanation->notes,
-                  "The kernel silently clears bits 0x%" PRIx64 " of %s, which are its own to set.",
-                  config & ~NETBURST_KEPT_BITS, written);
+        notes_add_on(&explanation->notes, NOTE_CAVEAT, "cleared-bits", written,
+                     "The kernel silently clears bits 0x%" PRIx64
+                     " of %s, which are its own to set.",
+                     config & ~NETBURST_KEPT_BITS, written);
     note_netburst_rules(&explanation->notes);
 }
 
@@ -107,7 +111,7 @@ static void note_slots_sampling(struct explanation *explanation, const struct pl
         sampled |= slots_role_of(encoding) != ROLE_NONE && encoding->attr.sample_period;
     }
     if (has_metric && sampled)
-        notes_add(&explanation->notes,
+        notes_add(&explanation->notes, NOTE_CAVEAT, "cannot-sample-slots",
                   "The kernel samples neither a top-down metric event nor the slots that lead it. "
                   "Sample another member of the group, with :S.");
 }
@@ -133,7 +137,7 @@ static struct explained_event explain_event(struct explanation *explanation,
     struct tacho_error why;
     if (machine_is_live(explanation->machine) &&
         (e.access = access_try(explanation->machine, encoding, &why)) != ACCESS_FULL)
-        notes_add_error(&explanation->notes, access_name(e.access), &why);
+        notes_add_error(&explanation->notes, NOTE_CAVEAT, "access", access_name(e.access), &why);
     return e;
 }
 
@@ -155,10 +159,10 @@ void explanation_make(struct explanation *explanation, const struct plan *plan,
 
     VEC_EACH(event, &list->events)
         if (event->kind == EVENT_TOOL)
-            notes_add(&explanation->notes, "%s opens no counter: tacho measures it by itself.",
-                      event->text);
+            notes_add_on(&explanation->notes, NOTE_CAVEAT, "no-counter", event->text,
+                         "%s opens no counter: tacho measures it by itself.", event->text);
     if (vendor && vendor->gap)
-        notes_add(&explanation->notes, "%s", vendor->gap);
+        notes_add(&explanation->notes, NOTE_CAVEAT, "catalog-gap", "%s", vendor->gap);
 }
 
 void explanation_free(struct explanation *explanation)

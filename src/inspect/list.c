@@ -87,7 +87,7 @@ static const char *try_opening(struct lister *l, const struct encoding *encoding
     struct tacho_error why;
     enum access access = access_try(l->machine, encoding, &why);
     if (access != ACCESS_FULL)
-        notes_add_error(&l->listing->notes, access_name(access), &why);
+        notes_add_error(&l->listing->notes, NOTE_CAVEAT, "access", access_name(access), &why);
     return access_name(access);
 }
 
@@ -134,9 +134,11 @@ static void add_tracepoints(struct lister *l, struct inventory *inventory)
     struct tacho_error error;
     if (inventory_add_tracepoints(inventory, &error) < 0) {
         if (asked_for || (everything && machine_is_live(l->machine)))
-            notes_add_error(&l->listing->notes, "Tracepoints are left out", &error);
+            notes_add_error(&l->listing->notes, NOTE_CAVEAT, "no-tracepoints",
+                            "Tracepoints are left out", &error);
     } else if (everything && l->request->fold_tracepoints) {
-        notes_add(&l->listing->notes, "There are also %zu tracepoints: see tacho list tracepoint.",
+        notes_add(&l->listing->notes, NOTE_CAVEAT, "more-tracepoints",
+                  "There are also %zu tracepoints: see tacho list tracepoint.",
                   inventory->events.len - before);
         inventory->events.len = before;
     }
@@ -157,7 +159,7 @@ static int list_events(struct lister *l, struct catalog *catalog, struct tacho_e
             offer_event(l, event);
     }
     if (inventory.vendor && inventory.vendor->gap)
-        notes_add(&l->listing->notes, "%s", inventory.vendor->gap);
+        notes_add(&l->listing->notes, NOTE_CAVEAT, "catalog-gap", "%s", inventory.vendor->gap);
     inventory_free(&inventory);
     return code;
 }

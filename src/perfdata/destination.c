@@ -86,7 +86,8 @@ void destination_commit(struct destination *destination, struct notes *notes)
         rename(destination->temporary, destination->path) == 0) {
         free(destination->temporary);
     } else {
-        notes_add(notes, "The recording is in %s, since %s cannot be moved aside: %s.",
+        notes_add(notes, NOTE_INCOMPLETE, "not-renamed",
+                  "The recording is in %s, since %s cannot be moved aside: %s.",
                   destination->temporary, destination->name, strerror(errno));
         free(destination->name);
         destination->name = destination->temporary;

@@ -60,10 +60,13 @@ void extra_put_end(struct bytes *out)
     record_end(out, extra_begin(out, EXTRA_END));
 }
 
-void extra_put_note(struct bytes *out, const char *note)
+void extra_put_note(struct bytes *out, const struct note *note)
 {
     size_t record = extra_begin(out, EXTRA_NOTE);
-    put_text(out, note);
+    put_text(out, note->text);
+    put_u8(out, (uint8_t)note->weight);
+    put_text(out, note->key);
+    put_text(out, note->subject);
     record_end(out, record);
 }
 
@@ -152,6 +155,18 @@ static void take_functions(struct cursor *c, struct extra_functions *functions)
     functions->list = take_cursor(c, take_u16(c));
 }
 
+/* Only zeros follow the text of a note that has no identity. */
+static void take_note(struct cursor *c, struct note *note)
+{
+    *note = note_of_text(take_string(c));
+    uint8_t weight = c->left ? take_u8(c) : 0;
+    if (!weight)
+        return;
+    note->weight = MIN(weight, NOTE_INCOMPLETE);
+    note->key = take_string(c);
+    note->subject = take_string(c);
+}
+
 static void take_region(struct cursor *c, struct extra_region *region)
 {
     region->id = take_u32(c);
@@ -176,7 +191,7 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
     case EXTRA_END:
         return EXTRA_END;
     case EXTRA_NOTE:
-        extra->note = take_string(c);
+        take_note(c, &extra->note);
         return EXTRA_NOTE;
     case EXTRA_FUNCTIONS:
         take_functions(c, &extra->functions);

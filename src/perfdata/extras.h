@@ -13,6 +13,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/note.h"
 #include "perfdata/decode.h"
 #include "support/bytes.h"
 
@@ -90,7 +91,7 @@ struct extra {
     enum extra_kind kind;
     union {
         struct extra_start start;
-        const char *note;
+        struct note note;
         struct extra_functions functions;
         struct extra_region region;
         struct extra_edges edges;
@@ -112,7 +113,7 @@ bool extra_next_edge(struct extra_edges *edges, struct recorded_edge *edge);
 /* Each appends as many records as it takes. */
 void extra_put_start(struct bytes *out, const struct extra_start *start);
 void extra_put_end(struct bytes *out);
-void extra_put_note(struct bytes *out, const char *note);
+void extra_put_note(struct bytes *out, const struct note *note);
 void extra_put_region(struct bytes *out, const struct extra_region *region);
 void extra_put_functions(struct bytes *out, const struct extra_functions *binary,
                          const struct carried_function *functions, size_t count);

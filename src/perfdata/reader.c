@@ -123,20 +123,21 @@ static void note_losses(struct reader *reader)
     const char *name = reader->input.name;
     struct number_text position = format_count(stream_position(&reader->stream));
     if (reader->stream.end == STREAM_DAMAGED)
-        notes_add(&reader->notes, "%s is damaged near byte %s; only what comes before is shown.",
-                  name, position.text);
+        notes_add(&reader->notes, NOTE_INCOMPLETE, "damaged",
+                  "%s is damaged near byte %s; only what comes before is shown.", name,
+                  position.text);
     else if (reader->stream.end == STREAM_CUT)
-        notes_add(&reader->notes, "%s is cut short; only the samples that it holds are shown.",
-                  name);
+        notes_add(&reader->notes, NOTE_INCOMPLETE, "cut",
+                  "%s is cut short; only the samples that it holds are shown.", name);
     else if (reader->header.is_cut)
-        notes_add(&reader->notes,
+        notes_add(&reader->notes, NOTE_CAVEAT, "cut-features",
                   "%s is cut short after its samples; event names or symbols may be missing.",
                   name);
     if (!reader->is_pipe && !reader->data.size && reader->stream.end != STREAM_DAMAGED)
-        notes_add(&reader->notes, "%s is unfinished: its recorder was killed, or is still running.",
-                  name);
+        notes_add(&reader->notes, NOTE_INCOMPLETE, "unfinished",
+                  "%s is unfinished: its recorder was killed, or is still running.", name);
     if (reader->stray_records)
-        notes_add(&reader->notes,
+        notes_add(&reader->notes, NOTE_INCOMPLETE, "stray-records",
                   "%s has records that are damaged or of no known event: %s left out.", name,
                   format_count(reader->stray_records).text);
 }
@@ -177,8 +178,8 @@ static int take_tool_record(struct reader *reader, const void *record, struct ta
         end_round(reader);
     } else if (header.type == RECORD_AUXTRACE) {
         stream_payload(&reader->stream, NULL, take_u64(&body));
-        notes_add(&reader->notes, "%s holds a processor trace, which tacho does not decode.",
-                  reader->input.name);
+        notes_add(&reader->notes, NOTE_CAVEAT, "processor-trace",
+                  "%s holds a processor trace, which tacho does not decode.", reader->input.name);
     } else if (header.type == RECORD_TRACING_DATA) {
         return take_tracing_data(reader, take_u32(&body), error);
     } else if (header.type >= RECORD_SIMPLEPERF_FIRST && header.misc) {

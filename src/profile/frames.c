@@ -249,13 +249,15 @@ static void note_nameless(const struct namer *namer, size_t number, double share
     const struct dso_source *source = &namer->sources.at[number];
     struct notes *notes = &namer->profile->notes;
     if (text_equal(dso->path, UNKNOWN_NAME))
-        notes_add(notes, "%.1f%% of the samples are at no address that the recording maps.",
-                  100 * share);
+        notes_add(notes, NOTE_CAVEAT, "unmapped-samples",
+                  "%.1f%% of the samples are at no address that the recording maps.", 100 * share);
     else if (source->cause)
-        notes_add(notes, "%s lacks symbols for %.1f%% of the samples: %s.%s%s", dso->name,
-                  100 * share, source->cause, *source->remedy ? " " : "", source->remedy);
+        notes_add_on(notes, NOTE_CAVEAT, "no-symbols", dso->name,
+                     "%s lacks symbols for %.1f%% of the samples: %s.%s%s", dso->name, 100 * share,
+                     source->cause, *source->remedy ? " " : "", source->remedy);
     else
-        notes_add(notes, "%s lacks symbols for %.1f%% of the samples.", dso->name, 100 * share);
+        notes_add_on(notes, NOTE_CAVEAT, "no-symbols", dso->name,
+                     "%s lacks symbols for %.1f%% of the samples.", dso->name, 100 * share);
 }
 
 void namer_count(struct namer *namer, uint32_t frame, uint64_t samples)
@@ -296,8 +298,8 @@ void note_absent_binaries(struct binaries *binaries, struct notes *notes)
         struct binary *binary = binaries_at(binaries, i);
         const char *cause = binary_absence(binary);
         if (cause)
-            notes_add(notes, "%s has no line numbers: %s. " ABSENCE_REMEDY, binary_name(binary),
-                      cause);
+            notes_add_on(notes, NOTE_CAVEAT, "no-lines", binary_name(binary),
+                         "%s has no line numbers: %s. " ABSENCE_REMEDY, binary_name(binary), cause);
         told += cause != NULL;
     }
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/preload.h"
+#include "support/note_merger.h"
 #include "support/numbers.h"
 
 enum {
@@ -18,6 +19,7 @@ struct loader {
     struct namer namer;
     struct map event_of_name;
     struct interner region_names;
+    struct note_merger notes; /* of the recordings */
     uint32_t ranks;
     bool lacks_cpus;
 };
@@ -206,10 +208,11 @@ static void note_repeated_events(const struct reading *reading)
     for (size_t i = 0; i < reading->is_sampled.len; i++) {
         uint32_t event = reading->tallier.events.at[i];
         if (reading->is_sampled.at[i] && (*map_at(&seen, event))++ == 1)
-            notes_add(&profile->notes,
-                      "%s has several events named %s. Their samples are added up, so the same "
-                      "work may count more than once.",
-                      reading->replay->reader.input.name, profile->events.at[event].name);
+            notes_add_on(&profile->notes, NOTE_CAVEAT, "repeated-event",
+                         profile->events.at[event].name,
+                         "%s has several events named %s. Their samples are added up, so the same "
+                         "work may count more than once.",
+                         reading->replay->reader.input.name, profile->events.at[event].name);
     }
     map_free(&seen);
 }
@@ -226,12 +229,13 @@ static void end_recording(struct reading *reading)
         replay->samples_seen && profile->samples_taken == reading->samples_taken_before;
     profile->samples_recorded += replay->samples_seen;
     profile->lost += losses_total(&replay->losses);
-    notes_add_all(&profile->notes, &replay->notes);
+    note_merger_add(&reading->loader->notes, &replay->notes, profile->recordings.len);
     note_repeated_events(reading);
     if (reading->loader->options->naming.lines)
         note_absent_binaries(replay->binaries, &profile->notes);
     if (reading->calls.len == SPANS_MAX)
-        notes_add(&profile->notes, "The timeline shows only the first %s calls of regions.",
+        notes_add(&profile->notes, NOTE_CAVEAT, "timeline-cut",
+                  "The timeline shows only the first %s calls of regions.",
                   format_count(SPANS_MAX).text);
     if (replay->ranks != NO_RANK)
         reading->loader->ranks = MAX(reading->loader->ranks, replay->ranks);
@@ -282,7 +286,7 @@ static void note_missing_ranks(const struct loader *loader)
     while (map_find(&present, first))
         first++;
     if (present.len > 1 && present.len < loader->ranks && !loader->options->compares)
-        notes_add(&loader->profile->notes,
+        notes_add(&loader->profile->notes, NOTE_INCOMPLETE, "missing-ranks",
                   "Only %zu of the job's %u ranks are here; the first that is missing is rank %u.",
                   present.len, loader->ranks, first);
     map_free(&present);
@@ -292,10 +296,11 @@ static void note_uneven_stacks(struct profile *profile)
 {
     VEC_EACH(event, &profile->events)
         if (event->weight.samples && has_uneven_stacks(event))
-            notes_add(&profile->notes,
-                      "Some of the samples of %s were recorded without call stacks, so the totals "
-                      "of callers are too low.",
-                      event->name);
+            notes_add_on(
+                &profile->notes, NOTE_INCOMPLETE, "uneven-stacks", event->name,
+                "Some of the samples of %s were recorded without call stacks, so the totals "
+                "of callers are too low.",
+                event->name);
 }
 
 static void note_uneven_inlining(struct profile *profile)
@@ -308,10 +313,10 @@ static void note_uneven_inlining(struct profile *profile)
     VEC_EACH(dso, &profile->dsos) {
         if (dso->has_debug_information || !map_find(&inlining, (uintptr_t)dso->name))
             continue;
-        notes_add(&profile->notes,
-                  "Only some builds of %s show their inlined functions, so the shares of those "
-                  "are too low: for another, %s. --no-inline treats all alike.",
-                  dso->name, dso->absence ?: "there is no debug information");
+        notes_add_on(&profile->notes, NOTE_CAVEAT, "uneven-inlines", dso->name,
+                     "Only some builds of %s show their inlined functions, so the shares of those "
+                     "are too low: for another, %s. --no-inline treats all alike.",
+                     dso->name, dso->absence ?: "there is no debug information");
         map_remove(&inlining, (uintptr_t)dso->name);
     }
     map_free(&inlining);
@@ -325,12 +330,12 @@ static void explain_filters(const struct loader *loader)
     if (!profile->samples_taken && filter_looks_at_symbols(filter)) {
         char *hidden = profile_explain_hidden_inlines(profile);
         if (hidden)
-            notes_add(&profile->notes, "%s", hidden);
+            notes_add(&profile->notes, NOTE_CAVEAT, "hidden-inlines", "%s", hidden);
         free(hidden);
     }
     bool by_cpu = loader->options->cpus || filter->cpus;
     if (by_cpu && loader->lacks_cpus)
-        notes_add(&profile->notes, NO_CPUS_NOTE);
+        notes_add(&profile->notes, NOTE_CAVEAT, "no-cpus", NO_CPUS_NOTE);
 }
 
 int profile_load(struct profile *profile, const char *const *paths, size_t count,
@@ -344,6 +349,8 @@ int profile_load(struct profile *profile, const char *const *paths, size_t count
         status = load_recording(&loader, paths[i], error);
     if (!status)
         status = filter_check_regions(&options->replay.filter, &loader.region_names, error);
+    note_merger_tell(&loader.notes, "recording", NULL, &profile->notes);
+    note_merger_free(&loader.notes);
     namer_add_notes(&loader.namer);
     note_missing_ranks(&loader);
     if (options->depth == LOAD_STACKS && !options->compares)

@@ -41,8 +41,8 @@ static size_t count_sampled_events(const struct profile *profile)
 void profile_note_other_events(struct profile *profile, uint32_t event)
 {
     if (count_sampled_events(profile) > 1)
-        notes_add(&profile->notes, "This shows %s alone; -e chooses another event.",
-                  profile->events.at[event].name);
+        notes_add(&profile->notes, NOTE_CAVEAT, "other-events",
+                  "This shows %s alone; -e chooses another event.", profile->events.at[event].name);
 }
 
 bool profile_counts_mislead(const struct profile *profile, uint32_t event)
@@ -181,8 +181,9 @@ static void note_several(struct profile *profile, const char *name, const bool *
             text_append(&list, ", ", "%s in %s", row[0], row[1]);
     }
     if (rows.items.len > 1)
-        notes_add(&profile->notes, "%s fits %zu functions, and all are shown: %s%s.", name,
-                  rows.items.len, list, rows.items.len > FUNCTIONS_LISTED_MAX ? " and others" : "");
+        notes_add_on(&profile->notes, NOTE_CAVEAT, "several-functions", name,
+                     "%s fits %zu functions, and all are shown: %s%s.", name, rows.items.len, list,
+                     rows.items.len > FUNCTIONS_LISTED_MAX ? " and others" : "");
     free(list);
     interner_free(&rows);
 }

@@ -163,16 +163,18 @@ static void explain_several(const struct wanted_function *wanted, struct notes *
     char *list = text_copy("");
     for (uint32_t i = 0; i < MIN(count, CANDIDATES_SHOWN); i++)
         text_append(&list, ", ", "%s", interned_text(&wanted->found, i));
-    notes_add(notes, "--function %s fits %zu functions, and all are kept: %s%s.", wanted->text,
-              count, list, count > CANDIDATES_SHOWN ? " and others" : "");
+    notes_add_on(notes, NOTE_CAVEAT, "several-functions", wanted->text,
+                 "--function %s fits %zu functions, and all are kept: %s%s.", wanted->text, count,
+                 list, count > CANDIDATES_SHOWN ? " and others" : "");
     free(list);
 }
 
 static void explain_alias(const struct wanted_function *wanted, struct notes *notes)
 {
     char *shown = demangle(wanted->shown_as, NAME_FULL);
-    notes_add(notes, "%s is the same code as %s, so the samples under either are kept.",
-              wanted->text, shown);
+    notes_add_on(notes, NOTE_CAVEAT, "alias", wanted->text,
+                 "%s is the same code as %s, so the samples under either are kept.", wanted->text,
+                 shown);
     free(shown);
 }
 
@@ -181,7 +183,7 @@ static void explain_ifunc(const struct wanted_function *wanted, struct notes *no
     struct tacho_error why;
     entry_point_explain_ifunc(binary_key(wanted->ifunc_in)->path, wanted->name.typed, &why);
     char *subject = text_format("--function %s misses calls", wanted->text);
-    notes_add_error(notes, subject, &why);
+    notes_add_error(notes, NOTE_INCOMPLETE, "ifunc", subject, &why);
     free(subject);
 }
 
@@ -197,8 +199,9 @@ static bool explain_unsampled(const struct focus *focus, const struct wanted_fun
             continue;
         int result = entry_point_find(binary_key(binary)->path, wanted->name.typed, &entry, &cause);
         if (result == 0 || result == -ENODATA || result == -ENOTUNIQ) {
-            notes_add(notes, "No sample fell under %s: it ran too briefly, or not at all.",
-                      wanted->text);
+            notes_add_on(notes, NOTE_CAVEAT, "unsampled-function", wanted->text,
+                         "No sample fell under %s: it ran too briefly, or not at all.",
+                         wanted->text);
             return true;
         }
         if (result == -ENOENT && !missing.code)
@@ -207,7 +210,7 @@ static bool explain_unsampled(const struct focus *focus, const struct wanted_fun
     if (!missing.code)
         error_describe(&missing, -ENOENT, "no such file was mapped");
     char *subject = text_format("No binary that ran has a function %s", wanted->text);
-    notes_add_error(notes, subject, &missing);
+    notes_add_error(notes, NOTE_INCOMPLETE, "no-such-function", subject, &missing);
     free(subject);
     return false;
 }

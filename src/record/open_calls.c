@@ -25,13 +25,14 @@ void open_calls_add_notes(const struct open_calls *calls, const struct channel *
             continue;
         char name[REGION_NAME_MAX + 1];
         channel_region_name(channel, region, name);
-        notes_add(notes,
-                  "Region \"%s\" was left unclosed %s; such a call takes in all the later samples "
-                  "of its thread, and --slowest leaves it out.",
-                  name, format_counted((uint64_t)calls->of_region[region], "time", "times").text);
+        notes_add_on(
+            notes, NOTE_CAVEAT, "unclosed-region", name,
+            "Region \"%s\" was left unclosed %s; such a call takes in all the later samples "
+            "of its thread, and --slowest leaves it out.",
+            name, format_counted((uint64_t)calls->of_region[region], "time", "times").text);
     }
     if (unclosed > NAMED_MAX)
         notes_add(
-            notes, "%s left unclosed.",
+            notes, NOTE_CAVEAT, "more-unclosed-regions", "%s left unclosed.",
             format_counted(unclosed - NAMED_MAX, "more region was", "more regions were").text);
 }

@@ -21,34 +21,35 @@ static void note_losses(const struct quality *quality, struct notes *notes)
     const struct drain_losses *losses = &quality->losses;
     if (losses->in_kernel[RING_SAMPLES])
         notes_add(
-            notes,
+            notes, NOTE_INCOMPLETE, "lost-samples",
             "%s lost, as the rings of %s filled before tacho could empty them. "
             "Sample less often, copy less stack (--call-graph unwind,8192), or %s.",
             format_counted(losses->in_kernel[RING_SAMPLES], "sample was", "samples were").text,
             format_bytes((double)quality->sampler->rings.sample_size).text,
             quality->sampler->rings_shrank ? "raise `ulimit -l`" : "enlarge them with -m");
     if (losses->in_hardware)
-        notes_add(notes,
+        notes_add(notes, NOTE_INCOMPLETE, "lost-in-hardware",
                   "%s lost in the CPU's precise sampling, as when several events overflow at once. "
                   "Sample fewer precise events, or less often.",
                   format_counted(losses->in_hardware, "sample was", "samples were").text);
     if (losses->cut_stacks)
-        notes_add(notes, "%s cut short, as unwinding or writing fell behind.",
+        notes_add(notes, NOTE_INCOMPLETE, "cut-stack-copies",
+                  "%s cut short, as unwinding or writing fell behind.",
                   format_counted(losses->cut_stacks, "stack copy was", "stack copies were").text);
     if (losses->in_queue[RING_SAMPLES])
         notes_add(
-            notes,
+            notes, NOTE_INCOMPLETE, "lost-in-queue",
             "%s lost, as unwinding or writing fell behind. "
             "Sample less often, or write to a faster place.",
             format_counted(losses->in_queue[RING_SAMPLES], "sample was", "samples were").text);
     if (quality_lost(quality, RING_TRACKING))
         notes_add(
-            notes,
+            notes, NOTE_INCOMPLETE, "lost-tracking",
             "Of the records of mappings and tasks, %s lost, so some names may be missing or wrong. "
             "Enlarge the rings with -m.",
             format_counted(quality_lost(quality, RING_TRACKING), "was", "were").text);
     if (quality->refiner->totals.throttles)
-        notes_add(notes,
+        notes_add(notes, NOTE_INCOMPLETE, "throttled",
                   "The kernel throttled sampling %s, and took no samples meanwhile. "
                   "Sample less often, or raise kernel.perf_event_max_sample_rate.",
                   format_counted(quality->refiner->totals.throttles, "time", "times").text);
@@ -60,8 +61,9 @@ static void note_moved_counts(const struct quality *quality, struct notes *notes
         return;
     VEC_EACH(event, &quality->sampler->request.events)
         if (event->encoding.attr.sample_type & PERF_SAMPLE_READ)
-            notes_add(notes, "With :S, what a group counted while samples were lost or throttled "
-                             "is charged to its next sample, wherever that fell.");
+            notes_add(notes, NOTE_CAVEAT, "moved-counts",
+                      "With :S, what a group counted while samples were lost or throttled "
+                      "is charged to its next sample, wherever that fell.");
 }
 
 static void note_truncation(const struct quality *quality, struct notes *notes)
@@ -73,7 +75,8 @@ static void note_truncation(const struct quality *quality, struct notes *notes)
     uint32_t copy = quality->sampler->request.events.at[0].encoding.attr.sample_stack_user;
     bool could_copy_more =
         end == STACK_COPY_TOO_SMALL && copy < STACK_COPY_MAX && quality->sampler->rings_shrank;
-    notes_add(notes, "%s of %s marked [truncated], mostly because %s.%s",
+    notes_add(notes, NOTE_INCOMPLETE, "truncated-stacks",
+              "%s of %s marked [truncated], mostly because %s.%s",
               format_count(totals->truncated).text,
               format_counted(totals->unwound, "stack is", "stacks are").text, stack_end_text(end),
               could_copy_more ? " With a higher `ulimit -l`, tacho copies more." : "");
@@ -153,7 +156,7 @@ static void note_coverage(const struct quality *quality, struct notes *notes)
     if (quality_lost(quality, RING_SAMPLES) || quality->refiner->totals.throttles)
         text_append(&causes, " ", "Lost and throttled samples are part of it.");
     notes_add(
-        notes,
+        notes, NOTE_INCOMPLETE, "unsampled-time",
         "The samples cover only %s of the %s of CPU time that was used; %.0f%% is missing. %s",
         format_duration((double)covered_ns).text, format_duration((double)used_ns).text,
         100.0 * (double)missing_ns / (double)used_ns,
@@ -166,17 +169,20 @@ static void note_coverage(const struct quality *quality, struct notes *notes)
 static void note_focus(const struct sample_totals *totals, struct notes *notes)
 {
     if (totals->out_of_focus)
-        notes_add(notes, "--function kept %s of %s.", format_count(totals->kept).text,
+        notes_add(notes, NOTE_SCOPE, "focus", "--function kept %s of %s.",
+                  format_count(totals->kept).text,
                   format_counted(totals->kept + totals->out_of_focus, "sample", "samples").text);
     if (totals->maybe_in_focus * 100 > totals->kept + totals->out_of_focus)
-        notes_add(notes, "%s of the others had truncated stacks, and may have been under it too.",
+        notes_add(notes, NOTE_INCOMPLETE, "maybe-in-focus",
+                  "%s of the others had truncated stacks, and may have been under it too.",
                   format_count(totals->maybe_in_focus).text);
 }
 
 static void note_new_cpus(const struct quality *quality, struct notes *notes)
 {
     if (get_nprocs() > quality->sampler->cpus_online)
-        notes_add(notes, "A CPU came online during the run, and what ran there was not recorded.");
+        notes_add(notes, NOTE_INCOMPLETE, "new-cpu",
+                  "A CPU came online during the run, and what ran there was not recorded.");
 }
 
 void quality_add_notes(const struct quality *quality, struct notes *notes)

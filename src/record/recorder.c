@@ -29,7 +29,7 @@ static int open_sampler(struct recorder *recorder, struct tacho_error *error)
         result =
             sample_request_make(&request, options, setup->events, &recorder->plan, highest, error);
     if (request.rate_was_lowered)
-        notes_add(&recorder->notes,
+        notes_add(&recorder->notes, NOTE_SCOPE, "lowered-rate",
                   "Sampled at %s Hz, the most that kernel.perf_event_max_sample_rate allows.",
                   format_count(highest).text);
     if (result == 0)
@@ -53,8 +53,8 @@ static char *joined(char *const *words)
 
 static void put_notes(struct bytes *out, const struct notes *notes)
 {
-    VEC_EACH(text, &notes->texts)
-        extra_put_note(out, *text);
+    VEC_EACH(note, &notes->list)
+        extra_put_note(out, note);
 }
 
 static bool unwinds_stacks(const struct sampler *sampler)
@@ -160,11 +160,11 @@ static void add_region_notes(const struct channel *channel, struct notes *notes)
     if (channel_snapshot(channel, &snapshot) < 0)
         out_of_memory();
     VEC_EACH(note, &snapshot.notes)
-        notes_add(notes, "%s", *note);
+        notes_add_copy(notes, note);
     region_snapshot_free(&snapshot);
     if (channel_lost_edges(channel))
         notes_add(
-            notes,
+            notes, NOTE_INCOMPLETE, "lost-edges",
             "%s lost, so some samples are outside their regions. Mark fewer, longer regions.",
             format_counted(channel_lost_edges(channel), "region edge was", "region edges were")
                 .text);

@@ -104,10 +104,12 @@ static void keep_event(struct sampler_opening *opening, const struct sampled_eve
     if (changes & OPENED_USER_ONLY && event->is_off_cpu) {
         struct tacho_error why;
         event_explain_user_only(opening->machine, &why);
-        notes_add_error(opening->notes, "Waiting time is given by thread, without stacks", &why);
+        notes_add_error(opening->notes, NOTE_CAVEAT, "waits-without-stacks",
+                        "Waiting time is given by thread, without stacks", &why);
     }
     if (changes & OPENED_LESS_PRECISE && !(event->encoding.flags & EVENT_MOST_PRECISE))
-        notes_add(opening->notes, "%s is sampled less precisely than asked for.", described.name);
+        notes_add_on(opening->notes, NOTE_CAVEAT, "less-precise", described.name,
+                     "%s is sampled less precisely than asked for.", described.name);
     sampler->sees_kernel |= !event->encoding.attr.exclude_kernel;
     VEC_PUSH(&sampler->request.events, *event);
     VEC_PUSH(&sampler->described.list, described);
@@ -123,8 +125,9 @@ static void limit_clock_rate(struct sampled_event *event, struct notes *notes)
         attr->sample_period >= CLOCK_PERIOD_MIN)
         return;
     attr->sample_period = CLOCK_PERIOD_MIN;
-    notes_add(notes, "%s is sampled every %s ns, the kernel's shortest period for a clock.",
-              event->encoding.name, format_count(CLOCK_PERIOD_MIN).text);
+    notes_add_on(notes, NOTE_SCOPE, "shortest-period", event->encoding.name,
+                 "%s is sampled every %s ns, the kernel's shortest period for a clock.",
+                 event->encoding.name, format_count(CLOCK_PERIOD_MIN).text);
 }
 
 static int open_event(struct sampler_opening *opening, struct sampled_event event,
@@ -175,7 +178,8 @@ static int open_event_or_clock(struct sampler_opening *opening, struct sampled_e
     event.encoding.attr.precise_ip = 0;
     result = open_event(opening, event, error);
     if (result == 0)
-        notes_add(opening->notes, "Sampled cpu-clock in place of cycles: %s.", cause.message);
+        notes_add(opening->notes, NOTE_DETAIL, "clock-for-cycles",
+                  "Sampled cpu-clock in place of cycles: %s.", cause.message);
     return result;
 }
 
@@ -199,7 +203,7 @@ static int open_events(struct sampler_opening *opening, const struct sample_requ
             return result;
         }
         char *subject = text_format("%s is left out", failed);
-        notes_add_error(opening->notes, subject, &cause);
+        notes_add_error(opening->notes, NOTE_INCOMPLETE, "event-left-out", subject, &cause);
         free(subject);
     }
     opening->has_leader = opening->is_gated = false;
@@ -276,7 +280,7 @@ static int open_rings(struct sampler_opening *opening, const struct sample_reque
         return explain_no_rings(opening, result, error);
     sampler->rings_shrank = sampler->rings.sample_size < size;
     if (sampler->rings_shrank && asked_size)
-        notes_add(opening->notes,
+        notes_add(opening->notes, NOTE_DETAIL, "small-rings",
                   "The rings hold %s each and not %s, to fit the limit on locked memory. "
                   "`ulimit -l` raises it.",
                   format_bytes((double)sampler->rings.sample_size).text,

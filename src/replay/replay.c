@@ -59,8 +59,8 @@ static void make_binaries(struct replay *replay)
     struct cursor extras = header_feature(header, FEATURE_TACHO);
     struct tacho_error error;
     if (extras.left && extras_section_visit(extras, take_extra, replay, &error) < 0)
-        notes_add_error(&replay->notes, "Some of the recording's symbols and notes are lost",
-                        &error);
+        notes_add_error(&replay->notes, NOTE_INCOMPLETE, "lost-extras",
+                        "Some of the recording's symbols and notes are lost", &error);
 }
 
 static void take_start(struct replay *replay, const struct extra_start *start)
@@ -86,8 +86,8 @@ static void take_extra(void *context, struct extra *extra)
         replay->is_unfinished = false;
         break;
     case EXTRA_NOTE:
-        if (replay->notes.texts.len < CARRIED_NOTES_MAX)
-            notes_add(&replay->notes, "%s", extra->note);
+        if (replay->notes.list.len < CARRIED_NOTES_MAX)
+            notes_add_copy(&replay->notes, &extra->note);
         break;
     case EXTRA_FUNCTIONS:
         make_binaries(replay);
@@ -306,7 +306,8 @@ static void add_closing_notes(struct replay *replay)
     struct notes *notes = &replay->notes;
     notes_add_all(notes, &replay->reader.notes);
     if (replay->is_unfinished && replay->reader.stream.end == STREAM_COMPLETE)
-        notes_add(notes, "%s is unfinished: its recorder was killed, or is still running.",
+        notes_add(notes, NOTE_INCOMPLETE, "unfinished",
+                  "%s is unfinished: its recorder was killed, or is still running.",
                   replay->reader.input.name);
     chain_maker_add_notes(&replay->chains, notes);
 
@@ -315,12 +316,12 @@ static void add_closing_notes(struct replay *replay)
         return;
     uint64_t lost = losses_total(&replay->losses);
     if (lost)
-        notes_add(notes,
+        notes_add(notes, NOTE_INCOMPLETE, "lost-samples",
                   "The kernel lost about %s of %s samples. Record at a lower rate, or with larger "
                   "buffers (-m).",
                   format_count(lost).text, format_count(lost + replay->samples_seen).text);
     if (replay->losses.throttles)
-        notes_add(notes,
+        notes_add(notes, NOTE_INCOMPLETE, "throttled",
                   "The kernel paused sampling %s time%s, as samples came too fast. Record at a "
                   "lower rate.",
                   format_count(replay->losses.throttles).text,
@@ -363,9 +364,9 @@ int replay_next(struct replay *replay, const struct replayed_sample **sample,
 void note_emptiness(struct notes *notes, uint64_t samples_recorded, uint64_t samples_taken)
 {
     if (!samples_recorded)
-        notes_add(notes, "The recording has no samples.");
+        notes_add(notes, NOTE_CAVEAT, "no-samples", "The recording has no samples.");
     else if (!samples_taken)
-        notes_add(notes, "None of the %s samples passes the filters.",
+        notes_add(notes, NOTE_CAVEAT, "no-samples", "None of the %s samples passes the filters.",
                   format_count(samples_recorded).text);
 }
 

@@ -127,10 +127,12 @@ static void mark_slow(struct survey *survey, struct region_calls *calls, const c
     VEC_EACH(call, &calls->slowest)
         map_at(&survey->slow_calls, call->key);
     if (calls->slowest.len)
-        notes_add(notes, "Only the slowest %s of the %s calls of %s count: they took %s to %s.",
-                  format_count(calls->slowest.len).text, format_count(calls->count).text, name,
-                  format_duration((double)calls->slowest.at[calls->slowest.len - 1].duration).text,
-                  format_duration((double)calls->slowest.at[0].duration).text);
+        notes_add_on(
+            notes, NOTE_SCOPE, "slowest-calls", name,
+            "Only the slowest %s of the %s calls of %s count: they took %s to %s.",
+            format_count(calls->slowest.len).text, format_count(calls->count).text, name,
+            format_duration((double)calls->slowest.at[calls->slowest.len - 1].duration).text,
+            format_duration((double)calls->slowest.at[0].duration).text);
 }
 
 static int find_slow_calls(struct surveyor *surveyor, struct reader *reader,

@@ -248,20 +248,21 @@ void chain_maker_add_notes(const struct chain_maker *maker, struct notes *notes)
         commonest = maker->ends[end] > maker->ends[commonest] ? end : commonest;
     uint64_t cut = maker->unwound_count - maker->ends[STACK_WHOLE];
     if (cut * 100 > maker->unwound_count)
-        notes_add(notes,
+        notes_add(notes, NOTE_INCOMPLETE, "truncated-stacks",
                   "%s of %s truncated, mostly because %s; the totals of outer functions "
                   "are too low.",
                   format_count(cut).text,
                   format_counted(maker->unwound_count, "stack is", "stacks are").text,
                   stack_end_text(commonest));
     if (maker->capped_count * 100 > maker->walked_count)
-        notes_add(notes,
+        notes_add(notes, NOTE_INCOMPLETE, "capped-stacks",
                   "%s of %s truncated at the kernel's limit on frames, "
                   "kernel.perf_event_max_stack.",
                   format_count(maker->capped_count).text,
                   format_counted(maker->walked_count, "stack is", "stacks are").text);
     if (maker->foreign_count)
-        notes_add(notes, "User stacks are missing: tacho unwinds only x86-64 and arm64.");
+        notes_add(notes, NOTE_INCOMPLETE, "foreign-stacks",
+                  "User stacks are missing: tacho unwinds only x86-64 and arm64.");
 }
 
 void chain_maker_free(struct chain_maker *maker)

@@ -125,7 +125,7 @@ TEST(mistakes_leave_the_edges_well_nested)
     struct region_snapshot snapshot;
     assert_int_equal(channel_snapshot(trace.channel, &snapshot), 0);
     assert_int_equal(snapshot.notes.len, 2);
-    assert_contains(snapshot.notes.at[0], "\"never begun\"");
+    assert_contains(snapshot.notes.at[0].text, "\"never begun\"");
     region_snapshot_free(&snapshot);
     free_trace(&trace);
 }
@@ -252,7 +252,7 @@ TEST(another_version_of_the_library_is_named)
     struct region_snapshot snapshot;
     assert_int_equal(channel_snapshot(trace.channel, &snapshot), 0);
     assert_int_equal(snapshot.notes.len, 1);
-    assert_contains(snapshot.notes.at[0], "does not match");
+    assert_contains(snapshot.notes.at[0].text, "does not match");
     region_snapshot_free(&snapshot);
     free_trace(&trace);
 }

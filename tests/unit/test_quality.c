@@ -34,15 +34,15 @@ static struct notes notes_with(uint64_t system_ns, struct drain_losses losses)
 TEST(a_full_rate_of_cycles_does_not_hide_time_in_the_kernel)
 {
     struct notes notes = notes_with(900 * NS_PER_MS, (struct drain_losses){0});
-    assert_int_equal(notes.texts.len, 1);
-    assert_non_null(strstr(notes.texts.at[0], "90% is missing"));
-    assert_non_null(strstr(notes.texts.at[0], "spent in the kernel"));
+    assert_int_equal(notes.list.len, 1);
+    assert_non_null(strstr(notes.list.at[0].text, "90% is missing"));
+    assert_non_null(strstr(notes.list.at[0].text, "spent in the kernel"));
     notes_free(&notes);
 }
 
 TEST(a_little_time_in_the_kernel_gets_no_note)
 {
-    assert_int_equal(notes_with(100 * NS_PER_MS, (struct drain_losses){0}).texts.len, 0);
+    assert_int_equal(notes_with(100 * NS_PER_MS, (struct drain_losses){0}).list.len, 0);
 }
 
 TEST(samples_that_the_hardware_dropped_are_told)
@@ -51,8 +51,8 @@ TEST(samples_that_the_hardware_dropped_are_told)
     assert_int_equal(quality_lost(&quality, RING_SAMPLES), 7);
     assert_int_equal(quality_lost(&quality, RING_TRACKING), 0);
     struct notes notes = notes_with(0, quality.losses);
-    assert_int_equal(notes.texts.len, 1);
-    assert_contains(notes.texts.at[0], "7 samples were lost");
+    assert_int_equal(notes.list.len, 1);
+    assert_contains(notes.list.at[0].text, "7 samples were lost");
     notes_free(&notes);
 }
 
@@ -65,11 +65,11 @@ TEST(lost_samples_of_a_group_are_said_to_move_its_counts)
         .sampler = &sampler, .refiner = &(struct refiner){0}, .outcome = &(struct run_outcome){0}};
     struct notes notes = {0};
     quality_add_notes(&quality, &notes);
-    assert_int_equal(notes.texts.len, 0);
+    assert_int_equal(notes.list.len, 0);
     quality.losses.in_queue[RING_SAMPLES] = 1;
     quality_add_notes(&quality, &notes);
-    assert_int_equal(notes.texts.len, 2);
-    assert_contains(notes.texts.at[1], "charged to its next sample");
+    assert_int_equal(notes.list.len, 2);
+    assert_contains(notes.list.at[1].text, "charged to its next sample");
     notes_free(&notes);
 }
 

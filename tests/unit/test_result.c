@@ -51,9 +51,9 @@ static void assert_verdict(const char *text, const char *sentence)
     result.counts.events.at[1].reading.value = 1020;
     assert_int_equal(budgets_add(&budgets, text, NULL), 0);
     if (budgets_check(&budgets, &result, &broken) != !sentence)
-        fail_msg("%s %s", text, sentence ? "holds" : broken.texts.at[0]);
+        fail_msg("%s %s", text, sentence ? "holds" : broken.list.at[0].text);
     if (sentence)
-        assert_contains(broken.texts.at[0], sentence);
+        assert_contains(broken.list.at[0].text, sentence);
     notes_free(&broken);
     result_free(&result);
     budgets_free(&budgets);

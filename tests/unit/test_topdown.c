@@ -282,7 +282,7 @@ static char *printed(const struct example *example, uint64_t level)
     size_t size;
     struct terminal terminal = {.stream = open_memstream(&text, &size)};
     topdown_print(&result.counts, &terminal, 0, true);
-    terminal_notes(&terminal, &result.notes);
+    terminal_notes(&terminal, "", &result.notes, VERBOSITY_NORMAL);
     fclose(terminal.stream);
     result_free(&result);
     return text;

@@ -51,13 +51,14 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
 void diff_print(const struct diff *diff, const struct view_options *options,
                 const struct terminal *terminal)
 {
-    if (!options->quiet) {
+    if (options->verbosity != VERBOSITY_QUIET) {
         print_side(diff, DIFF_BEFORE, terminal);
         print_side(diff, DIFF_AFTER, terminal);
+        terminal_scope(terminal, &diff->profile->notes);
         terminal_print(terminal, STYLE_DIM,
                        "~ marks a change that sampling noise would explain.\n\n");
     }
-    struct table table = {.hide_titles = options->quiet};
+    struct table table = {.hide_titles = options->verbosity == VERBOSITY_QUIET};
     table_column(&table, COLUMN_NUMBER, "Self change");
     table_column(&table, COLUMN_NUMBER, "Before");
     table_column(&table, COLUMN_NUMBER, "After");

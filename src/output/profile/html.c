@@ -72,9 +72,9 @@ static json_t *json_region(const struct profile_region *region)
                      (int)region->parent);
 }
 
-static json_t *json_note(char *const *note)
+static json_t *json_note(const struct note *note)
 {
-    return json_printable(*note);
+    return json_printable(note->text);
 }
 
 #define JSON_ARRAY(vec, convert)                                     \
@@ -86,6 +86,14 @@ static json_t *json_note(char *const *note)
         array_;                                                      \
     })
 
+static json_t *json_notes(const struct profile *profile)
+{
+    struct notes shown = notes_by_weight(&profile->notes, NOTE_SCOPE);
+    json_t *array = JSON_ARRAY(&shown.list, json_note);
+    notes_free(&shown);
+    return array;
+}
+
 static json_t *json_names(const struct page *page)
 {
     const struct profile *profile = page->profile;
@@ -95,7 +103,7 @@ static json_t *json_names(const struct page *page)
         "diff", page->is_diff,
         "event", (json_int_t)page->event,
         "lost", (double)profile->lost,
-        "notes", JSON_ARRAY(&profile->notes.texts, json_note),
+        "notes", json_notes(profile),
         "recordings", JSON_ARRAY(&profile->recordings, json_recording),
         "events", JSON_ARRAY(&profile->events, json_event),
         "threads", JSON_ARRAY(&profile->threads, json_thread),

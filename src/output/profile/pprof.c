@@ -209,8 +209,10 @@ void pprof_write(FILE *stream, const struct profile *profile, uint32_t event)
     put_mappings(&pprof);
     VEC_EACH(tally, &profile->tallies)
         put_sample(&pprof, tally);
-    VEC_EACH(note, &profile->notes.texts)
-        put_number(&pprof.out, PROFILE_COMMENT, string_index(&pprof, *note));
+    struct notes shown = notes_by_weight(&profile->notes, NOTE_SCOPE);
+    VEC_EACH(note, &shown.list)
+        put_number(&pprof.out, PROFILE_COMMENT, string_index(&pprof, note->text));
+    notes_free(&shown);
     uint64_t duration = 0;
     VEC_EACH(recording, &profile->recordings)
         duration = MAX(duration, recording->end_ns - recording->start_ns);

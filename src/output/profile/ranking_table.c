@@ -138,7 +138,7 @@ static void print_side_by_side(struct ranking_printer view, const uint32_t *even
 {
     view.events = events;
     view.event_count = count;
-    view.table.hide_titles = view.options->quiet;
+    view.table.hide_titles = view.options->verbosity == VERBOSITY_QUIET;
     struct ranking_line *lines = allocate(view.ranking->groups.items.len, sizeof *lines);
     VEC_EACH(row, &view.ranking->rows)
         if (column_of(&view, row->event) < count)

@@ -36,7 +36,7 @@ static void print_subject(const struct profile *profile, const struct terminal *
 void print_heading(const struct profile *profile, uint32_t event,
                    const struct view_options *options, const struct terminal *terminal)
 {
-    if (options->quiet)
+    if (options->verbosity == VERBOSITY_QUIET)
         return;
     print_subject(profile, terminal);
     for (uint32_t i = 0; i < profile->events.len; i++) {
@@ -52,6 +52,7 @@ void print_heading(const struct profile *profile, uint32_t event,
                        "Shares are of the %s of %s samples that pass the filters.\n",
                        format_count(profile->samples_taken).text,
                        format_count(profile->samples_recorded).text);
+    terminal_scope(terminal, &profile->notes);
     fputc('\n', terminal->stream);
 }
 
@@ -96,7 +97,7 @@ void print_view(const struct table *table, const struct view_options *options,
 void print_omitted(size_t count, const struct view_options *options,
                    const struct terminal *terminal)
 {
-    if (count && !options->quiet)
+    if (count && options->verbosity != VERBOSITY_QUIET)
         terminal_print(terminal, STYLE_DIM, "… and %s more; --percent-limit 0 shows all.\n",
                        format_count(count).text);
 }

@@ -5,7 +5,8 @@
 #include "profile/profile.h"
 
 struct view_options {
-    bool show_samples, show_period, hide_total, whole_names, quiet;
+    bool show_samples, show_period, hide_total, whole_names;
+    enum verbosity verbosity;
     double percent_limit; /* rows with a smaller share are left out */
     size_t row_limit;     /* or 0 */
 };

@@ -55,11 +55,13 @@ static struct event_layout make_layout(struct script *script, const struct repla
             trace_printer_new(&replay->reader.header, sample->event, sample->sample->raw,
                               replay->chains.spaces, &replay->notes);
     if (layout.fields & FIELD_CPU && !(attr->sample_type & PERF_SAMPLE_CPU))
-        notes_add(&replay->notes, NO_CPUS_NOTE);
+        notes_add(&replay->notes, NOTE_CAVEAT, "no-cpus", NO_CPUS_NOTE);
     if (layout.fields & FIELD_ADDR && !(attr->sample_type & PERF_SAMPLE_ADDR))
-        notes_add(&replay->notes, "Samples have no data addresses, so addr is 0.");
+        notes_add(&replay->notes, NOTE_CAVEAT, "no-addresses",
+                  "Samples have no data addresses, so addr is 0.");
     if (layout.fields & FIELD_WEIGHT && !(attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE))
-        notes_add(&replay->notes, "Samples have no weights, so weight is 0.");
+        notes_add(&replay->notes, NOTE_CAVEAT, "no-weights",
+                  "Samples have no weights, so weight is 0.");
     return layout;
 }
 
@@ -218,7 +220,7 @@ static void add_notes(const struct script *script)
     note_emptiness(&replay->notes, replay->samples_seen, script->samples_taken);
     VEC_EACH(event, &replay->reader.header.events)
         if (replay->options->filter.cpus && !(event->attr.sample_type & PERF_SAMPLE_CPU))
-            notes_add(&replay->notes, NO_CPUS_NOTE);
+            notes_add(&replay->notes, NOTE_CAVEAT, "no-cpus", NO_CPUS_NOTE);
     if (script->fields_shown & FIELD_SRCLINE || script->options->naming.lines)
         note_absent_binaries(replay->binaries, &replay->notes);
 }

@@ -121,9 +121,9 @@ static void print_file(struct profile *profile, const struct source_view *source
     listing.file = (source->symfs ? open_source(source->symfs, hot->file) : NULL)
                        ?: open_source("", hot->file);
     if (!listing.file)
-        notes_add(&profile->notes,
-                  "%s cannot be read; --symfs names a folder that holds it under that path.",
-                  hot->file);
+        notes_add_on(&profile->notes, NOTE_CAVEAT, "no-source", hot->file,
+                     "%s cannot be read; --symfs names a folder that holds it under that path.",
+                     hot->file);
     table_column(&listing.table, COLUMN_NUMBER, "Self");
     table_column(&listing.table, COLUMN_NUMBER, "Total");
     add_weight_columns(&listing.table);

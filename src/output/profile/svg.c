@@ -166,7 +166,8 @@ void svg_write(FILE *stream, const struct profile *profile, uint32_t event)
     lay_out(&picture);
     size_t rows = picture.boxes.len ? picture.boxes.at[picture.boxes.len - 1].depth + 1 : 0;
     size_t y = HEADING_HEIGHT + rows * ROW_HEIGHT;
-    size_t height = y + profile->notes.texts.len * ROW_HEIGHT + MARGIN;
+    struct notes shown = notes_by_weight(&profile->notes, NOTE_SCOPE);
+    size_t height = y + shown.list.len * ROW_HEIGHT + MARGIN;
 
     fprintf(stream,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -178,8 +179,9 @@ void svg_write(FILE *stream, const struct profile *profile, uint32_t event)
     write_heading(&picture, event);
     VEC_EACH(box, &picture.boxes)
         write_box(&picture, box);
-    VEC_EACH(note, &profile->notes.texts)
-        write_line(stream, y += ROW_HEIGHT, "fill=\"#8a5a00\"", *note);
+    VEC_EACH(note, &shown.list)
+        write_line(stream, y += ROW_HEIGHT, "fill=\"#8a5a00\"", note->text);
+    notes_free(&shown);
     fputs("</svg>\n", stream);
     VEC_FREE(&picture.boxes);
     tree_free(&picture.tree);

@@ -109,8 +109,9 @@ struct trace_printer *trace_printer_new(const struct header *header,
         return printer;
     }
     trace_printer_free(printer);
-    notes_add(notes, "The recording has no usable format for %s, so its fields are shown as bytes.",
-              event->name);
+    notes_add_on(notes, NOTE_CAVEAT, "no-trace-format", event->name,
+                 "The recording has no usable format for %s, so its fields are shown as bytes.",
+                 event->name);
     return NULL;
 }
 

@@ -96,7 +96,7 @@ void tree_print(const struct profile *profile, const struct tree_options *shape,
 {
     struct tree_printer view = {
         .profile = profile, .shape = shape, .options = options, .terminal = terminal};
-    view.table.hide_titles = options->quiet;
+    view.table.hide_titles = options->verbosity == VERBOSITY_QUIET;
     table_column(&view.table, COLUMN_NUMBER, shape->inverted ? "Share" : "Total");
     table_column(&view.table, COLUMN_NUMBER, "Self");
     add_weight_columns(&view.table);

@@ -176,9 +176,7 @@ void explanation_print(const struct explanation *explanation, const struct termi
         terminal_print(terminal, STYLE_BLUE, "\nChanges\n");
     VEC_EACH(reason, &explanation->plan->reasons)
         terminal_paragraph(terminal, STYLE_PLAIN, "  - ", *reason);
-    if (explanation->notes.texts.len)
-        fputc('\n', terminal->stream);
-    terminal_notes(terminal, &explanation->notes);
+    terminal_notes(terminal, "\n", &explanation->notes, VERBOSITY_VERBOSE);
 }
 
 static json_t *json_hex(uint64_t value)

@@ -35,8 +35,11 @@ void sections_table(const struct sections *sections, struct table *table)
 
 void sections_notes(const struct sections *sections, const struct notes *notes)
 {
-    VEC_EACH(text, &notes->texts)
-        sections_line(sections, STYLE_YELLOW, "note: ", *text);
+    struct notes shown = notes_by_weight(notes, NOTE_SCOPE);
+    VEC_EACH(note, &shown.list)
+        sections_line(sections, STYLE_YELLOW,
+                      note->weight == NOTE_SCOPE ? "" : "note: ", note->text);
+    notes_free(&shown);
 }
 
 void sections_add_label(struct table *table, const struct quantity *quantity)

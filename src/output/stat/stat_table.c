@@ -237,16 +237,23 @@ static void print_times(const struct result *result, const struct terminal *term
     fputc('\n', stream);
 }
 
-void stat_table_print_ending(const struct result *result, const struct terminal *terminal)
+static void print_ending(const struct result *result, bool has_heading, enum verbosity verbosity,
+                         const struct terminal *terminal)
 {
     print_regions(result, terminal);
     print_times(result, terminal);
-    if (result->notes.texts.len)
-        fputc('\n', terminal->stream);
-    terminal_notes(terminal, &result->notes);
+    if (!has_heading)
+        terminal_scope(terminal, &result->notes);
+    terminal_notes(terminal, "\n", &result->notes, verbosity);
 }
 
-void stat_table_print(const struct result *result, const char *subject,
+void stat_table_print_ending(const struct result *result, enum verbosity verbosity,
+                             const struct terminal *terminal)
+{
+    print_ending(result, false, verbosity, terminal);
+}
+
+void stat_table_print(const struct result *result, const char *subject, enum verbosity verbosity,
                       const struct terminal *terminal)
 {
     char *text = printable(subject, "");
@@ -258,8 +265,9 @@ void stat_table_print(const struct result *result, const char *subject,
     if (result->runs > 1)
         fprintf(terminal->stream, ", mean of %s runs", format_count(result->runs).text);
     fputs(":\n", terminal->stream);
+    terminal_scope(terminal, &result->notes);
     print_counts(result, "", true, terminal);
-    stat_table_print_ending(result, terminal);
+    print_ending(result, true, verbosity, terminal);
 }
 
 void stat_table_print_interval(const struct result *interval, uint64_t at_ns,

@@ -95,8 +95,27 @@ void terminal_paragraph(const struct terminal *terminal, enum style style, const
     free(safe);
 }
 
-void terminal_notes(const struct terminal *terminal, const struct notes *notes)
+void terminal_scope(const struct terminal *terminal, const struct notes *notes)
 {
-    VEC_EACH(text, &notes->texts)
-        terminal_paragraph(terminal, STYLE_YELLOW, "note: ", *text);
+    VEC_EACH(note, &notes->list)
+        if (note->weight == NOTE_SCOPE)
+            terminal_paragraph(terminal, STYLE_PLAIN, "", note->text);
+}
+
+void terminal_notes(const struct terminal *terminal, const char *before, const struct notes *notes,
+                    enum verbosity verbosity)
+{
+    static const enum note_weight lightest[] = {[VERBOSITY_QUIET] = NOTE_INCOMPLETE,
+                                                [VERBOSITY_NORMAL] = NOTE_CAVEAT,
+                                                [VERBOSITY_VERBOSE] = NOTE_DETAIL};
+    struct notes shown = notes_by_weight(notes, lightest[verbosity]);
+    VEC_EACH(note, &shown.list) {
+        if (note->weight == NOTE_SCOPE)
+            continue;
+        fputs(before, terminal->stream);
+        before = "";
+        terminal_paragraph(terminal, note->weight == NOTE_DETAIL ? STYLE_DIM : STYLE_YELLOW,
+                           "note: ", note->text);
+    }
+    notes_free(&shown);
 }

@@ -10,6 +10,8 @@
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_GREEN, STYLE_YELLOW, STYLE_BLUE };
 
+enum verbosity { VERBOSITY_NORMAL, VERBOSITY_QUIET, VERBOSITY_VERBOSE };
+
 struct terminal {
     FILE *stream;
     size_t columns; /* 0 for a file or a pipe, where nothing is cut or wrapped */
@@ -26,7 +28,12 @@ void terminal_print(const struct terminal *terminal, enum style style, const cha
 void terminal_paragraph(const struct terminal *terminal, enum style style, const char *label,
                         const char *text);
 
-void terminal_notes(const struct terminal *terminal, const struct notes *notes);
+/* For a heading: the notes that say what the numbers cover. */
+void terminal_scope(const struct terminal *terminal, const struct notes *notes);
+
+/* The other notes, as far as `verbosity` wants them. Unless there is none, `before` comes first. */
+void terminal_notes(const struct terminal *terminal, const char *before, const struct notes *notes,
+                    enum verbosity verbosity);
 
 /* The columns that printable text takes, and how many of its bytes fit in `columns`. */
 size_t text_columns(const char *text);

@@ -44,25 +44,28 @@ void probe_explain(const struct probe *probe, struct notes *notes)
 {
     const char *name = probe->function;
     if (probe->uprobe_refused == -EACCES || probe->uprobe_refused == -EPERM)
-        notes_add(notes, "Uprobes need CAP_SYS_ADMIN, so execute breakpoints stood in for them.");
+        notes_add(notes, NOTE_DETAIL, "no-uprobes",
+                  "Uprobes need CAP_SYS_ADMIN, so execute breakpoints stood in for them.");
     else if (probe->uprobe_refused)
-        notes_add(notes,
-                  "The kernel refused a uprobe on %s (%s), so an execute breakpoint stood in.",
-                  name, strerror(-probe->uprobe_refused));
+        notes_add_on(notes, NOTE_DETAIL, "uprobe-refused", name,
+                     "The kernel refused a uprobe on %s (%s), so an execute breakpoint stood in.",
+                     name, strerror(-probe->uprobe_refused));
     if (probe->threads_left)
-        notes_add(notes, "%s went unwatched on %s, which had no breakpoint or descriptor to spare.",
-                  name, format_counted(probe->threads_left, "thread", "threads").text);
+        notes_add_on(notes, NOTE_INCOMPLETE, "unwatched-threads", name,
+                     "%s went unwatched on %s, which had no breakpoint or descriptor to spare.",
+                     name, format_counted(probe->threads_left, "thread", "threads").text);
     else if (probe->wanted && !probe->threads_set && probe->place.mapped_as)
-        notes_add(notes, "%s went unwatched: no thread had %s mapped when it started%s.", name,
-                  probe->place.mapped_as,
-                  probe->place.loaded_late ? ", and only a uprobe can wait for a library" : "");
+        notes_add_on(notes, NOTE_INCOMPLETE, "unmapped-function", name,
+                     "%s went unwatched: no thread had %s mapped when it started%s.", name,
+                     probe->place.mapped_as,
+                     probe->place.loaded_late ? ", and only a uprobe can wait for a library" : "");
     if (probe->starts_late && probe->role == COUNTS_CALLS)
-        notes_add(
-            notes,
+        notes_add_on(
+            notes, NOTE_DETAIL, "first-instruction", name,
             "What the first instruction of %s does is not counted, as a uprobe had to be used.",
             name);
     if (probe->place.entry.also_inlined)
-        notes_add(notes,
-                  "%s is also inlined into some of its callers, and those calls are not seen.",
-                  name);
+        notes_add_on(notes, NOTE_INCOMPLETE, "inlined-calls", name,
+                     "%s is also inlined into some of its callers, and those calls are not seen.",
+                     name);
 }

@@ -157,15 +157,16 @@ static void note_never_opened(const struct gate *gate, struct run_outcome *outco
 {
     const struct gate_options *options = gate->options;
     if (options->windows.len)
-        notes_add(&outcome->notes,
+        notes_add(&outcome->notes, NOTE_INCOMPLETE, "never-opened",
                   "Nothing was measured: the run ended after %s, before the delay of %s.",
                   format_duration((double)outcome->elapsed_ns).text,
                   format_duration((double)options->windows.at[0].open_ns).text);
     else if (options->start_at)
-        notes_add(&outcome->notes,
+        notes_add(&outcome->notes, NOTE_INCOMPLETE, "never-opened",
                   "Nothing was measured: the function of --start-at was never called.");
     else
-        notes_add(&outcome->notes, "Nothing was measured: the gate started closed, and %s.",
+        notes_add(&outcome->notes, NOTE_INCOMPLETE, "never-opened",
+                  "Nothing was measured: the gate started closed, and %s.",
                   options->control ? "no `enable` came through --control"
                                    : "no call of prctl(PR_TASK_PERF_EVENTS_ENABLE) or "
                                      "tacho_enable() opened it");
@@ -188,7 +189,7 @@ static void note_sources(unsigned sources, struct run_outcome *outcome)
     if (outcome->open_ns_known)
         snprintf(span, sizeof span, "%s of %s", format_duration((double)outcome->open_ns).text,
                  format_duration((double)outcome->elapsed_ns).text);
-    notes_add(&outcome->notes, "Measured %s, gated by %s.", span, list);
+    notes_add(&outcome->notes, NOTE_SCOPE, "gated", "Measured %s, gated by %s.", span, list);
 }
 
 void gate_describe(const struct gate *gate, bool on_tasks, struct run_outcome *outcome)

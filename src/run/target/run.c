@@ -66,7 +66,7 @@ static void note_lost_track(struct run_outcome *outcome)
     if (!outcome->usage_is_of_span || !outcome->cpu_ns_known ||
         used_ns < 4 * outcome->cpu_ns + 20 * NS_PER_MS)
         return;
-    notes_add(&outcome->notes,
+    notes_add(&outcome->notes, NOTE_INCOMPLETE, "unmeasurable-program",
               "The counters saw only %s of the %s of CPU time that the command used: the kernel "
               "stops measuring a program that is setuid or unreadable. Run tacho as its owner.",
               format_duration((double)outcome->cpu_ns).text, format_duration((double)used_ns).text);
@@ -110,7 +110,8 @@ static void time_out(struct run *run)
 {
     end_early(run, SIGTERM, false);
     if (run->outcome.cut_short)
-        notes_add(&run->outcome.notes, "--timeout ended the command before it had finished.");
+        notes_add(&run->outcome.notes, NOTE_CAVEAT, "timeout",
+                  "--timeout ended the command before it had finished.");
 }
 
 /* A command that takes no hint is asked once more, and then left: killing it could lose work. */
@@ -120,7 +121,7 @@ static void lose_patience(struct run *run)
         interrupt(run, SIGTERM, false);
         return;
     }
-    notes_add(&run->outcome.notes,
+    notes_add(&run->outcome.notes, NOTE_INCOMPLETE, "still-running",
               "The command did not end on SIGTERM, and is still running as %d.",
               run->target.child.pid);
     run->outcome.exit_status = EXIT_SIGNAL_BASE + SIGTERM;
@@ -177,9 +178,9 @@ static void obey_control(void *context, enum control_word word, const char *text
         run_switch(run, GATE_CONTROL, word == CONTROL_ENABLE);
     else if (word == CONTROL_STOP)
         interrupt(run, SIGTERM, false);
-    else if (word == CONTROL_UNKNOWN && run->outcome.notes.texts.len < MOST_NOTES)
-        notes_add(&run->outcome.notes,
-                  "--control ignored '%s': it knows enable, disable, ping and stop.", text);
+    else if (word == CONTROL_UNKNOWN && run->outcome.notes.list.len < MOST_NOTES)
+        notes_add_on(&run->outcome.notes, NOTE_CAVEAT, "unknown-control", text,
+                     "--control ignored '%s': it knows enable, disable, ping and stop.", text);
 }
 
 static bool on_control(void *context)
@@ -207,7 +208,8 @@ static int listen_for_prctl(struct run *run, struct tacho_error *error)
         *error = cause;
         return cause.code;
     }
-    notes_add_error(&run->outcome.notes, "Only the main thread's prctl calls count", &cause);
+    notes_add_error(&run->outcome.notes, NOTE_INCOMPLETE, "main-thread-prctl",
+                    "Only the main thread's prctl calls count", &cause);
     run->prctl = PRCTL_MAIN;
     return 0;
 }
@@ -329,7 +331,7 @@ int run_start(struct run *run, struct tacho_error *error)
 {
     size_t latecomers = run->options->target.no_inherit ? 0 : target_latecomers(&run->target);
     if (latecomers)
-        notes_add(&run->outcome.notes,
+        notes_add(&run->outcome.notes, NOTE_INCOMPLETE, "late-threads",
                   "%zu of the threads started while tacho was attaching, and may be left out.",
                   latecomers);
 

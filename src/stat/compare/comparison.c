@@ -46,10 +46,10 @@ void comparison_add_result(struct comparison *comparison, size_t index, const st
         }
     }
     VEC_FREE(&quantities.list);
-    note_kinds_add(&contender->notes, &result->notes, rounds);
+    note_merger_add(&contender->notes, &result->notes, rounds);
     if (result->exit_status)
-        notes_add(&comparison->notes, "%s ended with status %d.", contender->label,
-                  result->exit_status);
+        notes_add_on(&comparison->notes, NOTE_CAVEAT, "exit-status", contender->label,
+                     "%s ended with status %d.", contender->label, result->exit_status);
 }
 
 static struct estimate estimate_for(const struct contender *contender, size_t row)
@@ -87,10 +87,13 @@ static void fill_unentered(struct comparison *comparison, struct contender *cont
     for (size_t round = 0; entered && round < rounds; round++)
         if (!(calls[round] > 0))
             series->values.at[round] = 0;
-    if (row == calls_row && entered && entered < rounds)
-        notes_add(&comparison->notes,
-                  "%s entered \"%s\" in %zu of its %zu runs; the others count as 0 there.",
-                  contender->label, region, entered, rounds);
+    if (row != calls_row || !entered || entered == rounds)
+        return;
+    char *subject = text_format("%s in %s", region, contender->label);
+    notes_add_on(&comparison->notes, NOTE_CAVEAT, "entered-in-some-runs", subject,
+                 "%s entered \"%s\" in %zu of its %zu runs; the others count as 0 there.",
+                 contender->label, region, entered, rounds);
+    free(subject);
 }
 
 /* Returns how many changes there are to judge. */
@@ -119,8 +122,9 @@ static void note_missing_errors(struct comparison *comparison, const struct cont
 {
     for (size_t row = 0; row < comparison->rows.list.len; row++)
         if (lacks_error(comparison->contenders.at, row) && lacks_error(other, row))
-            notes_add(&comparison->notes, "Some means were saved without their error, and so have "
-                                          "no verdict. Save them again with tacho stat -r 10.");
+            notes_add(&comparison->notes, NOTE_CAVEAT, "no-saved-error",
+                      "Some means were saved without their error, and so have "
+                      "no verdict. Save them again with tacho stat -r 10.");
 }
 
 static void note_limits(struct comparison *comparison, const struct contender *other)
@@ -128,11 +132,13 @@ static void note_limits(struct comparison *comparison, const struct contender *o
     const struct contender *first = comparison->contenders.at;
     struct notes *notes = &comparison->notes;
     if (first->runs < 2 && other->runs < 2)
-        notes_add(notes, "A single run tells nothing of the noise, so there is no verdict. Give "
-                         "more --runs, or save results with tacho stat -r 10.");
+        notes_add(notes, NOTE_CAVEAT, "single-run",
+                  "A single run tells nothing of the noise, so there is no verdict. Give "
+                  "more --runs, or save results with tacho stat -r 10.");
     else if (first->saved || other->saved)
-        notes_add(notes, "A saved result was not run in turns with the others, so a change in the "
-                         "machine's speed since then passes for a change in the command.");
+        notes_add(notes, NOTE_CAVEAT, "saved-result",
+                  "A saved result was not run in turns with the others, so a change in the "
+                  "machine's speed since then passes for a change in the command.");
     if ((first->saved && first->runs > 1) || (other->saved && other->runs > 1))
         note_missing_errors(comparison, other);
     note_unlike_spans(first->label, first->span, other->label, other->span, notes);
@@ -145,7 +151,8 @@ static void note_unknown_usage(struct comparison *comparison, const struct conte
         const struct quantity *quantity = &comparison->rows.list.at[row];
         const struct series *series = &contender->series.at[row];
         if (quantity->kind == QUANTITY_USAGE && isnan(series->median) && series->unknown)
-            notes_add(&comparison->notes, "%s %s.", quantity->name, series->unknown);
+            notes_add_on(&comparison->notes, NOTE_INCOMPLETE, "unknown-usage", quantity->name,
+                         "%s %s.", quantity->name, series->unknown);
     }
 }
 
@@ -162,10 +169,12 @@ static void note_absent_regions(struct comparison *comparison, const struct cont
         count++;
     }
     if (count == 1)
-        notes_add(&comparison->notes, "%s has no region \"%s\".", contender->label, first);
+        notes_add_on(&comparison->notes, NOTE_CAVEAT, "lacks-regions", contender->label,
+                     "%s has no region \"%s\".", contender->label, first);
     else if (count)
-        notes_add(&comparison->notes, "%s lacks %zu of the regions, such as \"%s\".",
-                  contender->label, count, first);
+        notes_add_on(&comparison->notes, NOTE_CAVEAT, "lacks-regions", contender->label,
+                     "%s lacks %zu of the regions, such as \"%s\".", contender->label, count,
+                     first);
 }
 
 static void note_absent_events(struct comparison *comparison, const struct contender *contender)
@@ -178,8 +187,9 @@ static void note_absent_events(struct comparison *comparison, const struct conte
             text_append(&names, ", ", "%s", quantity->name);
     }
     if (*names)
-        notes_add(&comparison->notes, "%s has no total of %s. Give every side the same -e.",
-                  contender->label, names);
+        notes_add_on(&comparison->notes, NOTE_INCOMPLETE, "lacks-totals", contender->label,
+                     "%s has no total of %s. Give every side the same -e.", contender->label,
+                     names);
     free(names);
 }
 
@@ -196,7 +206,7 @@ void comparison_judge(struct comparison *comparison, double tolerance)
     struct change_rules rules = {COMPARISON_RISK / 2 / (double)MAX(changes, 1), tolerance, 0};
     const struct contender *first = comparison->contenders.at;
     VEC_EACH(contender, &comparison->contenders) {
-        note_kinds_tell(&contender->notes, "run", contender->label, &comparison->notes);
+        note_merger_tell(&contender->notes, "run", contender->label, &comparison->notes);
         note_unknown_usage(comparison, contender);
         note_absent_events(comparison, contender);
         note_absent_regions(comparison, contender);
@@ -237,8 +247,11 @@ bool comparison_check_budgets(const struct comparison *comparison, const struct 
             if (budget->relative && contender == first && !budgets->baseline)
                 continue;
             char *problem = budget_check(budget, &medians, &baseline);
-            if (problem)
-                notes_add(broken, "%s: %s", contender->label, problem);
+            if (problem) {
+                char *line = text_format("%s: %s", contender->label, problem);
+                notes_add_on(broken, NOTE_INCOMPLETE, "broken-budget", line, "%s", line);
+                free(line);
+            }
             all_hold = all_hold && !problem;
             free(problem);
         }
@@ -254,7 +267,7 @@ void comparison_free(struct comparison *comparison)
         VEC_EACH(series, &contender->series)
             VEC_FREE(&series->values);
         VEC_FREE(&contender->series);
-        note_kinds_free(&contender->notes);
+        note_merger_free(&contender->notes);
     }
     VEC_FREE(&comparison->contenders);
     quantity_rows_free(&comparison->rows);

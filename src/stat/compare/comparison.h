@@ -4,7 +4,7 @@
 #include "stat/compare/statistics.h"
 #include "stat/result/budget.h"
 #include "stat/result/rows.h"
-#include "support/note_kinds.h"
+#include "support/note_merger.h"
 
 /* At most this share of comparisons of equal commands have a verdict of better or worse. */
 #define COMPARISON_RISK 0.05
@@ -26,7 +26,7 @@ struct contender {
     enum result_span span; /* the narrowest of its runs */
     uint64_t runs;
     VEC(struct series) series; /* by row */
-    struct note_kinds notes;
+    struct note_merger notes;
 };
 
 /* All zero is empty. */

@@ -133,7 +133,8 @@ static int run_rounds(struct contest *contest)
         int status = take_turn(contest, &rounds->entrants.at[(turn + round) % count],
                                round >= rounds->warmups);
         if (status == -EINTR && round > rounds->warmups) {
-            notes_add(&contest->comparison->notes, "Interrupted after %ju of the %ju rounds.",
+            notes_add(&contest->comparison->notes, NOTE_INCOMPLETE, "interrupted",
+                      "Interrupted after %ju of the %ju rounds.",
                       (uintmax_t)(round - rounds->warmups), (uintmax_t)rounds->runs);
             return 0;
         }

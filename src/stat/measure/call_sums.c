@@ -77,11 +77,12 @@ static void note_cost(const struct call_sums *sums, size_t width, const char *na
     for (size_t i = 0; i + 1 < width; i++)
         cpu_ns = MAX(cpu_ns, (double)sums->events[i].inclusive.enabled_ns);
     if (cpu_ns > 0 && cost_ns > share_that_matters * cpu_ns)
-        notes_add(notes,
-                  "The probes' own cost is %s or more a call of %s, %.0f%% of its CPU time. It is "
-                  "in times and kernel-mode counts; counts of user mode (:u) leave it out.",
-                  format_duration(cost_ns / (double)sums->calls).text, name,
-                  MIN(100, 100 * cost_ns / cpu_ns));
+        notes_add_on(
+            notes, NOTE_CAVEAT, "probe-cost", name,
+            "The probes' own cost is %s or more a call of %s, %.0f%% of its CPU time. It is "
+            "in times and kernel-mode counts; counts of user mode (:u) leave it out.",
+            format_duration(cost_ns / (double)sums->calls).text, name,
+            MIN(100, 100 * cost_ns / cpu_ns));
 }
 
 void call_sums_explain(const struct call_sums *sums, size_t width, const char *name,
@@ -90,21 +91,23 @@ void call_sums_explain(const struct call_sums *sums, size_t width, const char *n
     if (sums->calls)
         note_cost(sums, width, name, notes);
     if (sums->abandoned)
-        notes_add(notes,
-                  "%s of the calls of %s did not return, and are not counted: an exception, "
-                  "longjmp, or the end of the thread or the run came first.",
-                  format_count(sums->abandoned).text, name);
+        notes_add_on(notes, NOTE_INCOMPLETE, "abandoned-calls", name,
+                     "%s of the calls of %s did not return, and are not counted: an exception, "
+                     "longjmp, or the end of the thread or the run came first.",
+                     format_count(sums->abandoned).text, name);
     if (sums->hidden)
-        notes_add(
-            notes,
+        notes_add_on(
+            notes, NOTE_INCOMPLETE, "hidden-calls", name,
             "%s more of the calls of %s came from deeper in the stack than one of those. They were "
             "taken for its recursion, and are not counted either.",
             format_count(sums->hidden).text, name);
     if (sums->missed)
-        notes_add(notes,
-                  "%s of the calls of %s are not counted: no hardware breakpoint was left to catch "
-                  "their return. Name fewer functions.",
-                  format_count(sums->missed).text, name);
+        notes_add_on(
+            notes, NOTE_INCOMPLETE, "missed-calls", name,
+            "%s of the calls of %s are not counted: no hardware breakpoint was left to catch "
+            "their return. Name fewer functions.",
+            format_count(sums->missed).text, name);
     if (!sums->calls && !sums->abandoned && !sums->missed)
-        notes_add(notes, "No call of %s was seen while measuring.", name);
+        notes_add_on(notes, NOTE_CAVEAT, "no-calls", name,
+                     "No call of %s was seen while measuring.", name);
 }

@@ -169,8 +169,8 @@ void run_counters_report(struct run_counters *counters, enum report_span span, d
     for (size_t site = 0; site < counters->sites.list.len; site++) {
         int code = counter_set_read_site(counters->set, site, readings);
         if (code < 0)
-            notes_add(&result->notes, "Some counters could not be read, and are left out: %s.",
-                      strerror(-code));
+            notes_add(&result->notes, NOTE_INCOMPLETE, "unread-counters",
+                      "Some counters could not be read, and are left out: %s.", strerror(-code));
         take_span(&report, site, readings);
         add_readings(&result->counts, readings);
         if (counters->site_labels[site])

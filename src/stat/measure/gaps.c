@@ -62,16 +62,16 @@ static void fill_from_usage(const struct event *event, const struct run_outcome 
         uint64_t ns = event->tool == TOOL_USER_TIME ? usage->user_ns : usage->system_ns;
         *reading = exact_reading(ns, outcome->elapsed_ns);
     } else if (is_time) {
-        notes_add(notes,
+        notes_add(notes, NOTE_INCOMPLETE, "usage-of-whole-run",
                   "user_time and system_time are known only for the whole of a command's run. "
                   "task-clock follows the gate.");
     } else if (is_context_switches(event) && reading->status == TACHO_DENIED &&
                outcome->usage_is_of_span && !usage_misses_processes(outcome)) {
         *reading = exact_reading(usage->context_switches, outcome->cpu_ns);
-        notes_add(notes,
-                  "%s comes from rusage, which needs no privilege, but leaves out "
-                  "any process that was not waited for.",
-                  event->name);
+        notes_add_on(notes, NOTE_DETAIL, "from-usage", event->name,
+                     "%s comes from rusage, which needs no privilege, but leaves out "
+                     "any process that was not waited for.",
+                     event->name);
     }
 }
 
@@ -84,16 +84,18 @@ static void explain_modes(const struct event *event, const struct tacho_reading 
     const struct encoding *encoding = event->encodings;
     const struct perf_event_attr *attr = &encoding->attr;
     if (encoding_is_clock(encoding) && (attr->exclude_user || attr->exclude_kernel))
-        notes_add(notes,
-                  "%s is all CPU time: a clock's count ignores modes. "
-                  "user_time and system_time tell them apart.",
-                  event->name);
+        notes_add_on(notes, NOTE_CAVEAT, "clock-ignores-modes", event->name,
+                     "%s is all CPU time: a clock's count ignores modes. "
+                     "user_time and system_time tell them apart.",
+                     event->name);
     else if (attr->exclude_kernel && encoding_counts_only_in_kernel(encoding))
-        notes_add(notes, "%s is always 0: it happens in the kernel, which its modifier leaves out.",
-                  event->name);
+        notes_add_on(notes, NOTE_CAVEAT, "kernel-only", event->name,
+                     "%s is always 0: it happens in the kernel, which its modifier leaves out.",
+                     event->name);
     else if (attr->exclude_kernel && attr->type == PERF_TYPE_TRACEPOINT && !reading->value)
-        notes_add(notes, "Without kernel mode, only tracepoints of system calls and uprobes can "
-                         "count: others fire in the kernel, and give 0.");
+        notes_add(notes, NOTE_CAVEAT, "kernel-tracepoints",
+                  "Without kernel mode, only tracepoints of system calls and uprobes can "
+                  "count: others fire in the kernel, and give 0.");
 }
 
 static void explain_failures(const struct counter_set *set, const struct event_list *events,
@@ -111,7 +113,7 @@ static void explain_failures(const struct counter_set *set, const struct event_l
             told[i] |= alike[i];
         }
         char *names = list_names(events, alike);
-        notes_add_error(&result->notes, names, cause);
+        notes_add_error(&result->notes, NOTE_INCOMPLETE, "cannot-count", names, cause);
         free(names);
     }
     free(alike);
@@ -120,7 +122,8 @@ static void explain_failures(const struct counter_set *set, const struct event_l
 
 /* Notes the events of one status that were switched on, if there are any. */
 static void explain_status(const struct event_list *events, enum tacho_status status,
-                           const char *explanation, struct result *result)
+                           enum note_weight weight, const char *key, const char *explanation,
+                           struct result *result)
 {
     bool *chosen = allocate(events->events.len, sizeof *chosen);
     for (size_t i = 0; i < events->events.len; i++) {
@@ -129,7 +132,7 @@ static void explain_status(const struct event_list *events, enum tacho_status st
     }
     char *names = list_names(events, chosen);
     if (*names)
-        notes_add(&result->notes, "%s: %s", names, explanation);
+        notes_add_on(&result->notes, weight, key, names, "%s: %s", names, explanation);
     free(names);
     free(chosen);
 }
@@ -149,22 +152,23 @@ void gaps_fill_and_explain(const struct counter_set *set, const struct event_lis
     }
     if (usage_misses_processes(outcome))
         notes_add(
-            &result->notes,
+            &result->notes, NOTE_INCOMPLETE, "unwaited-processes",
             "The command seems not to have waited for some of its processes. "
             "They are in the events' counts, but not in user and system time or peak memory.");
     explain_failures(set, events, result);
-    const char *note;
+    const struct note *note;
     for (size_t i = 0; (note = counter_set_note(set, i)); i++)
-        notes_add(&result->notes, "%s", note);
-    explain_status(events, TACHO_SCALED,
+        notes_add_copy(&result->notes, note);
+    explain_status(events, TACHO_SCALED, NOTE_CAVEAT, "scaled",
                    "estimated, as there were more events than counters. "
                    "Count fewer, or use --no-multiplex.",
                    result);
     explain_status(
-        events, TACHO_NOT_COUNTED,
+        events, TACHO_NOT_COUNTED, NOTE_INCOMPLETE, "not-counted",
         "never got a counter. The run may be too short for so many events to take turns, "
         "which --no-multiplex avoids; tacho doctor shows what else holds counters.",
         result);
     if (nothing_ran(outcome))
-        notes_add(&result->notes, "The target did not run at all while it was being measured.");
+        notes_add(&result->notes, NOTE_CAVEAT, "idle-target",
+                  "The target did not run at all while it was being measured.");
 }

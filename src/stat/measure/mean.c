@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "support/memory.h"
-#include "support/note_kinds.h"
+#include "support/note_merger.h"
 
 /* Welford's running sum of squares. The mean comes from the sum, so that a whole one is exact. */
 struct average {
@@ -138,11 +138,11 @@ static void add_mean_times(struct result *mean, const struct result *runs, size_
 
 static void add_notes(struct result *mean, const struct result *runs, size_t count)
 {
-    struct note_kinds kinds = {0};
+    struct note_merger merger = {0};
     for (size_t run = 0; run < count; run++)
-        note_kinds_add(&kinds, &runs[run].notes, run + 1);
-    note_kinds_tell(&kinds, "run", NULL, &mean->notes);
-    note_kinds_free(&kinds);
+        note_merger_add(&merger, &runs[run].notes, run + 1);
+    note_merger_tell(&merger, "run", NULL, &mean->notes);
+    note_merger_free(&merger);
 }
 
 struct result result_mean(const struct result *runs, size_t count)
@@ -166,6 +166,7 @@ struct result result_mean(const struct result *runs, size_t count)
                 add_mean_region(&mean, region, runs, count);
     }
     if (failed)
-        notes_add(&mean.notes, "The command failed in %zu of the %zu runs.", failed, count);
+        notes_add(&mean.notes, NOTE_CAVEAT, "failed-runs",
+                  "The command failed in %zu of the %zu runs.", failed, count);
     return mean;
 }

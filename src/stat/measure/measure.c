@@ -8,7 +8,7 @@
 #include "stat/measure/gaps.h"
 #include "stat/measure/regions.h"
 #include "support/memory.h"
-#include "support/note_kinds.h"
+#include "support/note_merger.h"
 
 struct pass {
     const struct measure_options *options;
@@ -138,12 +138,13 @@ static struct measurement report_pass(struct pass *pass)
     if (pass->thread_counts)
         thread_counts_report(pass->thread_counts, &result);
     if (!outcome->open_ns_known && (pass->thread_counts || channel_is_used(pass->channel)))
-        notes_add(&result.notes,
+        notes_add(&result.notes, NOTE_INCOMPLETE, "unseen-prctl",
                   "Only the totals follow those prctl calls: counts by region, function or thread "
                   "may be too high or too low. Use --prctl=all.");
     if (!outcome->open_ns_known && options->interval_ns)
-        notes_add(&result.notes, "From the first of those calls on, intervals have no "
-                                 "duration_time and no rates by wall time. Use --prctl=all.");
+        notes_add(&result.notes, NOTE_INCOMPLETE, "unseen-prctl-intervals",
+                  "From the first of those calls on, intervals have no "
+                  "duration_time and no rates by wall time. Use --prctl=all.");
     return (struct measurement){result, outcome->interrupted};
 }
 
@@ -192,7 +193,7 @@ static void take_event(struct result *into, struct result *from, size_t index)
     }
 }
 
-static int add_pass(struct measurement *sum, struct note_kinds *notes,
+static int add_pass(struct measurement *sum, struct note_merger *notes,
                     const struct measure_options *options, unsigned number,
                     struct tacho_error *error)
 {
@@ -203,7 +204,7 @@ static int add_pass(struct measurement *sum, struct note_kinds *notes,
         for (size_t i = 0; !more.interrupted && i < options->events->events.len; i++)
             if (counter_set_info(pass.counters.set, i)->pass == number)
                 take_event(&sum->result, &more.result, i);
-        note_kinds_add(notes, &more.result.notes, number);
+        note_merger_add(notes, &more.result.notes, number);
         sum->interrupted = more.interrupted;
         sum->result.cut_short |= more.result.cut_short;
         if (more.result.exit_status)
@@ -224,17 +225,19 @@ int measure_in_passes(struct measurement *out, const struct measure_options *opt
     if (passes < 2)
         return result;
 
-    struct note_kinds notes = {0};
-    note_kinds_add(&notes, &out->result.notes, 1);
+    struct note_merger notes = {0};
+    note_merger_add(&notes, &out->result.notes, 1);
     notes_free(&out->result.notes);
     for (unsigned number = 2; number <= passes && result == 0 && !out->interrupted; number++)
         result = add_pass(out, &notes, options, number, error);
-    note_kinds_tell(&notes, "pass", NULL, &out->result.notes);
-    note_kinds_free(&notes);
-    notes_add(&out->result.notes,
-              out->interrupted ? "Interrupted before all %u runs had counted their events."
-                               : "The events were counted in %u runs.",
-              passes);
+    note_merger_tell(&notes, "pass", NULL, &out->result.notes);
+    note_merger_free(&notes);
+    if (out->interrupted)
+        notes_add(&out->result.notes, NOTE_INCOMPLETE, "interrupted",
+                  "Interrupted before all %u runs had counted their events.", passes);
+    else
+        notes_add(&out->result.notes, NOTE_SCOPE, "passes", "The events were counted in %u runs.",
+                  passes);
     if (result < 0)
         result_free(&out->result);
     return result;

@@ -37,6 +37,6 @@ void regions_report(const struct channel *channel, const struct event_list *even
                     text_format("%.*s-%d", (int)sizeof own->comm, own->comm, own->tid);
     }
     VEC_EACH(note, &snapshot.notes)
-        notes_add(&result->notes, "%s", *note);
+        notes_add_copy(&result->notes, note);
     region_snapshot_free(&snapshot);
 }

@@ -35,7 +35,7 @@ struct thread_counts {
     bool gate_open;
     uint64_t gate_moves;
     VEC(struct counted_thread *) threads;
-    size_t uncounted_threads;
+    bool has_uncounted_threads;
     struct tacho_error failure;
     bool out_of_breakpoints;
 };
@@ -78,7 +78,7 @@ static void start_counting(struct counted_thread *thread)
         .sites = &site, .site_count = 1, .pass = counts->options.pass};
     int result = counter_set_open(&thread->set, counts->options.events, counts->options.machine,
                                   &options, &counts->failure);
-    counts->uncounted_threads += result < 0 && result != -ESRCH;
+    counts->has_uncounted_threads |= result < 0 && result != -ESRCH;
     for (size_t i = 0; result == 0 && i < counter_set_size(thread->set); i++) {
         const struct tacho_error *failure = counter_set_info(thread->set, i)->failure;
         counts->out_of_breakpoints |= failure && failure->code == -ENOSPC;
@@ -257,15 +257,12 @@ void thread_counts_report(const struct thread_counts *counts, struct result *res
     for (size_t function = 0; function < counts->options.function_count; function++)
         report_function(counts, function, result);
     if (counts->out_of_breakpoints)
-        notes_add(&result->notes,
+        notes_add(&result->notes, NOTE_INCOMPLETE, "no-second-breakpoint",
                   "Some mem: events have no count by thread or function, which takes "
                   "a second breakpoint for each. Ask for fewer.");
-    if (counts->uncounted_threads) {
-        char *subject =
-            text_format("%zu threads had no counters of their own", counts->uncounted_threads);
-        notes_add_error(&result->notes, subject, &counts->failure);
-        free(subject);
-    }
+    if (counts->has_uncounted_threads)
+        notes_add_error(&result->notes, NOTE_INCOMPLETE, "uncounted-threads",
+                        "Some threads had no counters of their own", &counts->failure);
 }
 
 void thread_counts_free(struct thread_counts *counts)

@@ -76,7 +76,7 @@ static void take_event(struct chooser *chooser, struct metric_input *input,
     input->seconds = event->kind == EVENT_TOOL;
     if (event->encoding_count && encoding_is_cpu_wide(event->encodings) &&
         !chooser->context->whole_cores)
-        notes_add(&chooser->metrics->notes,
+        notes_add(&chooser->metrics->notes, NOTE_CAVEAT, "package-events",
                   "A metric uses events that count a whole package, whatever runs on it. Give -a "
                   "so that its other events do too.");
 }
@@ -164,8 +164,9 @@ static int add_named(struct chooser *chooser, const char *name, struct tacho_err
         if (add_metric(chooser, definition, &cause) == 0)
             added++;
         else
-            notes_add(&chooser->metrics->notes, "Left out %.*s.", (int)strcspn(cause.message, "\n"),
-                      cause.message);
+            notes_add_on(&chooser->metrics->notes, NOTE_INCOMPLETE, "metric-left-out",
+                         cause.message, "Left out %.*s.", (int)strcspn(cause.message, "\n"),
+                         cause.message);
     }
     if (!first)
         return definitions_fail_unknown(&chooser->definitions, name, error);

@@ -115,23 +115,26 @@ static void note_unknown(const struct metrics *metrics, struct result *result, d
         if (++unknown > MOST_NOTES)
             continue;
         if (missing && result->never_opened)
-            notes_add(&result->notes, "%s is unknown, as the gate never opened.", metric->name);
+            notes_add_on(&result->notes, NOTE_INCOMPLETE, "unknown-metric", metric->name,
+                         "%s is unknown, as the gate never opened.", metric->name);
         else if (missing && strcasecmp(missing, DURATION_INPUT) == 0)
-            notes_add(&result->notes,
-                      "%s is unknown, as tacho did not see for how long the gate was open. If the "
-                      "program calls prctl, give --prctl=all.",
-                      metric->name);
+            notes_add_on(
+                &result->notes, NOTE_INCOMPLETE, "unknown-metric", metric->name,
+                "%s is unknown, as tacho did not see for how long the gate was open. If the "
+                "program calls prctl, give --prctl=all.",
+                metric->name);
         else if (missing)
-            notes_add(&result->notes, "%s is unknown, as %s was not counted.", metric->name,
-                      missing);
+            notes_add_on(&result->notes, NOTE_INCOMPLETE, "unknown-metric", metric->name,
+                         "%s is unknown, as %s was not counted.", metric->name, missing);
         else
-            notes_add(&result->notes,
-                      "%s is unknown: it divides by 0, "
-                      "or needs a fact about the machine that is not known.",
-                      metric->name);
+            notes_add_on(&result->notes, NOTE_INCOMPLETE, "unknown-metric", metric->name,
+                         "%s is unknown: it divides by 0, "
+                         "or needs a fact about the machine that is not known.",
+                         metric->name);
     }
     if (unknown > MOST_NOTES)
-        notes_add(&result->notes, "Metrics that are unknown besides: %zu.", unknown - MOST_NOTES);
+        notes_add(&result->notes, NOTE_INCOMPLETE, "more-unknown-metrics",
+                  "Metrics that are unknown besides: %zu.", unknown - MOST_NOTES);
 }
 
 static void note_odd_sums(struct result *result)
@@ -145,7 +148,7 @@ static void note_odd_sums(struct result *result)
             if (topdown_is_child(metric, NULL, node))
                 sum += metric->value;
         if (fabs(sum - 100) > TOLERATED_PERCENT)
-            notes_add(&result->notes,
+            notes_add(&result->notes, NOTE_CAVEAT, "topdown-sum",
                       "Top-down's shares add up to %.0f%%, so they are rough at best. If counters "
                       "were shared, try a longer run or --no-multiplex.",
                       sum);

@@ -79,9 +79,11 @@ static int add_tree(struct metrics *metrics, struct core_type *core, uint64_t le
             return status;
     }
     if (level >= 2 && !has_level_2)
-        notes_add(&metrics->notes, "Top-down has only level 1 on %s.", core->pmu->name);
+        notes_add_on(&metrics->notes, NOTE_CAVEAT, "topdown-depth", core->pmu->name,
+                     "Top-down has only level 1 on %s.", core->pmu->name);
     if (core->method->caveat)
-        notes_add(&metrics->notes, "%s", core->method->caveat);
+        notes_add_on(&metrics->notes, NOTE_CAVEAT, "topdown-method", core->method->caveat, "%s",
+                     core->method->caveat);
     return 0;
 }
 
@@ -116,8 +118,8 @@ int metrics_add_topdown(struct metrics *metrics, uint64_t level,
         if (status < 0)
             return status;
         if (!core.method)
-            notes_add(&metrics->notes, "tacho has no top-down method for the %s cores.",
-                      pmus[i]->name);
+            notes_add_on(&metrics->notes, NOTE_INCOMPLETE, "no-topdown", pmus[i]->name,
+                         "tacho has no top-down method for the %s cores.", pmus[i]->name);
     }
     return metrics->list.len > before ? 0 : fail_without_method(context->machine, count, error);
 }

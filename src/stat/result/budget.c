@@ -141,8 +141,9 @@ void note_unlike_spans(const char *one, enum result_span one_span, const char *o
                                        [SPAN_FROM_LOADING] = "only after it had loaded libtacho",
                                        [SPAN_GATED] = "only while the gate was open"};
     if (one_span != other_span)
-        notes_add(notes, "%s was measured %s, and %s %s, so their totals cover different work.",
-                  one, when[one_span], other, when[other_span]);
+        notes_add_on(notes, NOTE_CAVEAT, "different-spans", other,
+                     "%s was measured %s, and %s %s, so their totals cover different work.", one,
+                     when[one_span], other, when[other_span]);
 }
 
 void budgets_note_baseline(const struct budgets *budgets, const char *label, enum result_span span,
@@ -153,11 +154,13 @@ void budgets_note_baseline(const struct budgets *budgets, const char *label, enu
         return;
     note_unlike_spans(label, span, budgets->baseline_path, result_span(baseline), notes);
     if (baseline->cut_short)
-        notes_add(notes, "The command of the baseline %s was ended before it had finished.",
+        notes_add(notes, NOTE_CAVEAT, "baseline-cut",
+                  "The command of the baseline %s was ended before it had finished.",
                   budgets->baseline_path);
     else if (baseline->exit_status)
-        notes_add(notes, "The command of the baseline %s ended with status %d.",
-                  budgets->baseline_path, baseline->exit_status);
+        notes_add(notes, NOTE_CAVEAT, "baseline-status",
+                  "The command of the baseline %s ended with status %d.", budgets->baseline_path,
+                  baseline->exit_status);
 }
 
 static bool is_about_region(const char *subject, const char *region)
@@ -283,7 +286,7 @@ bool budgets_check(const struct budgets *budgets, const struct result *result, s
     VEC_EACH(budget, &budgets->list) {
         char *problem = budget_check(budget, &measured, &baseline);
         if (problem)
-            notes_add(broken, "%s", problem);
+            notes_add_on(broken, NOTE_INCOMPLETE, "broken-budget", problem, "%s", problem);
         all_hold = all_hold && !problem;
         free(problem);
     }

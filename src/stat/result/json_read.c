@@ -2,6 +2,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "base/rank.h"
 #include "count/reading.h"
 #include "stat/result/json.h"
@@ -214,20 +215,46 @@ static char *copy_item(struct result_reader *reader, const json_t *item, const c
     return text_copy(json_is_string(item) ? json_string_value(item) : "");
 }
 
+static enum note_weight get_note_weight(struct result_reader *reader, const json_t *id)
+{
+    const char *name = get_text(reader, id, "weight", REQUIRED);
+    for (enum note_weight weight = NOTE_DETAIL; weight <= NOTE_INCOMPLETE; weight++)
+        if (text_equal(name, note_weight_name(weight)))
+            return weight;
+    return NOTE_CAVEAT;
+}
+
+/* Ids that do not match the notes one for one say nothing of them. */
+static void read_notes(struct result_reader *reader, const json_t *document, struct notes *notes)
+{
+    const json_t *texts = get_array(reader, document, "notes", OPTIONAL),
+                 *ids = get_array(reader, document, "note_ids", OPTIONAL), *item;
+    size_t i;
+    json_array_foreach(texts, i, item) {
+        char *text = copy_item(reader, item, "notes");
+        struct note note = note_of_text(text);
+        if (json_array_size(ids) == json_array_size(texts)) {
+            const json_t *id = json_array_get(ids, i);
+            note.weight = get_note_weight(reader, id);
+            note.key = get_text(reader, id, "key", REQUIRED);
+            note.subject = get_text(reader, id, "subject", REQUIRED);
+        }
+        VEC_PUSH(&notes->list, {note.weight, text_copy(note.key), text_copy(note.subject), text});
+    }
+}
+
 static void read_document(struct result_reader *reader, const json_t *document,
                           struct result *result)
 {
     read_run(reader, document, result);
     read_counts(reader, document, &result->counts);
     const json_t *command = get_array(reader, document, "command", OPTIONAL),
-                 *notes = get_array(reader, document, "notes", OPTIONAL),
                  *regions = get_array(reader, document, "regions", OPTIONAL),
                  *parts = get_array(reader, document, "parts", OPTIONAL), *item;
     size_t i;
     json_array_foreach(command, i, item)
         VEC_PUSH(&result->command, copy_item(reader, item, "command"));
-    json_array_foreach(notes, i, item)
-        VEC_PUSH(&result->notes.texts, copy_item(reader, item, "notes"));
+    read_notes(reader, document, &result->notes);
     json_array_foreach(regions, i, item)
         read_region(reader, item, result);
     json_array_foreach(parts, i, item)

@@ -65,8 +65,21 @@ void result_counts_to_json(const struct result_counts *counts, json_t *object)
 json_t *notes_to_json(const struct notes *notes)
 {
     json_t *array = json_array();
-    VEC_EACH(text, &notes->texts)
-        json_push(array, json_text(*text));
+    VEC_EACH(note, &notes->list)
+        json_push(array, json_text(note->text));
+    return array;
+}
+
+static json_t *note_ids_to_json(const struct notes *notes)
+{
+    json_t *array = json_array();
+    VEC_EACH(note, &notes->list) {
+        json_t *object = json_object();
+        json_put(object, "key", json_text(note->key));
+        json_put(object, "subject", json_text(note->subject));
+        json_put(object, "weight", json_text(note_weight_name(note->weight)));
+        json_push(array, object);
+    }
     return array;
 }
 
@@ -162,5 +175,6 @@ void result_write_json(const struct result *result, FILE *stream)
     if (result->intervals.len)
         json_put(document, "intervals", intervals_to_json(result));
     json_put(document, "notes", notes_to_json(&result->notes));
+    json_put(document, "note_ids", note_ids_to_json(&result->notes));
     json_file_write(document, stream);
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "support/memory.h"
+#include "support/numbers.h"
 
 enum { MOST_FAILURES_NAMED = 10, MOST_RANGES_NAMED = 20 };
 
@@ -75,9 +76,9 @@ static void add_quantities(struct merged *merged, const struct result *result, i
 static void add_notes(struct merged *merged, const struct result *result, int64_t rank)
 {
     if (result->exit_status && ++merged->failed_ranks <= MOST_FAILURES_NAMED)
-        notes_add(&merged->notes, "Rank %" PRId64 " ended with status %d.", rank,
-                  result->exit_status);
-    note_kinds_add(&merged->notes_of_ranks, &result->notes, (uint64_t)rank);
+        notes_add_on(&merged->notes, NOTE_CAVEAT, "exit-status", format_count((uint64_t)rank).text,
+                     "Rank %" PRId64 " ended with status %d.", rank, result->exit_status);
+    note_merger_add(&merged->notes_of_ranks, &result->notes, (uint64_t)rank);
 }
 
 int merged_add(struct merged *merged, const struct result *result, const char *path,
@@ -129,7 +130,8 @@ static void note_missing(struct merged *merged)
             text_append(&list, "-", "%" PRId64, range->last);
     }
     if (merged->missing.len)
-        notes_add(&merged->notes, "Missing ranks: %s%s. The figures are of the others only.", list,
+        notes_add(&merged->notes, NOTE_INCOMPLETE, "missing-ranks",
+                  "Missing ranks: %s%s. The figures are of the others only.", list,
                   merged->missing.len > MOST_RANGES_NAMED ? " and more" : "");
     free(list);
 }
@@ -158,10 +160,10 @@ static void finish_spreads(struct merged *merged)
         region = quantity->region;
         finish_spread(spread, never_entered, ranks);
         if (spread->known && isnan(spread->sum))
-            notes_add(&merged->notes,
-                      "%s is unknown on some ranks, so it has no sum, "
-                      "and its other figures are of the rest.",
-                      quantity->name);
+            notes_add_on(&merged->notes, NOTE_INCOMPLETE, "unknown-on-ranks", quantity->name,
+                         "%s is unknown on some ranks, so it has no sum, "
+                         "and its other figures are of the rest.",
+                         quantity->name);
     }
     free(order);
 }
@@ -199,10 +201,11 @@ static size_t find_worst_row(const struct merged *merged)
 void merged_finish(struct merged *merged)
 {
     if (merged->failed_ranks > MOST_FAILURES_NAMED)
-        notes_add(&merged->notes, "In all, %" PRIu64 " ranks failed.", merged->failed_ranks);
-    note_kinds_tell(&merged->notes_of_ranks, "rank", NULL, &merged->notes);
+        notes_add(&merged->notes, NOTE_CAVEAT, "failed-ranks", "In all, %" PRIu64 " ranks failed.",
+                  merged->failed_ranks);
+    note_merger_tell(&merged->notes_of_ranks, "rank", NULL, &merged->notes);
     if (merged->unranked)
-        notes_add(&merged->notes,
+        notes_add(&merged->notes, NOTE_DETAIL, "numbered-ranks",
                   "The files name no ranks, so they are numbered from 0 in the order given.");
     find_missing(merged);
     note_missing(merged);
@@ -225,6 +228,6 @@ void merged_free(struct merged *merged)
     VEC_FREE(&merged->missing);
     map_free(&merged->place_of_rank);
     quantity_rows_free(&merged->rows);
-    note_kinds_free(&merged->notes_of_ranks);
+    note_merger_free(&merged->notes_of_ranks);
     notes_free(&merged->notes);
 }

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "stat/result/rows.h"
-#include "support/note_kinds.h"
+#include "support/note_merger.h"
 
 /* One quantity over the ranks. A rank that never entered a region counts as 0 there. */
 struct spread {
@@ -34,7 +34,7 @@ struct merged {
     uint64_t failed_ranks;
     struct quantity_rows rows;
     VEC(struct spread) spreads; /* by row */
-    struct note_kinds notes_of_ranks;
+    struct note_merger notes_of_ranks;
     struct notes notes;
 
     /* Set by merged_finish(). */
