@@ -33,6 +33,7 @@ TEST(version_1_is_read_and_written_unchanged)
     rewind(file);
     char *path = version_1_path();
     json_t *written = json_loadf(file, 0, NULL), *original = json_load_file(path, 0, NULL);
+    assert_int_equal(json_object_del(written, "note_ids"), 0); /* which that release lacked */
     assert_true(json_equal(written, original));
     json_decref(written);
     json_decref(original);
