@@ -83,7 +83,8 @@ static _Noreturn void be_the_child(const struct child *child, const struct targe
     process_state_restore();
     getrusage(RUSAGE_SELF, &child->mailbox->usage_at_exec);
     child->mailbox->exec_ns = clock_now_ns();
-    execvpe(options->command[0], options->command, environment);
+    environ = environment; /* whose PATH is the one to search */
+    execvp(options->command[0], options->command);
     child->mailbox->exec_errno = errno;
     _exit(EXIT_CANNOT_RUN);
 }
@@ -243,6 +244,7 @@ int child_reap(struct child *child, struct run_usage *usage)
         .peak_bytes = (uint64_t)end.ru_maxrss * 1024,
         .context_switches =
             (uint64_t)(end.ru_nvcsw + end.ru_nivcsw - start.ru_nvcsw - start.ru_nivcsw),
+        .minor_faults = (uint64_t)(end.ru_minflt - start.ru_minflt),
     };
     return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -35,6 +35,7 @@ int process_state_take_over(void)
         sigaddset(&blocked, SIGPIPE);
         sigaddset(&blocked, SIGXFSZ);
         sigaddset(&blocked, SIGCHLD); /* for whoever wants it through a signalfd */
+        sigaddset(&blocked, SIGURG);  /* from a libtacho that cannot reach the channel */
         sigprocmask(SIG_BLOCK, &blocked, &original.mask);
         /* Were SIGCHLD ignored, the command's exit status would be thrown away. */
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original.on_child);

@@ -73,7 +73,7 @@ bool run_gate_moved_unseen(const struct run *run); /* then that is not far enoug
 
 /* From getrusage: the whole life of the command and of the children that it waited for. */
 struct run_usage {
-    uint64_t user_ns, system_ns, peak_bytes, context_switches;
+    uint64_t user_ns, system_ns, peak_bytes, context_switches, minor_faults;
 };
 
 struct gate_position {
