@@ -20,7 +20,8 @@ struct stat_settings {
     struct budgets budgets;
     struct stat_output output;
     unsigned detail;
-    bool no_events, per_thread, per_cpu, no_multiplex;
+    bool no_events, per_thread, no_multiplex;
+    unsigned cpu_parts; /* a bit for each part_kind that was asked for */
     uint64_t runs, interval_ms, intervals_left;
 };
 
@@ -44,6 +45,17 @@ static int parse_detail(const struct cli_option *option UNUSED, const char *text
     return 0;
 }
 
+/* The option's name ends with that of the kind, unless it is -A. */
+static int parse_cpu_part(const struct cli_option *option, const char *text UNUSED, void *field,
+                          struct tacho_error *error UNUSED)
+{
+    enum part_kind kind = PART_NODE;
+    while (kind > PART_CPU && !text_ends_with(option->name, result_part_kind_name(kind)))
+        kind--;
+    *(unsigned *)field |= 1U << kind;
+    return 0;
+}
+
 static const char *find_misfit(const struct stat_settings *s)
 {
     const struct target_options *target = &s->run.target;
@@ -61,8 +73,12 @@ static const char *find_misfit(const struct stat_settings *s)
         return "-r and --no-multiplex cannot go with -I or --per-thread, which follow one run";
     if (s->intervals_left && !s->interval_ms)
         return "--interval-count needs -I";
-    if (s->per_cpu && !target_is_cpu_wide(target))
-        return "-A needs -a, -C or -G";
+    if (s->cpu_parts & (s->cpu_parts - 1))
+        return "choose one of -A, --per-core, --per-die, --per-socket and --per-node";
+    if (s->cpu_parts && !target_is_cpu_wide(target))
+        return s->cpu_parts == 1U << PART_CPU
+                   ? "-A needs -a, -C or -G"
+                   : "--per-core, --per-die, --per-socket and --per-node need -a, -C or -G";
     if (s->per_thread && target_is_cpu_wide(target))
         return "--per-thread needs a command, -p or -t, and cannot go with -a, -C or -G";
     if (s->no_events && (s->counting.events.events.texts.len || s->detail))
@@ -82,7 +98,8 @@ static int measure_runs(struct stat_settings *s, struct result *result, struct t
 {
     struct measure_options options = counting_options_for(&s->counting, &s->run);
     options.per_thread = s->per_thread;
-    options.per_cpu = s->per_cpu;
+    options.per_cpu = s->cpu_parts != 0;
+    options.cpu_part = s->cpu_parts ? (enum part_kind)__builtin_ctz(s->cpu_parts) : PART_CPU;
     options.interval_ns = s->interval_ms * NS_PER_MS;
     options.on_interval = on_interval;
     options.context = s;
@@ -175,7 +192,11 @@ static const struct cli_option how_to_count[] = {
     {0, "interval-count", "N", parse_count, AT(intervals_left), "end the run after N intervals"},
     {0, "per-thread", NULL, parse_switch, AT(per_thread),
      "give counts and regions for each thread"},
-    {'A', "no-aggr", NULL, parse_switch, AT(per_cpu), "give counts for each CPU"},
+    {'A', "no-aggr", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each CPU"},
+    {0, "per-core", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each core"},
+    {0, "per-die", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each die"},
+    {0, "per-socket", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each socket"},
+    {0, "per-node", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each NUMA node"},
     {'B', "big-num", NULL, parse_nothing, 0, NULL},
     {0, "scale", NULL, parse_nothing, 0, NULL},
     {0, "hybrid-merge", NULL, parse_nothing, 0, NULL},
@@ -199,10 +220,8 @@ static const struct refused_option refused[] = {
     {0, "metric-only", "--format json lists the metrics apart from the events."},
     {0, "no-merge", "Name one PMU in the event, as in uncore_imc_0/cas_count_read/."},
     {0, "no-scale", "--format json has each raw count; --no-multiplex avoids scaling."},
-    {0, "per-core", "Use -A for each CPU, or -C for chosen ones."},
-    {0, "per-die", "Use -A for each CPU, or -C for chosen ones."},
-    {0, "per-node", "Use -A for each CPU, or -C for chosen ones."},
-    {0, "per-socket", "Use -A for each CPU, or -C for chosen ones."},
+    {0, "per-cache", "Use --per-die or --per-core."},
+    {0, "per-cluster", "Use --per-die or --per-core."},
     {0, "percore-show-thread", "Use -A for each CPU."},
     {0, "pre", "tacho compare --prepare runs a command before each run."},
     {0, "post", "tacho compare --prepare runs a command between runs."},

@@ -312,7 +312,7 @@ def test_a_comma_decimal_locale_changes_nothing(sh):
 @pytest.mark.parametrize("words, complaint", [
     (["-A"], "-A needs"), (["-r", "0"], "-r"), (["-r", "2", "-I", "5"], "cannot go with"),
     (["-x,", "-j"], "choose one"), (["--interval-count", "2"], "needs -I"),
-    (["--per-socket"], "perf's --per-socket"), (["--per-thraed"], "--per-thread"),
+    (["--per-cache"], "perf's --per-cache"), (["--per-thraed"], "--per-thread"),
     (["-r", "100001"], "up to"), (["-e", "page-faults/no-inherit/"], "-i does")])
 def test_options_that_do_not_fit(reader, words, complaint):
     assert complaint in reader.tacho("stat", *words, "true", status=2).stderr

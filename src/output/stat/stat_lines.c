@@ -12,7 +12,9 @@
 
 struct stat_line {
     const char *part_key, *part; /* or NULL */
-    const char *region;          /* or NULL */
+    bool has_cpus;               /* the layout of cores, dies, sockets and nodes */
+    uint64_t cpus;
+    const char *region; /* or NULL */
     bool has_spread;
     const struct result_event *event;   /* or NULL */
     const struct result_metric *metric; /* or NULL */
@@ -84,6 +86,8 @@ static void print_csv(const struct stat_lines *lines, const struct stat_line *li
         add_field(&table, COLUMN_NUMBER, text_format("%.9f", (double)lines->at_ns / NS_PER_S));
     if (line->part)
         add_field(&table, COLUMN_TEXT, text_copy(line->part));
+    if (line->has_cpus)
+        add_field(&table, COLUMN_NUMBER, line->cpus ? text_format("%" PRIu64, line->cpus) : NULL);
     add_field(&table, COLUMN_NUMBER, event ? value_of(event, false) : NULL);
     add_field(&table, COLUMN_TEXT, event ? text_copy(unit_of(event)) : NULL);
     add_field(&table, COLUMN_TEXT, event ? in_region(line, event->name) : NULL);
@@ -117,6 +121,8 @@ static void print_json(const struct stat_lines *lines, const struct stat_line *l
         bool is_cpu = text_equal(line->part_key, "cpu");
         set_text(object, line->part_key, text_copy(line->part + (is_cpu ? strlen("CPU") : 0)));
     }
+    if (line->cpus)
+        json_object_set_new(object, "aggregate-number", json_integer((json_int_t)line->cpus));
     if (event) {
         set_text(object, "counter-value", value_of(event, true));
         set_text(object, "unit", text_copy(unit_of(event)));
@@ -161,13 +167,13 @@ static void print_lines(const struct stat_lines *lines, struct stat_line line,
 
 void stat_lines_print_counts(const struct stat_lines *lines, const struct result *result)
 {
-    static const char *const keys[] = {
-        [PART_THREAD] = "thread", [PART_CPU] = "cpu", [PART_CGROUP] = "cgroup"};
     struct stat_line line = {.has_spread = result->runs > 1};
     if (!result->parts.len)
         print_lines(lines, line, &result->counts);
     VEC_EACH(part, &result->parts) {
-        line.part_key = keys[part->kind];
+        line.part_key = result_part_kind_name(part->kind);
+        line.has_cpus = part->cpus != 0;
+        line.cpus = part->cpus;
         line.part = part->name;
         print_lines(lines, line, &part->counts);
     }
@@ -188,6 +194,7 @@ void stat_lines_print_regions(const struct stat_lines *lines, const struct resul
         if (result->parts.len) { /* so that every line has the same fields */
             line.part_key = "thread";
             line.part = region->thread ? region->thread : "all";
+            line.has_cpus = result->parts.at[0].cpus != 0;
         }
         print_line(lines, &line);
         print_lines(lines, line, &region->counts);

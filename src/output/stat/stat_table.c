@@ -10,7 +10,7 @@
 #include "support/numbers.h"
 #include "support/printable.h"
 
-enum { INDENT = 2 };
+enum { INDENT = 2, CPUS_COLUMN = 2 };
 
 /* Prints the table after an empty line, if it has any row, and frees it. */
 static void finish_table(struct table *table, const struct terminal *terminal)
@@ -104,16 +104,23 @@ static bool stands_alone(const struct result_metric *metric)
 
 /* Counts. */
 
-/* Events that are out of reach are shown once, and not for each part and interval. */
-static void add_counts(struct table *table, const char *time, const char *part, bool in_full,
-                       const struct result_counts *counts)
+static void start_row(struct table *table, const char *time, const struct result_part *part)
 {
+    table_cell(table, STYLE_DIM, "%s", time);
+    table_text(table, part->name);
+    table_cell(table, STYLE_DIM, "%s", part->cpus ? format_count(part->cpus).text : "");
+}
+
+/* Events that are out of reach are shown once, and not for each part and interval. */
+static void add_counts(struct table *table, const char *time, const struct result_part *part,
+                       bool in_full)
+{
+    const struct result_counts *counts = &part->counts;
     VEC_EACH(event, &counts->events) {
         enum tacho_status status = event->reading.status;
         if (!in_full && (status == TACHO_UNSUPPORTED || status == TACHO_DENIED))
             continue;
-        table_cell(table, STYLE_DIM, "%s", time);
-        table_text(table, part);
+        start_row(table, time, part);
         add_value(table, event);
         table_text(table, event->name);
         add_remarks(table, counts, event);
@@ -121,8 +128,7 @@ static void add_counts(struct table *table, const char *time, const char *part, 
     VEC_EACH(metric, &counts->metrics) {
         if (!stands_alone(metric))
             continue;
-        table_cell(table, STYLE_DIM, "%s", time);
-        table_text(table, part);
+        start_row(table, time, part);
         add_metric(table, metric);
         table_end_row(table);
     }
@@ -147,14 +153,18 @@ static void print_counts(const struct result *result, const char *time, bool in_
                          const struct terminal *terminal)
 {
     struct table table = {0};
-    add_columns(&table, "nxnxntt", NULL);
+    add_columns(&table, "nxnnxntt", NULL);
     for (size_t i = 0; *time && i < table.columns.len; i++)
-        if (table.columns.at[i].kind == COLUMN_NUMBER)
+        if (table.columns.at[i].kind == COLUMN_NUMBER && i != CPUS_COLUMN)
             table.columns.at[i].least_width = strlen("999,999,999");
     VEC_EACH(part, &result->parts)
-        add_counts(&table, time, part->name, in_full && result->parts.len == 1, &part->counts);
+        add_counts(&table, time, part, in_full && result->parts.len == 1);
+    struct result_part whole = {.name = result->parts.len ? (char[]){"all"} : (char[]){""},
+                                .counts = result->counts};
+    VEC_EACH(part, &result->parts)
+        whole.cpus += part->cpus;
     if (result->parts.len != 1)
-        add_counts(&table, time, result->parts.len ? "all" : "", in_full, &result->counts);
+        add_counts(&table, time, &whole, in_full);
     finish_table(&table, terminal);
     VEC_EACH(part, &result->parts)
         print_topdown(&part->counts, part->name, false, terminal);

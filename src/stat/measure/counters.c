@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "run/target/threads.h"
+#include "stat/measure/cpu_parts.h"
 #include "support/memory.h"
 
 /* Opening. */
@@ -12,10 +13,13 @@ static char *label_of(const struct run_counters *counters, const struct run_site
 {
     if (counters->part_kind == PART_THREAD)
         return thread_label(site->gated.tid);
-    if (counters->part_kind == PART_CPU)
-        return text_format("CPU%d", site->gated.cpu);
-    return counters->options->per_cpu ? text_format("%s CPU%d", site->cgroup, site->gated.cpu)
-                                      : text_copy(site->cgroup);
+    if (!counters->options->per_cpu)
+        return text_copy(site->cgroup);
+    char *label = text_copy(counters->part_kind == PART_CGROUP ? site->cgroup : "");
+    char *cpus = cpu_parts_name(counters->options, site->gated.cpu);
+    text_append(&label, " ", "%s", cpus);
+    free(cpus);
+    return label;
 }
 
 static void label_sites(struct run_counters *counters)
@@ -25,7 +29,9 @@ static void label_sites(struct run_counters *counters)
     size_t count = counters->sites.list.len;
     bool by_cgroup = sites[0].cgroup != sites[count - 1].cgroup;
     bool by_thread = options->per_thread && target_is_attached(&options->run->target);
-    counters->part_kind = by_cgroup ? PART_CGROUP : options->per_cpu ? PART_CPU : PART_THREAD;
+    counters->part_kind = by_cgroup          ? PART_CGROUP
+                          : options->per_cpu ? options->cpu_part
+                                             : PART_THREAD;
     counters->site_labels = allocate(count, sizeof(char *));
     for (size_t i = 0; (by_cgroup || by_thread || options->per_cpu) && i < count; i++)
         counters->site_labels[i] = label_of(counters, &sites[i]);
@@ -37,12 +43,15 @@ int run_counters_open(struct run_counters *counters, const struct measure_option
 {
     *counters = (struct run_counters){
         .options = options, .thread_counts = thread_counts, .sites = run_sites(run, false)};
+    int result = cpu_parts_arrange(options, &counters->sites, error);
+    if (result < 0)
+        return result;
     label_sites(counters);
     VEC(struct event_site) sites = {0};
     VEC_EACH(site, &counters->sites.list)
         VEC_PUSH(&sites, site->gated);
     struct counter_set_options where = {.sites = sites.at, .site_count = sites.len, .pass = pass};
-    int result = counter_set_open(&counters->set, options->events, options->machine, &where, error);
+    result = counter_set_open(&counters->set, options->events, options->machine, &where, error);
     VEC_FREE(&sites);
     bool on_cpu;
     for (int i = 0, fd; result == 0 && (fd = counter_set_leader(counters->set, i, &on_cpu)) >= 0;
@@ -119,12 +128,13 @@ static void add_readings(struct result_counts *counts, const struct tacho_readin
 }
 
 /* Sites and threads that belong to one part follow each other. */
-static struct result_counts *part_named(const struct report *report, const char *label)
+static struct result_part *part_named(const struct report *report, const char *label)
 {
     __auto_type parts = &report->result->parts;
     if (!parts->len || !text_equal(parts->at[parts->len - 1].name, label))
-        VEC_PUSH(parts, {report->counters->part_kind, text_copy(label), empty_counts(report)});
-    return &parts->at[parts->len - 1].counts;
+        VEC_PUSH(parts,
+                 {report->counters->part_kind, text_copy(label), .counts = empty_counts(report)});
+    return &parts->at[parts->len - 1];
 }
 
 static void add_thread(void *context, size_t index, const char *label,
@@ -137,7 +147,7 @@ static void add_thread(void *context, size_t index, const char *label,
     for (size_t i = 0; i < event_count(report); i++)
         ran |= readings[i].enabled_ns > 0;
     if (ran)
-        add_readings(part_named(report, label), readings);
+        add_readings(&part_named(report, label)->counts, readings);
     free(readings);
 }
 
@@ -173,8 +183,11 @@ void run_counters_report(struct run_counters *counters, enum report_span span, d
                       "Some counters could not be read, and are left out: %s.", strerror(-code));
         take_span(&report, site, readings);
         add_readings(&result->counts, readings);
-        if (counters->site_labels[site])
-            add_readings(part_named(&report, counters->site_labels[site]), readings);
+        if (!counters->site_labels[site])
+            continue;
+        struct result_part *part = part_named(&report, counters->site_labels[site]);
+        add_readings(&part->counts, readings);
+        part->cpus += part->kind >= PART_CORE;
     }
     free(readings);
     if (counters->thread_counts)

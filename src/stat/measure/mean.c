@@ -108,8 +108,8 @@ static void add_mean_counts(struct result *mean, const struct result *runs, size
         const struct result_part *like = &runs[0].parts.at[i];
         for (size_t run = 0; run < count; run++)
             counts[run] = i < runs[run].parts.len ? &runs[run].parts.at[i].counts : NULL;
-        VEC_PUSH(&mean->parts,
-                 {like->kind, text_copy(like->name), mean_counts(&like->counts, counts, count)});
+        VEC_PUSH(&mean->parts, {like->kind, text_copy(like->name),
+                                mean_counts(&like->counts, counts, count), like->cpus});
     }
     free(counts);
 }

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "event/parse.h"
-#include "support/map.h"
+#include "support/topology.h"
 #include "vendor/catalog.h"
 
 int context_parse_input(const struct metric_context *context, const char *input,
@@ -34,27 +34,10 @@ size_t context_source_count(const struct metric_context *context, const char *in
     return count;
 }
 
-enum topology_level { PACKAGES = 1, DIES, CORES };
-
 static double count_distinct(struct machine *machine, enum topology_level level)
 {
-    static const char *const ids[] = {"physical_package_id", "die_id", "core_id"};
-    struct map seen = {0};
-    bool known = true;
-    CPUS_EACH(cpu, machine_online_cpus(machine)) {
-        int64_t path[COUNT_OF(ids)] = {0};
-        for (size_t i = 0; i < level; i++) {
-            char text[32];
-            bool found = machine_read(machine, text, sizeof text,
-                                      "devices/system/cpu/cpu%d/topology/%s", cpu, ids[i]) == 0 &&
-                         text_to_i64(text, &path[i]);
-            known = known && (found || i + 1 == DIES); /* only x86 has dies */
-        }
-        *map_at(&seen, hash_bytes(path, sizeof path)) = 1;
-    }
-    double count = known && seen.len ? (double)seen.len : NAN;
-    map_free(&seen);
-    return count;
+    size_t count = topology_count(machine, level);
+    return count ? (double)count : NAN;
 }
 
 static double count_present_cpus(struct machine *machine)
@@ -108,11 +91,11 @@ static bool constant(const struct metric_context *context, const struct pmu *pmu
     else if (strcasecmp(name, "#num_cpus_online") == 0)
         *value = cpus_count(machine_online_cpus(machine));
     else if (strcasecmp(name, "#num_cores") == 0)
-        *value = count_distinct(machine, CORES);
+        *value = count_distinct(machine, TOPOLOGY_CORE);
     else if (strcasecmp(name, "#num_dies") == 0)
-        *value = count_distinct(machine, DIES);
+        *value = count_distinct(machine, TOPOLOGY_DIE);
     else if (strcasecmp(name, "#num_packages") == 0)
-        *value = count_distinct(machine, PACKAGES);
+        *value = count_distinct(machine, TOPOLOGY_SOCKET);
     else if (strcasecmp(name, "#system_tsc_freq") == 0)
         *value = tsc_hertz(machine);
     else if (strcasecmp(name, "#slots") == 0)

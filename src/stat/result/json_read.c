@@ -2,8 +2,8 @@
 #include <math.h>
 #include <strings.h>
 
-#include "base/text.h"
 #include "base/rank.h"
+#include "base/text.h"
 #include "count/reading.h"
 #include "stat/result/json.h"
 #include "support/json_file.h"
@@ -146,6 +146,11 @@ static void read_metric(struct result_reader *reader, const json_t *object,
         result_add_metric(counts, name, unit, get_number(reader, object, "value", OPTIONAL));
     metric->beside = copy_text(reader, object, "event", OPTIONAL);
     metric->parent = copy_text(reader, object, "parent", OPTIONAL);
+    const json_t *above = json_object_get(object, "above_threshold");
+    if (json_is_boolean(above))
+        metric->threshold = json_is_true(above) ? THRESHOLD_ABOVE : THRESHOLD_BELOW;
+    metric->bottleneck = json_is_true(json_object_get(object, "bottleneck"));
+    metric->locate = copy_text(reader, object, "locate", OPTIONAL);
 }
 
 static void read_counts(struct result_reader *reader, const json_t *object,
@@ -175,9 +180,10 @@ static void read_region(struct result_reader *reader, const json_t *object, stru
 static void read_part(struct result_reader *reader, const json_t *object, struct result *result)
 {
     const char *kind = get_text(reader, object, "kind", REQUIRED);
-    for (struct result_part part = {0}; part.kind <= PART_CGROUP; part.kind++) {
+    for (struct result_part part = {0}; part.kind <= PART_NODE; part.kind++) {
         if (strcasecmp(kind, result_part_kind_name(part.kind)) == 0) {
             part.name = copy_text(reader, object, "name", REQUIRED);
+            part.cpus = get_count(reader, object, "cpus", OPTIONAL);
             read_counts(reader, object, &part.counts);
             VEC_PUSH(&result->parts, part);
         }

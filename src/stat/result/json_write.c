@@ -48,6 +48,12 @@ static json_t *metric_to_json(const struct result_metric *metric)
         json_put(object, "event", json_text(metric->beside));
     if (metric->parent)
         json_put(object, "parent", json_text(metric->parent));
+    if (metric->threshold)
+        json_put(object, "above_threshold", json_boolean(metric->threshold == THRESHOLD_ABOVE));
+    if (metric->bottleneck)
+        json_put(object, "bottleneck", json_true());
+    if (metric->locate)
+        json_put(object, "locate", json_text(metric->locate));
     return object;
 }
 
@@ -108,6 +114,8 @@ static json_t *parts_to_json(const struct result *result)
         json_t *object = json_object();
         json_put(object, "kind", json_text(result_part_kind_name(part->kind)));
         json_put(object, "name", json_text(part->name));
+        if (part->cpus)
+            json_put(object, "cpus", json_count(part->cpus));
         result_counts_to_json(&part->counts, object);
         json_push(array, object);
     }

@@ -68,6 +68,8 @@ void result_clear_metrics(struct result_counts *counts)
         free(metric->unit);
         free(metric->beside);
         free(metric->parent);
+        free(metric->advice);
+        free(metric->locate);
     }
     VEC_FREE(&counts->metrics);
 }
@@ -112,7 +114,9 @@ void result_free(struct result *result)
 const char *result_part_kind_name(enum part_kind kind)
 {
     static const char *const names[] = {
-        [PART_THREAD] = "thread", [PART_CPU] = "cpu", [PART_CGROUP] = "cgroup"};
+        [PART_THREAD] = "thread", [PART_CPU] = "cpu", [PART_CGROUP] = "cgroup",
+        [PART_CORE] = "core",     [PART_DIE] = "die", [PART_SOCKET] = "socket",
+        [PART_NODE] = "node"};
     return names[kind];
 }
 

@@ -19,7 +19,10 @@ struct result_event {
     double spread;   /* over repeated runs: the standard error, as a share of the mean */
     /* In a region, where `reading` is inclusive. In counts, like reading.value. */
     double exclusive, min, max;
+    bool for_topdown; /* counted only for the tree, so a table leaves it out */
 };
+
+enum threshold { THRESHOLD_NONE, THRESHOLD_BELOW, THRESHOLD_ABOVE };
 
 struct result_metric {
     char *name;
@@ -27,6 +30,9 @@ struct result_metric {
     double value;
     char *beside; /* the event on whose line a table shows it, or NULL */
     char *parent; /* in a top-down tree: the node above, or "" at level 1; otherwise NULL */
+    enum threshold threshold; /* of a node that the vendor gives one */
+    bool bottleneck;          /* the node at which the worst branch of its tree ends */
+    char *advice, *locate;    /* for that one: a next step, and a command that finds it; or NULL */
 };
 
 /* The counts of one thing over one span. */
@@ -44,13 +50,14 @@ struct result_region {
     struct result_counts counts;
 };
 
-enum part_kind { PART_THREAD, PART_CPU, PART_CGROUP };
+enum part_kind { PART_THREAD, PART_CPU, PART_CGROUP, PART_CORE, PART_DIE, PART_SOCKET, PART_NODE };
 
-/* One thread's, CPU's or cgroup's share of the whole. */
+/* One thread's, CPU's, cgroup's or set of CPUs' share of the whole. */
 struct result_part {
     enum part_kind kind;
-    char *name; /* "COMM-TID", "CPU3", the cgroup's */
+    char *name; /* "COMM-TID", "CPU3", the cgroup's, "S0-D0-C3" */
     struct result_counts counts;
+    uint64_t cpus; /* of a core, die, socket or node: how many were added up; otherwise 0 */
 };
 
 struct result_interval {
@@ -96,7 +103,7 @@ struct result_metric *result_add_metric(struct result_counts *counts, const char
 void result_clear_metrics(struct result_counts *counts);
 void result_counts_free(struct result_counts *counts);
 
-const char *result_part_kind_name(enum part_kind kind); /* "thread", "cpu" or "cgroup" */
+const char *result_part_kind_name(enum part_kind kind); /* "thread", "cpu", "socket"... */
 
 /* Whether two names differ only in letter case, and in which of " -_" parts their words. */
 bool result_same_name(const char *a, const char *b);
