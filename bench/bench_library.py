@@ -27,7 +27,8 @@ def ratio(what: str, ours: float, peer: float, at_most: Optional[float] = None) 
 def instructions_in_the_vm() -> Iterator[Figure]:
     if not shutil.which("qemu-system-aarch64") or not shutil.which("aarch64-linux-gnu-g++"):
         return
-    log = subprocess.run([TEST_PMU, "counters"], capture_output=True, text=True).stdout
+    log = subprocess.run([TEST_PMU, "-m", "arm64", "counters:a_user_read_takes*"],
+                         capture_output=True, text=True).stdout
     for events, cost in re.findall(r"user read of ([1236]): (\d+) instructions", log):
         yield Figure(f"Instructions an event, in a user-mode read of {events}",
                      int(cost) / int(events), unit="", at_most=60,

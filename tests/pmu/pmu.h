@@ -14,6 +14,24 @@ static inline bool in_pmu_vm(void)
     return getenv("TACHO_PMU_VM") != NULL;
 }
 
+/* Is this one of these models of scripts/pmu-vm? Spaces divide their names. */
+static inline bool on_model(const char *models)
+{
+    const char *model = getenv("TACHO_PMU_VM");
+    for (size_t length; model && *models; models += length + (models[length] == ' ')) {
+        length = strcspn(models, " ");
+        if (length == strlen(model) && strncmp(models, model, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* `./dev test-pmu NAME:PATTERN` runs only the tests that match. */
+static __attribute__((constructor)) void choose_tests(void)
+{
+    cmocka_set_test_filter(getenv("TACHO_TEST_FILTER"));
+}
+
 /* Outside that machine, interrupts, a hypervisor and sanitizers all add to a count. */
 static inline uint64_t leeway(uint64_t in_vm, uint64_t elsewhere)
 {
@@ -33,8 +51,7 @@ static inline void need_pmu(void)
 {
     struct tacho_counters *counters;
     struct tacho_error error;
-    if (!in_pmu_vm())
-        stay_on_the_first_cpu();
+    stay_on_the_first_cpu();
     if (tacho_counters_open(&counters, "instructions:u", NULL, &error) == 0)
         tacho_counters_close(counters);
     else if (in_pmu_vm())
@@ -47,4 +64,13 @@ static inline void need_pmu_vm(void)
 {
     if (!in_pmu_vm())
         skip_because("it runs only in ./dev test-pmu");
+}
+
+#define PENTIUM4 "pentium4 pentium4-literal"
+
+static inline void need_model(const char *models)
+{
+    need_pmu_vm();
+    if (!on_model(models))
+        skip_because("it is for other models");
 }
