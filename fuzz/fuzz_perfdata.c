@@ -57,7 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static FILE *sink;
     sink = sink ?: fopen("/dev/null", "w");
     const char *path = fuzz_file(data, size);
-    struct load_options options = {.replay = replaying, .cpus = true, .timeline = true};
+    struct load_options options = {.replay = replaying,
+                                   .profile = {.cpus = true, .timeline = true}};
     options.replay.filter.slowest = size % 3 ? 0 : 50;
     struct profile profile;
     struct tacho_error error;

@@ -127,9 +127,9 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
 {
     struct load_options load = {
         .replay = settings->reading.replay,
-        .naming = reading_options_naming(&settings->reading),
-        .timeline = settings->format == FORMAT_HTML,
-        .compares = true,
+        .profile.naming = reading_options_naming(&settings->reading),
+        .profile.timeline = settings->format == FORMAT_HTML,
+        .profile.compares = true,
     };
     int status = load_with_progress(profile, paths, DIFF_SIDES, load, error);
     if (status < 0)
@@ -143,8 +143,8 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
     bool is_uneven = without_stacks || flat_paths.items.len;
     if (is_uneven && can_be_read_again(paths[DIFF_BEFORE]) &&
         can_be_read_again(paths[DIFF_AFTER])) {
-        load.naming.flat_paths = &flat_paths;
-        load.depth = without_stacks ? LOAD_SAMPLED_FRAMES : LOAD_STACKS;
+        load.profile.naming.flat_paths = &flat_paths;
+        load.profile.depth = without_stacks ? DEPTH_SAMPLED_FRAMES : DEPTH_STACKS;
         profile_free(profile);
         status = load_with_progress(profile, paths, DIFF_SIDES, load, error);
         note_evening(profile, &flat_paths, without_stacks);

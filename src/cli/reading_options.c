@@ -7,8 +7,6 @@
 #include "cli/complain.h"
 #include "output/term/progress.h"
 
-enum { TERMINAL_ROWS = 40 };
-
 int parse_names(const struct cli_option *option UNUSED, const char *text, void *field,
                 struct tacho_error *error UNUSED)
 {
@@ -143,12 +141,6 @@ int load_with_progress(struct profile *profile, const char *const *paths, size_t
     int status = profile_load(profile, paths, count, &options, error);
     progress_erase(&progress);
     return status;
-}
-
-void limit_rows(struct view_options *view, const struct terminal *terminal)
-{
-    if (view->percent_limit < 0 && terminal->columns)
-        view->row_limit = TERMINAL_ROWS;
 }
 
 size_t format_by_ending(const char *path, const char *const *endings, size_t count)

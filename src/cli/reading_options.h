@@ -31,9 +31,6 @@ struct naming_options reading_options_naming(const struct reading_options *optio
 int load_with_progress(struct profile *profile, const char *const *paths, size_t count,
                        struct load_options options, struct tacho_error *error);
 
-/* Without --percent-limit, a terminal gets a screenful and everything else gets all. */
-void limit_rows(struct view_options *view, const struct terminal *terminal);
-
 /* The last of the endings that a path has; 0 if it has none, or is NULL. */
 size_t format_by_ending(const char *path, const char *const *endings, size_t count);
 

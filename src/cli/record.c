@@ -6,6 +6,7 @@
 #include "cli/run_options.h"
 #include "cli/sample_options.h"
 #include "output/term/terminal.h"
+#include "perfdata/writer.h"
 #include "record/recorder.h"
 #include "run/session.h"
 #include "run/target/process_state.h"
@@ -26,6 +27,7 @@ struct recording {
     struct event_list events;
     struct rank rank;
     struct destination destination;
+    struct record_sink *sink;
     struct channel *channel;
     struct session *session;
     struct recorder *recorder;
@@ -93,13 +95,14 @@ static int prepare(struct record_settings *s, struct recording *recording,
         result = session_open(&recording->session, &s->run, recording->channel, NULL, error);
     if (result < 0)
         return result;
+    recording->sink = writer_new(&recording->destination, s->sample.compression_level);
     struct recorder_setup setup = {.options = &s->sample,
                                    .events = &recording->events,
                                    .machine = s->events.machine,
                                    .run = session_run(recording->session),
                                    .target = &s->run.target,
                                    .channel = recording->channel,
-                                   .destination = &recording->destination,
+                                   .sink = recording->sink,
                                    .rank = &recording->rank,
                                    .command_line = cli_argv};
     return recorder_open(&recording->recorder, &setup, error);
@@ -195,6 +198,8 @@ static int run_record(void *settings, char **words)
     struct recording recording = {.destination.fd = -1};
     int status = record(s, &recording);
     recorder_free(recording.recorder);
+    if (recording.sink)
+        recording.sink->free(recording.sink);
     session_free(recording.session);
     channel_close(recording.channel);
     destination_close(&recording.destination);

@@ -80,7 +80,7 @@ static int run_script(void *data, char **words)
     int status = replay_open(&replay, path, &settings->reading.replay, &error);
     if (!status)
         status = script_write(output_file_begin(&file), replay, &settings->script, &error);
-    status = close_results(&file, &replay->notes, settings->verbosity, status, &error);
+    status = close_results(&file, replay_notes(replay), settings->verbosity, status, &error);
     replay_close(replay);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "perfdata/decode.h"
 #include "perfdata/event_name.h"
 #include "perfdata/extras.h"
+#include "perfdata/features.h"
 #include "perfdata/tracing.h"
 #include "support/memory.h"
 
@@ -171,6 +172,25 @@ int header_take_feature(struct header *header, unsigned feature, void *bytes, si
     if (size && !parse_feature(header, feature, header_feature(header, feature)))
         return damaged_feature(header, feature, error);
     return 0;
+}
+
+int header_describe(struct header *header, const struct described_events *events,
+                    const struct features *features, struct tacho_error *error)
+{
+    int status = 0;
+    for (size_t i = 0; !status && i < events->list.len; i++) {
+        const struct described_event *event = &events->list.at[i];
+        status =
+            add_event(header, cursor_over(&event->attr, sizeof event->attr),
+                      cursor_over(event->ids.at, event->ids.len * sizeof *event->ids.at), error);
+    }
+    for (unsigned feature = 0; !status && feature < FEATURE_BITS; feature++) {
+        const struct bytes *section = &features->section[feature];
+        if (section->len && used_features[feature])
+            status = header_take_feature(header, feature, bytes_copy(section->at, section->len),
+                                         section->len, error);
+    }
+    return status;
 }
 
 /* Before 2013, tracepoints were named by their config. */

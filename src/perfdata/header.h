@@ -12,6 +12,9 @@ enum { RECORDED_EVENTS_MAX = 16384, FEATURE_SIZE_MAX = 1 << 28 };
 
 #define NO_EVENT UINT32_MAX
 
+struct described_events;
+struct features;
+
 struct recorded_event {
     struct perf_event_attr attr;
     char *name; /* as recorded, or else made from the attr */
@@ -34,6 +37,10 @@ struct header {
 /* For a seekable input. Features that a cut file has lost are left out. */
 int header_read(struct header *header, const struct input *input, const struct file_header *file,
                 struct tacho_error *error);
+
+/* For a recording that is being made. */
+int header_describe(struct header *header, const struct described_events *events,
+                    const struct features *features, struct tacho_error *error);
 
 /* Takes what a tool's record has to say, if anything. */
 int header_take_record(struct header *header, const void *record, struct tacho_error *error);

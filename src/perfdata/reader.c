@@ -4,10 +4,21 @@
 #include <stddef.h>
 
 #include "perfdata/decode.h"
+#include "perfdata/stream.h"
 #include "support/numbers.h"
 
 /* Some tools mark no rounds. Their records are taken to be no further than this out of order. */
 enum { ROUND_BYTES_MAX = 96 << 20 };
+
+struct reader {
+    struct record_source source; /* first, so that it leads back here */
+    struct input input;
+    struct file_section data;
+    struct stream stream;
+    struct order order;
+    size_t queued_in_round;
+    bool must_release, at_end;
+};
 
 static int name_the_input(const struct reader *reader, int status, struct tacho_error *error)
 {
@@ -49,7 +60,7 @@ static int read_file_header(struct reader *reader, uint64_t size, struct tacho_e
         return fail_with(error, -ENOTSUP,
                          "it is one part of a folder that `perf record --threads` wrote");
     reader->data = file.data;
-    return header_read(&reader->header, &reader->input, &file, error);
+    return header_read(&reader->source.header, &reader->input, &file, error);
 }
 
 static void start_stream(struct reader *reader)
@@ -61,54 +72,51 @@ static void start_stream(struct reader *reader)
     stream_start(&reader->stream, &reader->input, reader->data.offset, limit);
 }
 
-int reader_open(struct reader *reader, const char *path, const struct reader_options *options,
-                struct tacho_error *error)
+static void reader_rewind(struct record_source *source)
 {
-    *reader = (struct reader){.header.force = options->force};
-    int status = input_open(&reader->input, path, error);
-    if (status < 0)
-        return status;
-
-    struct pipe_header start = {0};
-    status = check_magic(&start, input_read(&reader->input, &start, sizeof start, 0), error);
-    reader->is_pipe = start.size == sizeof start;
-    reader->data.offset = sizeof start;
-    /* A file's features come after its data, so one that arrives through a pipe must be kept. */
-    if (!status && !reader->input.seekable && (!reader->is_pipe || options->rewindable))
-        status = input_spool(&reader->input, &start, sizeof start, error);
-    if (!status && !reader->is_pipe)
-        status = read_file_header(reader, start.size, error);
-    if (!status)
-        start_stream(reader);
-    return name_the_input(reader, status, error);
-}
-
-void reader_rewind(struct reader *reader)
-{
-    if (reader->is_pipe) {
-        bool force = reader->header.force;
-        header_free(&reader->header);
-        reader->header.force = force;
+    struct reader *reader = (struct reader *)source;
+    if (reader->source.is_pipe) {
+        bool force = reader->source.header.force;
+        header_free(&reader->source.header);
+        reader->source.header.force = force;
     }
     stream_free(&reader->stream);
     order_free(&reader->order);
-    reader->queued_in_round = reader->stray_records = 0;
+    reader->queued_in_round = reader->source.stray_records = 0;
     reader->must_release = reader->at_end = false;
     start_stream(reader);
 }
 
-void reader_close(struct reader *reader)
+static void reader_close(struct record_source *source)
 {
+    struct reader *reader = (struct reader *)source;
     stream_free(&reader->stream);
     order_free(&reader->order);
-    header_free(&reader->header);
-    notes_free(&reader->notes);
+    header_free(&reader->source.header);
+    notes_free(&reader->source.notes);
     input_close(&reader->input);
+    free(reader);
 }
 
-double reader_progress(const struct reader *reader)
+static double reader_progress(const struct record_source *source)
 {
-    return reader->input.seekable ? (double)reader->stream.offset / (double)reader->input.size : -1;
+    const struct reader *reader = (const struct reader *)source;
+    return (double)reader->stream.offset / (double)reader->input.size;
+}
+
+static void reader_look_ahead(struct record_source *source, record_visitor *visit, void *context)
+{
+    struct reader *reader = (struct reader *)source;
+    struct stream stream;
+    stream_start(&stream, &reader->input, reader->data.offset, UINT64_MAX);
+    for (const void *record; (record = stream_next(&stream)); stream_release(&stream)) {
+        struct cursor body = record_body(record);
+        if (record_header(record).type == RECORD_TRACING_DATA)
+            stream_payload(&stream, NULL, take_u32(&body));
+        else
+            visit(context, record);
+    }
+    stream_free(&stream);
 }
 
 static void end_round(struct reader *reader)
@@ -123,28 +131,29 @@ static void note_losses(struct reader *reader)
     const char *name = reader->input.name;
     struct number_text position = format_count(stream_position(&reader->stream));
     if (reader->stream.end == STREAM_DAMAGED)
-        notes_add(&reader->notes, NOTE_INCOMPLETE, "damaged",
+        notes_add(&reader->source.notes, NOTE_INCOMPLETE, "damaged",
                   "%s is damaged near byte %s; only what comes before is shown.", name,
                   position.text);
     else if (reader->stream.end == STREAM_CUT)
-        notes_add(&reader->notes, NOTE_INCOMPLETE, "cut",
+        notes_add(&reader->source.notes, NOTE_INCOMPLETE, "cut",
                   "%s is cut short; only the samples that it holds are shown.", name);
-    else if (reader->header.is_cut)
-        notes_add(&reader->notes, NOTE_CAVEAT, "cut-features",
+    else if (reader->source.header.is_cut)
+        notes_add(&reader->source.notes, NOTE_CAVEAT, "cut-features",
                   "%s is cut short after its samples; event names or symbols may be missing.",
                   name);
-    if (!reader->is_pipe && !reader->data.size && reader->stream.end != STREAM_DAMAGED)
-        notes_add(&reader->notes, NOTE_INCOMPLETE, "unfinished",
+    if (!reader->source.is_pipe && !reader->data.size && reader->stream.end != STREAM_DAMAGED)
+        notes_add(&reader->source.notes, NOTE_INCOMPLETE, "unfinished",
                   "%s is unfinished: its recorder was killed, or is still running.", name);
-    if (reader->stray_records)
-        notes_add(&reader->notes, NOTE_INCOMPLETE, "stray-records",
+    if (reader->source.stray_records)
+        notes_add(&reader->source.notes, NOTE_INCOMPLETE, "stray-records",
                   "%s has records that are damaged or of no known event: %s left out.", name,
-                  format_count(reader->stray_records).text);
+                  format_count(reader->source.stray_records).text);
 }
 
 static int end_stream(struct reader *reader, struct tacho_error *error)
 {
     reader->at_end = true;
+    reader->source.ended_early = reader->stream.end != STREAM_COMPLETE;
     end_round(reader);
     if (reader->stream.end == STREAM_UNREADABLE)
         return fail_with(error, -reader->stream.read_error, "%s",
@@ -153,7 +162,7 @@ static int end_stream(struct reader *reader, struct tacho_error *error)
         return fail_with(error, -EFBIG,
                          "it decompresses to more than %d times its size, which no recording does",
                          DECOMPRESSED_RATIO_MAX);
-    if (!reader->header.events.len)
+    if (!reader->source.header.events.len)
         return fail_with(error, -EBADMSG, "it ends before the description of its events");
     return 0;
 }
@@ -165,8 +174,8 @@ static int take_tracing_data(struct reader *reader, uint32_t size, struct tacho_
                          FEATURE_SIZE_MAX >> 20);
     void *bytes = allocate((size_t)size + 1, 1);
     bool whole = stream_payload(&reader->stream, bytes, size);
-    return header_take_feature(&reader->header, FEATURE_TRACING_DATA, bytes, whole ? size : 0,
-                               error);
+    return header_take_feature(&reader->source.header, FEATURE_TRACING_DATA, bytes,
+                               whole ? size : 0, error);
 }
 
 /* Returns 1 if the caller should see it too. */
@@ -178,14 +187,14 @@ static int take_tool_record(struct reader *reader, const void *record, struct ta
         end_round(reader);
     } else if (header.type == RECORD_AUXTRACE) {
         stream_payload(&reader->stream, NULL, take_u64(&body));
-        notes_add(&reader->notes, NOTE_CAVEAT, "processor-trace",
+        notes_add(&reader->source.notes, NOTE_CAVEAT, "processor-trace",
                   "%s holds a processor trace, which tacho does not decode.", reader->input.name);
     } else if (header.type == RECORD_TRACING_DATA) {
         return take_tracing_data(reader, take_u32(&body), error);
     } else if (header.type >= RECORD_SIMPLEPERF_FIRST && header.misc) {
         stream_payload(&reader->stream, NULL, (uint64_t)header.misc << 16);
     } else {
-        return header_take_record(&reader->header, record, error) ?: 1;
+        return header_take_record(&reader->source.header, record, error) ?: 1;
     }
     return 0;
 }
@@ -193,15 +202,15 @@ static int take_tool_record(struct reader *reader, const void *record, struct ta
 /* Returns 1 if it has no time to wait for. */
 static int take_kernel_record(struct reader *reader, struct timed_record *record)
 {
-    record->event = header_event_of(&reader->header, record->bytes);
+    record->event = header_event_of(&reader->source.header, record->bytes);
     bool is_sample = record_header(record->bytes).type == PERF_RECORD_SAMPLE;
-    if (record->event == NO_EVENT && !is_sample && reader->header.events.len)
+    if (record->event == NO_EVENT && !is_sample && reader->source.header.events.len)
         record->event = 0;
     const struct perf_event_attr *attr =
-        record->event == NO_EVENT ? NULL : &reader->header.events.at[record->event].attr;
+        record->event == NO_EVENT ? NULL : &reader->source.header.events.at[record->event].attr;
     struct origin origin;
     if (!attr || (!decode_origin(attr, record->bytes, &origin) && is_sample)) {
-        reader->stray_records++;
+        reader->source.stray_records++;
         return 0;
     }
     record->time = origin.time;
@@ -219,8 +228,10 @@ static bool round_is_too_long(const struct reader *reader)
            ROUND_BYTES_MAX;
 }
 
-int reader_next(struct reader *reader, struct timed_record *record, struct tacho_error *error)
+static int reader_next(struct record_source *source, struct timed_record *record,
+                       struct tacho_error *error)
 {
+    struct reader *reader = (struct reader *)source;
     for (;;) {
         const struct timed_record *ready = order_take(&reader->order);
         if (ready) {
@@ -247,4 +258,35 @@ int reader_next(struct reader *reader, struct timed_record *record, struct tacho
         if (status)
             return name_the_input(reader, status, error);
     }
+}
+
+int reader_open(struct record_source **source, const char *path,
+                const struct reader_options *options, struct tacho_error *error)
+{
+    struct reader *reader = NEW(struct reader);
+    *source = &reader->source;
+    reader->source = (struct record_source){
+        .next = reader_next, .close = reader_close, .header.force = options->force};
+    int status = input_open(&reader->input, path, error);
+    reader->source.name = reader->input.name;
+    if (status < 0)
+        return status;
+
+    struct pipe_header start = {0};
+    status = check_magic(&start, input_read(&reader->input, &start, sizeof start, 0), error);
+    reader->source.is_pipe = start.size == sizeof start;
+    reader->data.offset = sizeof start;
+    /* A file's features come after its data, so one that arrives through a pipe must be kept. */
+    if (!status && !reader->input.seekable && (!reader->source.is_pipe || options->rewindable))
+        status = input_spool(&reader->input, &start, sizeof start, error);
+    if (!status && !reader->source.is_pipe)
+        status = read_file_header(reader, start.size, error);
+    if (!status)
+        start_stream(reader);
+    if (reader->input.seekable) {
+        reader->source.rewind = reader_rewind;
+        reader->source.progress = reader_progress;
+        reader->source.look_ahead = reader_look_ahead;
+    }
+    return name_the_input(reader, status, error);
 }

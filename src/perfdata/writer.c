@@ -22,37 +22,14 @@ enum {
 };
 
 struct writer {
-    const struct destination *destination;
+    struct record_sink sink; /* first, so that it leads back here */
+    struct destination *destination;
     ZSTD_CCtx *zstd; /* or NULL */
     int level;
     struct file_header header;
     struct file_section features[FEATURE_BITS];
     struct bytes out; /* what the next write adds */
-    uint64_t size;
-    struct tacho_error error; /* its code is 0 until a write fails */
 };
-
-struct writer *writer_new(const struct destination *destination, int compression_level)
-{
-    struct writer *writer = NEW(struct writer);
-    writer->destination = destination;
-    writer->level = compression_level;
-    if (compression_level) {
-        writer->zstd = must_have(ZSTD_createCCtx());
-        ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, compression_level);
-        ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_windowLog, WINDOW_LOG);
-    }
-    return writer;
-}
-
-void writer_free(struct writer *writer)
-{
-    if (!writer)
-        return;
-    ZSTD_freeCCtx(writer->zstd);
-    VEC_FREE(&writer->out);
-    free(writer);
-}
 
 /* Records. */
 
@@ -97,9 +74,10 @@ static int end_write(struct writer *writer, int result)
     writer->out.len = 0;
     if (result == 0)
         return 0;
-    result = fail_system(&writer->error, result, "cannot write to %s", writer->destination->name);
+    result =
+        fail_system(&writer->sink.error, result, "cannot write to %s", writer->destination->name);
     if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
-        error_remedy(&writer->error, "Make room, or choose another place with -o.");
+        error_remedy(&writer->sink.error, "Make room, or choose another place with -o.");
     return result;
 }
 
@@ -107,7 +85,7 @@ static int end_write(struct writer *writer, int result)
 
 static int send_to_stream(struct writer *writer)
 {
-    writer->size += writer->out.len;
+    writer->sink.size += writer->out.len;
     return end_write(writer, write_fully(writer->destination->fd, writer->out.at, writer->out.len));
 }
 
@@ -136,9 +114,9 @@ static int put_stream_header(struct writer *writer, const struct described_event
     put_bytes(out, &header, sizeof header);
     VEC_EACH(event, &events->list) {
         if (event->ids.len > PIPE_IDS_MAX) {
-            error_describe(&writer->error, -E2BIG,
+            error_describe(&writer->sink.error, -E2BIG,
                            "a pipe cannot describe so many threads and CPUs");
-            error_remedy(&writer->error, "Record to a file.");
+            error_remedy(&writer->sink.error, "Record to a file.");
             return -E2BIG;
         }
         size_t record = record_begin(out, RECORD_ATTR, 0);
@@ -234,7 +212,7 @@ static int append_to_file(struct writer *writer, const struct features *late)
         restore_end(writer, offset, late);
     } else {
         writer->header.data = header.data;
-        writer->size = offset + writer->out.len;
+        writer->sink.size = offset + writer->out.len;
     }
     return end_write(writer, result);
 }
@@ -273,9 +251,12 @@ static int send_out(struct writer *writer)
     return writer->destination->is_stream ? send_to_stream(writer) : append_to_file(writer, &none);
 }
 
-int writer_begin(struct writer *writer, const struct described_events *events,
-                 struct features *features, const struct extra_start *start)
+static int writer_begin(struct record_sink *sink, const struct described_events *events,
+                        struct features *features, const struct extra_start *start)
 {
+    struct writer *writer = (struct writer *)sink;
+    if (destination_create(writer->destination, &sink->error) < 0)
+        return sink->error.code;
     struct compression_feature compression = {.type = COMPRESSION_ZSTD,
                                               .level = (uint32_t)writer->level,
                                               .buffer_size = 2 * (RECORD_SIZE_MAX + 1)};
@@ -289,19 +270,27 @@ int writer_begin(struct writer *writer, const struct described_events *events,
     return send_out(writer);
 }
 
-int writer_append(struct writer *writer, const struct bytes *records)
+static void writer_commit(struct record_sink *sink, struct notes *notes)
 {
-    if (writer->error.code || !records->len)
-        return writer->error.code;
+    destination_commit(((struct writer *)sink)->destination, notes);
+}
+
+static int writer_append(struct record_sink *sink, const struct bytes *records)
+{
+    struct writer *writer = (struct writer *)sink;
+    if (writer->sink.error.code || !records->len)
+        return writer->sink.error.code;
     put_records(writer, records);
     record_end(&writer->out, record_begin(&writer->out, RECORD_FINISHED_ROUND, 0));
     return send_out(writer);
 }
 
-int writer_finish(struct writer *writer, struct features *features, const struct bytes *extras)
+static int writer_finish(struct record_sink *sink, struct features *features,
+                         const struct bytes *extras)
 {
-    if (writer->error.code)
-        return writer->error.code;
+    struct writer *writer = (struct writer *)sink;
+    if (writer->sink.error.code)
+        return writer->sink.error.code;
     if (writer->destination->is_stream) {
         put_records(writer, extras);
         extra_put_end(&writer->out);
@@ -312,12 +301,30 @@ int writer_finish(struct writer *writer, struct features *features, const struct
     return append_to_file(writer, features);
 }
 
-const struct tacho_error *writer_error(const struct writer *writer)
+static void writer_free(struct record_sink *sink)
 {
-    return writer->error.code ? &writer->error : NULL;
+    struct writer *writer = (struct writer *)sink;
+    ZSTD_freeCCtx(writer->zstd);
+    VEC_FREE(&writer->out);
+    free(writer);
 }
 
-uint64_t writer_size(const struct writer *writer)
+struct record_sink *writer_new(struct destination *destination, int compression_level)
 {
-    return writer->size;
+    struct writer *writer = NEW(struct writer);
+    writer->sink = (struct record_sink){
+        .begin = writer_begin,
+        .commit = writer_commit,
+        .append = writer_append,
+        .finish = writer_finish,
+        .free = writer_free,
+    };
+    writer->destination = destination;
+    writer->level = compression_level;
+    if (compression_level) {
+        writer->zstd = must_have(ZSTD_createCCtx());
+        ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, compression_level);
+        ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_windowLog, WINDOW_LOG);
+    }
+    return &writer->sink;
 }

@@ -27,14 +27,15 @@ static uint32_t dso_of(struct namer *namer, struct binary *binary)
         .name = keep(namer, binary ? binary_name(binary) : UNKNOWN_NAME),
         .path = keep(namer, binary ? key->path : UNKNOWN_NAME),
         .build_id = keep(namer, build_id_format(&id).text),
-        .is_kernel = binary && (key->kind == BINARY_KERNEL || key->kind == BINARY_MODULE),
+        .is_kernel = binary && binary_is(binary, BINARY_IN_KERNEL),
         .presence.first = current_recording(namer),
     };
     const char *identity[] = {dso.name, dso.path, dso.build_id};
     uint32_t number = intern_bytes(&namer->dso_keys, identity, sizeof identity);
     if (number == namer->profile->dsos.len) {
         VEC_PUSH(&namer->profile->dsos, dso);
-        VEC_PUSH(&namer->sources, {.binary = id.size && key->kind == BINARY_FILE ? binary : NULL});
+        VEC_PUSH(&namer->sources,
+                 {.binary = id.size && binary_is(binary, BINARY_ON_DISK) ? binary : NULL});
     }
     namer->profile->dsos.at[number].presence.last = current_recording(namer);
     return number;
@@ -83,7 +84,6 @@ struct binary_namer {
     uint32_t dso;
     struct map function_of_symbol;
     struct named_locations *named;
-    bool inlines;
 };
 
 static bool shows_inlines(const struct namer *namer, uint32_t dso)
@@ -107,32 +107,20 @@ static uint32_t function_of(struct binary_namer *binary, const char *symbol)
     return (uint32_t)*known - 1;
 }
 
-static void push_frame(struct binary_namer *binary, const char *symbol,
-                       const struct source_frame *source, bool inlined)
-{
-    struct profile_frame frame = {.function = function_of(binary, symbol), .inlined = inlined};
-    if (source && source->file && binary->namer->options.lines) {
-        frame.file = keep(binary->namer, source->file);
-        frame.line = source->line;
-    }
-    VEC_PUSH(&binary->named->frames, add_frame(binary->namer, frame));
-}
-
-/* The symbol table names the outermost frame, as in perf. Without inlined frames, it takes the
- * line of the innermost, as in addr2line. */
-static struct frame_run name_location(struct binary_namer *binary, const char *symbol,
+static struct frame_run name_location(struct binary_namer *binary,
                                       const struct source_frame *sources, size_t depth)
 {
-    uint32_t start = (uint32_t)binary->named->frames.len;
-    bool inlines = binary->inlines;
-    for (size_t i = 0; inlines && i + 1 < depth; i++)
-        push_frame(binary, sources[i].function, &sources[i], true);
-    if (depth)
-        push_frame(binary, symbol ?: sources[depth - 1].function, &sources[inlines ? depth - 1 : 0],
-                   false);
-    else
-        push_frame(binary, symbol, NULL, false);
-    return (struct frame_run){start, (uint32_t)binary->named->frames.len - start};
+    struct frame_run run = {(uint32_t)binary->named->frames.len, (uint32_t)depth};
+    for (size_t i = 0; i < depth; i++) {
+        struct profile_frame frame = {.function = function_of(binary, sources[i].function),
+                                      .inlined = i + 1 < depth};
+        if (sources[i].file) {
+            frame.file = keep(binary->namer, sources[i].file);
+            frame.line = sources[i].line;
+        }
+        VEC_PUSH(&binary->named->frames, add_frame(binary->namer, frame));
+    }
+    return run;
 }
 
 struct numbered_location {
@@ -146,21 +134,19 @@ static int by_binary_and_offset(const void *a, const void *b)
     return COMPARE(x->binary, y->binary) ?: COMPARE(x->offset, y->offset);
 }
 
-static void take_answers(struct namer *namer, struct lookup *lookup,
+static void take_answers(struct namer *namer, struct symbolize_batch *batch,
                          const struct numbered_location *locations, struct named_locations *named)
 {
-    struct binary_namer binary = {namer, dso_of(namer, lookup->binary), .named = named};
-    binary.inlines = shows_inlines(namer, binary.dso);
-    for (size_t i = 0, first = 0; i < lookup->count; first += lookup->depths[i++])
+    struct binary_namer binary = {namer, dso_of(namer, batch->binary), .named = named};
+    for (size_t i = 0, first = 0; i < batch->count; first += batch->depths[i++])
         named->runs.at[locations[i].number] =
-            name_location(&binary, lookup->functions[i].name,
-                          lookup->depths[i] ? &lookup->sources.at[first] : NULL, lookup->depths[i]);
+            name_location(&binary, &batch->frames.at[first], batch->depths[i]);
     map_free(&binary.function_of_symbol);
 
     struct profile_dso *dso = &namer->profile->dsos.at[binary.dso];
-    dso->has_debug_information |= lookup->sources.len > 0;
-    dso->absence = binary_absence(lookup->debug_source ?: lookup->binary);
-    const char *remedy, *cause = binary_lack(lookup->binary, &remedy);
+    dso->has_debug_information |= batch->has_debug_information;
+    dso->absence = binary_absence(batch->debug_source);
+    const char *remedy, *cause = binary_lack(batch->binary, &remedy);
     if (cause) {
         namer->sources.at[binary.dso].cause = keep(namer, cause);
         namer->sources.at[binary.dso].remedy = keep(namer, remedy);
@@ -180,20 +166,19 @@ static size_t sort_locations(struct namer *namer, const struct interner *locatio
             continue;
         }
         struct binary_namer nowhere = {namer, dso_of(namer, NULL), .named = named};
-        named->runs.at[number] = name_location(&nowhere, NULL, NULL, 0);
+        named->runs.at[number] = name_location(&nowhere, &(struct source_frame){0}, 1);
         map_free(&nowhere.function_of_symbol);
     }
     qsort(sorted, count, sizeof *sorted, by_binary_and_offset);
     return count;
 }
 
-static struct lookup start_lookup(struct namer *namer, struct binary *binary, bool last)
+static struct symbolize_batch start_batch(struct namer *namer, struct binary *binary, bool last)
 {
-    struct lookup lookup = {.binary = binary, .is_last = last, .lines = namer->options.lines};
     uint32_t dso = dso_of(namer, binary);
-    if (shows_inlines(namer, dso) || namer->options.lines)
-        lookup.debug_source = namer->sources.at[dso].binary ?: binary;
-    return lookup;
+    struct symbolize_options options = {shows_inlines(namer, dso), namer->options.lines};
+    struct binary *twin = options.inlines || options.lines ? namer->sources.at[dso].binary : NULL;
+    return (struct symbolize_batch){binary, twin ?: binary, options, .is_last = last};
 }
 
 void namer_name(struct namer *namer, struct binaries *binaries, const struct interner *locations,
@@ -206,21 +191,21 @@ void namer_name(struct namer *namer, struct binaries *binaries, const struct int
     named->runs.len = locations->items.len;
 
     uint64_t *offsets = allocate(count, sizeof *offsets);
-    VEC(struct lookup) lookups = {0};
+    VEC(struct symbolize_batch) batches = {0};
     for (size_t i = 0; i < count; i++) {
         if (!i || sorted[i].binary != sorted[i - 1].binary) {
-            VEC_PUSH(&lookups, start_lookup(namer, binaries_at(binaries, sorted[i].binary), last));
-            lookups.at[lookups.len - 1].offsets = &offsets[i];
+            VEC_PUSH(&batches, start_batch(namer, binaries_at(binaries, sorted[i].binary), last));
+            batches.at[batches.len - 1].offsets = &offsets[i];
         }
         offsets[i] = sorted[i].offset;
-        lookups.at[lookups.len - 1].count++;
+        batches.at[batches.len - 1].count++;
     }
-    lookups_run(lookups.at, lookups.len);
-    VEC_EACH(lookup, &lookups) {
-        take_answers(namer, lookup, sorted + (lookup->offsets - offsets), named);
-        lookup_free(lookup);
+    symbolize_batches(batches.at, batches.len);
+    VEC_EACH(batch, &batches) {
+        take_answers(namer, batch, sorted + (batch->offsets - offsets), named);
+        symbolize_batch_free(batch);
     }
-    VEC_FREE(&lookups);
+    VEC_FREE(&batches);
     free(offsets);
     free(sorted);
 }

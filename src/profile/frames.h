@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "stack/chain.h"
+#include "stack/walker.h"
 #include "symbol/demangle.h"
 
 struct naming_options {

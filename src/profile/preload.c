@@ -25,12 +25,6 @@ static void join(struct preloader *preloader)
     preloader->has_thread = false;
 }
 
-static bool is_slow_to_open(const struct binary *binary)
-{
-    return binary &&
-           (binary_key(binary)->kind == BINARY_FILE || binary_key(binary)->kind == BINARY_KERNEL);
-}
-
 void preloader_poll(struct preloader *preloader, const struct interner *locations)
 {
     if (preloader->is_busy)
@@ -40,7 +34,7 @@ void preloader_poll(struct preloader *preloader, const struct interner *location
     while (preloader->locations_seen < locations->items.len) {
         const struct location *location =
             location_at(locations, (uint32_t)preloader->locations_seen++);
-        if (is_slow_to_open(location->binary) &&
+        if (location->binary && binary_is(location->binary, BINARY_SLOW_TO_OPEN) &&
             !(*map_at(&preloader->binaries_seen, (uintptr_t)location->binary))++)
             VEC_PUSH(&preloader->work, *location);
     }

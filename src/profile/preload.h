@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "stack/chain.h"
+#include "stack/walker.h"
 
 struct preloader {
     bool debug_information; /* as well as symbols */

@@ -1,6 +1,6 @@
 /* The one model of which every report is a view: how much of each event fell on each distinct
  * stack. Its parts refer to each other by their index. Its text is the user's, raw: every output
- * must make it harmless. profile/load.h makes one. */
+ * must make it harmless. profile/builder.h makes one. */
 #pragma once
 
 #include <stdbool.h>

@@ -20,12 +20,14 @@ void sums_settle(struct sums *sums)
     }
 }
 
-void sums_add(struct sums *sums, const struct sum_key *key, const uint32_t *locations, size_t depth,
-              struct summand summand)
+void sums_add(struct sums *sums, const struct sum_key *key, const struct frame *frames,
+              size_t depth, struct summand summand)
 {
     sums->waiting[sums->batch.count] = summand;
     put_bytes(&sums->batch.bytes, key, sizeof *key);
-    put_bytes(&sums->batch.bytes, locations, depth * sizeof *locations);
+    uint32_t *locations = put_room(&sums->batch.bytes, depth * sizeof *locations);
+    for (size_t i = 0; i < depth; i++)
+        locations[i] = frames[i].location | frames[i].inferred * LOCATION_INFERRED;
     if (intern_batch_end_item(&sums->batch))
         sums_settle(sums);
 }

@@ -3,9 +3,13 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "stack/walker.h"
 #include "support/intern_batch.h"
 
-/* What the samples of one sum share, numbered as in their recording. Its locations follow it. */
+#define LOCATION_INFERRED (UINT32_C(1) << 31)
+
+/* What the samples of one sum share, numbered as in their recording. Its locations follow it,
+ * some with LOCATION_INFERRED. */
 struct sum_key {
     uint32_t event, thread, cpu, region;
     uint16_t truncated;
@@ -33,9 +37,9 @@ struct sums {
     struct summand waiting[INTERN_BATCH];
 };
 
-/* `locations` may be none. */
-void sums_add(struct sums *sums, const struct sum_key *key, const uint32_t *locations, size_t depth,
-              struct summand summand);
+/* `frames` may be none. */
+void sums_add(struct sums *sums, const struct sum_key *key, const struct frame *frames,
+              size_t depth, struct summand summand);
 
 /* Call this before looking at the sums: the last few samples wait in a batch. */
 void sums_settle(struct sums *sums);

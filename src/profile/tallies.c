@@ -5,8 +5,9 @@
 static void count_sum(struct tallier *tallier, const struct sums *sums, size_t sum)
 {
     struct profile *profile = tallier->profile;
-    weight_add(&profile->events.at[tallier->events.at[sum_key(sums, sum)->event]].weight,
-               sums->totals.at[sum].weight);
+    weight_add(
+        &profile->events.at[tallier->events->list.at[sum_key(sums, sum)->event].in_profile].weight,
+        sums->totals.at[sum].weight);
     profile->samples_taken += sums->totals.at[sum].records;
 }
 
@@ -23,7 +24,7 @@ static uint32_t thread_of(struct tallier *tallier, uint32_t number)
     while (tallier->threads.len <= number)
         VEC_PUSH(&tallier->threads, 0);
     if (!tallier->threads.at[number]) {
-        const struct named_thread *thread = tasks_thread(&tallier->replay->tasks, number);
+        const struct named_thread *thread = replay_thread(tallier->replay, number);
         VEC_PUSH(&profile->threads, {profile_keep_text(profile, thread->comm), thread->pid,
                                      thread->tid, (uint32_t)profile->recordings.len - 1});
         tallier->threads.at[number] = (uint32_t)profile->threads.len;
@@ -35,7 +36,7 @@ static uint32_t thread_of(struct tallier *tallier, uint32_t number)
 static struct profile_tally tally_of(struct tallier *tallier, const struct sum_key *key)
 {
     return (struct profile_tally){
-        .event = tallier->events.at[key->event],
+        .event = tallier->events->list.at[key->event].in_profile,
         .thread = thread_of(tallier, key->thread),
         .stack = PROFILE_NONE,
         .cpu = key->cpu,
@@ -132,12 +133,17 @@ static bool is_wanted(const struct tallier *tallier, const struct sums *sums, si
     const struct profile_function *function = frame_function(profile, number);
     const struct profile_dso *dso = &profile->dsos.at[function->dso];
     struct code_names code = {dso->name, dso->path, function->name, frame->file, frame->line};
-    return filter_takes_code(&tallier->replay->options->filter, &code);
+    return filter_takes_code(replay_filter(tallier->replay), &code);
 }
 
-static uint64_t since_start(const struct replay *replay, uint64_t time)
+static const struct profile_recording *recording_of(const struct tallier *tallier)
 {
-    return MAX(MIN(time, replay->last_sample), replay->first_sample) - replay->first_sample;
+    return &tallier->profile->recordings.at[tallier->profile->recordings.len - 1];
+}
+
+static uint64_t since_start(const struct profile_recording *recording, uint64_t time)
+{
+    return MAX(MIN(time, recording->end_ns), recording->start_ns) - recording->start_ns;
 }
 
 static void add_samples(struct tallier *tallier, const struct sums *sums)
@@ -145,15 +151,16 @@ static void add_samples(struct tallier *tallier, const struct sums *sums)
     VEC_EACH(sample, &sums->samples)
         if (tallier->tallies.at[sample->tally] != PROFILE_NONE)
             VEC_PUSH(&tallier->profile->samples,
-                     {since_start(tallier->replay, sample->time_ns), sample->period,
+                     {since_start(recording_of(tallier), sample->time_ns), sample->period,
                       tallier->tallies.at[sample->tally]});
 }
 
 void tallier_add(struct tallier *tallier, const struct sums *sums, bool last)
 {
     const struct replay *replay = tallier->replay;
-    namer_name(tallier->namer, replay->binaries, &replay->chains.locations, last, &tallier->named);
-    bool filters = filter_looks_at_code(&replay->options->filter);
+    namer_name(tallier->namer, replay_binaries(replay), replay_locations(replay), last,
+               &tallier->named);
+    bool filters = filter_looks_at_code(replay_filter(replay));
     VEC_RESERVE(&tallier->tallies, sums->totals.len);
     for (size_t sum = 0; sum < sums->totals.len; sum++) {
         tallier->tallies.at[sum] = PROFILE_NONE;
@@ -185,19 +192,19 @@ static void sort_samples(struct profile *profile, size_t first)
 /* A call goes to the last name under which its thread has samples. */
 void tallier_end_timeline(struct tallier *tallier, const struct region_call *calls, size_t count)
 {
-    const struct replay *replay = tallier->replay;
+    const struct profile_recording *recording = recording_of(tallier);
     sort_samples(tallier->profile, tallier->first_sample);
     struct map thread_of_tid = {0};
     for (uint32_t i = 0; i < tallier->threads.len; i++)
         if (tallier->threads.at[i])
-            *map_at(&thread_of_tid, tasks_thread(&replay->tasks, i)->tid) =
+            *map_at(&thread_of_tid, replay_thread(tallier->replay, i)->tid) =
                 tallier->threads.at[i] - 1;
     for (size_t i = 0; i < count; i++) {
         const struct region_call *call = &calls[i];
         const uint64_t *thread = map_find(&thread_of_tid, call->tid);
-        if (thread && call->end >= replay->first_sample && call->start <= replay->last_sample)
+        if (thread && call->end >= recording->start_ns && call->start <= recording->end_ns)
             VEC_PUSH(&tallier->profile->spans,
-                     {since_start(replay, call->start), since_start(replay, call->end),
+                     {since_start(recording, call->start), since_start(recording, call->end),
                       (uint32_t)*thread, tallier->first_region + call->path});
     }
     map_free(&thread_of_tid);
@@ -210,7 +217,6 @@ void tallier_free(struct tallier *tallier)
     VEC_FREE(&tallier->further_tallies);
     VEC_FREE(&tallier->first_tallies);
     VEC_FREE(&tallier->stacks.bytes);
-    VEC_FREE(&tallier->events);
     VEC_FREE(&tallier->threads);
     VEC_FREE(&tallier->tallies);
 }

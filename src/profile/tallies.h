@@ -1,6 +1,7 @@
 /* Turns a recording's sums into tallies of the profile, with their stacks, threads and timeline. */
 #pragma once
 
+#include "profile/events.h"
 #include "profile/frames.h"
 #include "profile/sums.h"
 #include "replay/replay.h"
@@ -18,7 +19,7 @@ struct tallier {
     const struct replay *replay;
     tally_sink *sink; /* or NULL */
     void *sink_context;
-    VEC(uint32_t) events;             /* the profile's, by the recording's numbers */
+    const struct event_numbers *events;
     uint32_t first_region;            /* the profile's number for the recording's first */
     size_t first_stack, first_sample; /* how many the profile had before */
 

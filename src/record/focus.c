@@ -8,7 +8,7 @@
 #include "symbol/entry_point.h"
 #include "symbol/function_names.h"
 #include "symbol/name_query.h"
-#include "symbol/source.h"
+#include "symbol/symbolize.h"
 
 enum { CANDIDATES_SHOWN = 5 };
 
@@ -127,25 +127,24 @@ static void search_names(struct focus *focus, struct binary *binary)
 
 static bool wanted_covers(struct wanted_function *wanted, struct place place)
 {
-    struct function function;
-    bool is_named = binary_function(place.binary, place.offset, &function);
-    if (is_named && match(wanted, function.name))
+    struct symbolized code;
+    symbolize(place.binary, place.offset, (struct symbolize_options){.inlines = true}, &code);
+    const struct function *function = &code.function;
+    if (function->name && match(wanted, function->name))
         return true;
-    if (is_named && map_find(&wanted->starts, start_key(place.binary, function.start))) {
-        wanted->shown_as = function.name;
+    if (function->name && map_find(&wanted->starts, start_key(place.binary, function->start))) {
+        wanted->shown_as = function->name;
         return true;
     }
-    struct source_frame frames[INLINE_DEPTH_MAX];
-    size_t count = binary_inlines(place.binary, place.offset, frames);
-    for (size_t i = 0; i + 1 < count; i++)
-        if (frames[i].function && match(wanted, frames[i].function))
+    for (size_t i = 0; i + 1 < code.depth; i++)
+        if (code.frames[i].function && match(wanted, code.frames[i].function))
             return true;
     return false;
 }
 
 bool focus_covers(struct focus *focus, struct place place)
 {
-    if (binary_key(place.binary)->kind == BINARY_JIT)
+    if (binary_is(place.binary, BINARY_GENERATED))
         binaries_follow_jit(focus->binaries);
     bool covers = false;
     VEC_EACH(wanted, &focus->wanted) {
@@ -195,7 +194,7 @@ static bool explain_unsampled(const struct focus *focus, const struct wanted_fun
     for (size_t i = 0; i < binaries_count(focus->binaries); i++) {
         const struct binary *binary = binaries_at(focus->binaries, i);
         struct entry_point entry;
-        if (binary_key(binary)->kind != BINARY_FILE || !names_binary(wanted, binary))
+        if (!binary_is(binary, BINARY_ON_DISK) || !names_binary(wanted, binary))
             continue;
         int result = entry_point_find(binary_key(binary)->path, wanted->name.typed, &entry, &cause);
         if (result == 0 || result == -ENODATA || result == -ENOTUNIQ) {

@@ -4,101 +4,70 @@
 #include "support/map.h"
 #include "support/parallel.h"
 
-enum { CACHE_SIZE = 8192, BRANCH_WORDS = 3 };
-
-struct cached_place {
-    uint64_t address;
-    uint64_t version : 63;
-    bool in_focus : 1;
+struct touched_binary {
+    bool is_touched;
+    VEC(uint64_t) new_offsets;
+    struct map told; /* the starts of functions, each with its name */
+    struct bytes extras;
 };
 
 struct places {
     struct binaries *binaries;
+    const struct interner *locations;
     struct focus *focus;
-    VEC(struct map) offsets; /* by binary; the value is an enum focus_verdict */
-    struct cached_place cache[CACHE_SIZE];
+    VEC(bool) in_focus;                 /* by location */
+    VEC(struct touched_binary) touched; /* by binary */
+    size_t locations_named;
 };
 
-enum focus_verdict { UNSEEN, OUT_OF_FOCUS, IN_FOCUS };
-
-struct places *places_new(struct binaries *binaries, struct focus *focus)
+struct places *places_new(struct binaries *binaries, const struct interner *locations,
+                          struct focus *focus)
 {
     struct places *places = NEW(struct places);
-    places->binaries = binaries;
-    places->focus = focus;
+    *places = (struct places){binaries, locations, .focus = focus};
     return places;
 }
 
 void places_free(struct places *places)
 {
-    VEC_EACH(offsets, &places->offsets)
-        map_free(offsets);
-    VEC_FREE(&places->offsets);
+    VEC_EACH(touched, &places->touched) {
+        VEC_FREE(&touched->new_offsets);
+        map_free(&touched->told);
+        VEC_FREE(&touched->extras);
+    }
+    VEC_FREE(&places->touched);
+    VEC_FREE(&places->in_focus);
     free(places);
 }
 
-static bool add_place(struct places *places, struct place place)
+bool places_in_focus(struct places *places, const struct chain *chain)
 {
-    if (!place.binary)
-        return false;
-    while (places->offsets.len <= binary_index(place.binary))
-        VEC_PUSH(&places->offsets, {0});
-    uint64_t *verdict = map_at(&places->offsets.at[binary_index(place.binary)], place.offset);
-    if (*verdict == UNSEEN)
-        *verdict = places->focus && focus_covers(places->focus, place) ? IN_FOCUS : OUT_OF_FOCUS;
-    return *verdict == IN_FOCUS;
-}
-
-struct places_walk {
-    struct places *places;
-    const struct space *space;
-    uint64_t version;
-    bool in_focus;
-};
-
-static void enter(struct places_walk *walk, struct spaces *spaces, uint32_t pid)
-{
-    walk->space = spaces_of(spaces, pid);
-    walk->version = space_version(walk->space);
-}
-
-static inline void visit(struct places_walk *walk, uint64_t address)
-{
-    struct cached_place *cached = &walk->places->cache[hash_u64(address) % CACHE_SIZE];
-    if (unlikely(cached->address != address || cached->version != walk->version))
-        *cached = (struct cached_place){
-            address, walk->version, add_place(walk->places, space_locate(walk->space, address))};
-    walk->in_focus |= cached->in_focus;
-}
-
-bool places_add_sample(struct places *places, struct spaces *spaces, const struct sample *sample)
-{
-    struct places_walk walk = {.places = places};
-    uint32_t pid = sample->origin.pid;
-    bool in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    enter(&walk, spaces, in_kernel ? KERNEL_PID : pid);
-    visit(&walk, sample->ip);
-
-    /* All but the first frame of each context are return addresses. */
-    bool is_return = false;
-    for (uint64_t i = 0, context = 0; i < sample->callchain.count; i++) {
-        uint64_t word = word_at(sample->callchain, i);
-        if (likely(word < PERF_CONTEXT_MAX)) {
-            visit(&walk, word - is_return);
-            is_return = true;
-        } else if (word != context) {
-            context = word;
-            enter(&walk, spaces, context == PERF_CONTEXT_KERNEL ? KERNEL_PID : pid);
-            is_return = false;
-        }
+    if (!places->focus)
+        return true;
+    while (places->in_focus.len < places->locations->items.len) {
+        const struct location *new = location_at(places->locations, (uint32_t)places->in_focus.len);
+        VEC_PUSH(&places->in_focus, new->binary &&focus_covers(
+                                        places->focus, (struct place){new->binary, new->offset}));
     }
-    if (sample->branches.count)
-        enter(&walk, spaces, pid);
-    for (uint64_t i = 0; i < sample->branches.count; i += BRANCH_WORDS) {
-        visit(&walk, word_at(sample->branches, i));
-        visit(&walk, word_at(sample->branches, i + 1));
+    for (uint32_t i = 0; i < chain->depth; i++)
+        if (places->in_focus.at[chain->frames[i].location])
+            return true;
+    return false;
+}
+
+static void sort_out_new_locations(struct places *places)
+{
+    while (places->locations_named < places->locations->items.len) {
+        const struct location *location =
+            location_at(places->locations, (uint32_t)places->locations_named++);
+        if (!location->binary)
+            continue;
+        while (places->touched.len <= binary_index(location->binary))
+            VEC_PUSH(&places->touched, {0});
+        struct touched_binary *touched = &places->touched.at[binary_index(location->binary)];
+        touched->is_touched = true;
+        VEC_PUSH(&touched->new_offsets, location->offset);
     }
-    return walk.in_focus || !places->focus;
 }
 
 static int by_value(const void *left, const void *right)
@@ -106,96 +75,77 @@ static int by_value(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void put_functions(struct bytes *extras, const struct binary_key *key,
+static void put_functions(struct touched_binary *touched, const struct binary_key *key,
                           const struct function *functions, size_t count)
 {
-    VEC(struct carried_function) distinct = {0};
-    for (const struct function *f = functions, *last = NULL; f < functions + count; f++) {
-        if (f->name && !(last && last->start == f->start && last->end == f->end)) {
-            VEC_PUSH(&distinct, {f->start, f->end, f->name});
-            last = f;
-        }
+    VEC(struct carried_function) untold = {0};
+    for (const struct function *f = functions; f < functions + count; f++) {
+        uint64_t *told = map_at(&touched->told, f->start), identity = (uintptr_t)f->name + f->end;
+        if (f->name && *told != identity)
+            VEC_PUSH(&untold, {f->start, f->end, f->name});
+        *told = identity;
     }
     struct extra_functions binary = {.kind = (uint8_t)key->kind,
                                      .build_id_size = key->build_id.size,
                                      .build_id = key->build_id.bytes,
                                      .inode = key->inode,
                                      .path = key->path};
-    extra_put_functions(extras, &binary, distinct.at, distinct.len);
-    VEC_FREE(&distinct);
+    extra_put_functions(&touched->extras, &binary, untold.at, untold.len);
+    VEC_FREE(&untold);
 }
 
-static void describe_functions(struct binary *binary, const struct map *seen, struct bytes *extras)
+struct naming_job {
+    struct places *places;
+    bool name_kernel, last;
+    size_t in_kernel; /* how many of the binaries are */
+};
+
+static void name_binary(void *context, size_t index)
 {
-    VEC(uint64_t) offsets = {0};
-    struct map_slot entry;
-    for (size_t at = 0; map_next(seen, &at, &entry);)
-        VEC_PUSH(&offsets, entry.key);
-    VEC_SORT(&offsets, by_value);
-    struct function *functions = allocate(offsets.len, sizeof *functions);
-    binary_functions(binary, offsets.at, offsets.len, functions);
-    put_functions(extras, binary_key(binary), functions, offsets.len);
+    const struct naming_job *job = context;
+    struct touched_binary *touched = &job->places->touched.at[index];
+    struct binary *binary = binaries_at(job->places->binaries, index);
+    bool in_kernel = binary_is(binary, BINARY_IN_KERNEL);
+    size_t count = touched->new_offsets.len;
+    if (!count || (in_kernel && !job->name_kernel))
+        return;
+    VEC_SORT(&touched->new_offsets, by_value);
+    struct function *functions = allocate(count, sizeof *functions);
+    /* The kernel and its modules have one table, which is better read once. */
+    bool last = job->last && !(in_kernel && job->in_kernel > 1);
+    binary_functions(binary, touched->new_offsets.at, count, last, functions);
+    put_functions(touched, binary_key(binary), functions, count);
     free(functions);
-    VEC_FREE(&offsets);
+    touched->new_offsets.len = 0;
 }
 
-static bool is_in_kernel(const struct binary *binary)
+/* The user may be waiting, and the kernel alone can take a tenth of a second to list its symbols.
+ */
+void places_put_functions(struct places *places, bool name_kernel, bool last, struct bytes *extras)
 {
-    return binary_key(binary)->kind == BINARY_KERNEL || binary_key(binary)->kind == BINARY_MODULE;
+    sort_out_new_locations(places);
+    struct naming_job job = {places, name_kernel, .last = last};
+    for (size_t i = 0; i < places->touched.len; i++)
+        job.in_kernel += places->touched.at[i].is_touched &&
+                         binary_is(binaries_at(places->binaries, i), BINARY_IN_KERNEL);
+    parallel_for(places->touched.len, name_binary, &job);
+    VEC_EACH(touched, &places->touched) {
+        put_bytes(extras, touched->extras.at, touched->extras.len);
+        touched->extras.len = 0;
+    }
 }
 
 /* Not the vDSO's: perf would then look for it in its own cache, and not in its memory. */
-static void describe_build_id(struct binary *binary, struct features *features)
+void places_put_build_ids(const struct places *places, struct features *features)
 {
-    const struct binary_key *key = binary_key(binary);
-    bool in_kernel = is_in_kernel(binary);
-    struct build_id id =
-        in_kernel || key->kind == BINARY_FILE ? binary_build_id(binary) : (struct build_id){0};
-    if (id.size)
-        features_add_build_id(features, key->path, in_kernel, id.bytes, id.size);
-}
-
-struct description {
-    const struct places *places;
-    bool name_kernel;
-    struct bytes *extras; /* by binary */
-};
-
-static bool has_sampled_module(const struct places *places)
-{
-    for (size_t i = 0; i < places->offsets.len; i++)
-        if (places->offsets.at[i].len &&
-            binary_key(binaries_at(places->binaries, i))->kind == BINARY_MODULE)
-            return true;
-    return false;
-}
-
-static void describe_binary(void *context, size_t index)
-{
-    const struct description *description = context;
-    const struct places *places = description->places;
-    struct binary *binary = binaries_at(places->binaries, index);
-    if (!places->offsets.at[index].len || (is_in_kernel(binary) && !description->name_kernel))
-        return;
-    /* A module needs the kernel's whole table. Any question loads it, and spares a second read. */
-    if (binary_key(binary)->kind == BINARY_KERNEL && has_sampled_module(places))
-        binary_function(binary, 0, &(struct function){0});
-    describe_functions(binary, &places->offsets.at[index], &description->extras[index]);
-}
-
-/* The user is waiting, and the kernel alone can take a tenth of a second to list its symbols. */
-void places_describe(const struct places *places, bool name_kernel, struct features *features,
-                     struct bytes *extras)
-{
-    size_t count = places->offsets.len;
-    struct description description = {places, name_kernel,
-                                      allocate(count + 1, sizeof *description.extras)};
-    parallel_for(count, describe_binary, &description);
-    for (size_t i = 0; i < count; i++) {
-        if (places->offsets.at[i].len)
-            describe_build_id(binaries_at(places->binaries, i), features);
-        put_bytes(extras, description.extras[i].at, description.extras[i].len);
-        VEC_FREE(&description.extras[i]);
+    for (size_t i = 0; i < places->touched.len; i++) {
+        struct binary *binary = binaries_at(places->binaries, i);
+        if (!places->touched.at[i].is_touched ||
+            !binary_is(binary, BINARY_IN_KERNEL | BINARY_ON_DISK))
+            continue;
+        struct build_id id = binary_build_id(binary);
+        if (id.size)
+            features_add_build_id(features, binary_key(binary)->path,
+                                  binary_is(binary, BINARY_IN_KERNEL), id.bytes, id.size);
     }
-    free(description.extras);
 }

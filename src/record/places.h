@@ -2,19 +2,23 @@
  * size is bounded by that of the code, however long the run. */
 #pragma once
 
-#include "perfdata/decode.h"
 #include "perfdata/features.h"
 #include "record/focus.h"
+#include "stack/walker.h"
 
 struct places;
 
-/* `focus` may be NULL. */
-struct places *places_new(struct binaries *binaries, struct focus *focus);
+/* The locations are a walker's. `focus` may be NULL. */
+struct places *places_new(struct binaries *binaries, const struct interner *locations,
+                          struct focus *focus);
 void places_free(struct places *places);
 
-/* Takes in every frame of a sample. False if there is a focus, and no frame is within it. */
-bool places_add_sample(struct places *places, struct spaces *spaces, const struct sample *sample);
+/* False if there is a focus, and no frame is within it. */
+bool places_in_focus(struct places *places, const struct chain *chain);
 
-/* Puts the build ids of the binaries in `features`, and their functions in `extras`. */
-void places_describe(const struct places *places, bool name_kernel, struct features *features,
-                     struct bytes *extras);
+/* Puts the functions of the places that are new since the last call in `extras`. `last` if there
+ * will be no other call. */
+void places_put_functions(struct places *places, bool name_kernel, bool last, struct bytes *extras);
+
+/* Of the binaries whose functions have been put. */
+void places_put_build_ids(const struct places *places, struct features *features);

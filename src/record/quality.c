@@ -71,7 +71,7 @@ static void note_truncation(const struct quality *quality, struct notes *notes)
     const struct sample_totals *totals = &quality->refiner->totals;
     if (totals->truncated * 100 <= totals->unwound)
         return;
-    enum stack_end end = stacks_worst_end(quality->refiner->stacks);
+    enum stack_end end = commonest_cut(quality->refiner->stacks->ends);
     uint32_t copy = quality->sampler->request.events.at[0].encoding.attr.sample_stack_user;
     bool could_copy_more =
         end == STACK_COPY_TOO_SMALL && copy < STACK_COPY_MAX && quality->sampler->rings_shrank;

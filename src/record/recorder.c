@@ -57,14 +57,6 @@ static void put_notes(struct bytes *out, const struct notes *notes)
         extra_put_note(out, note);
 }
 
-static bool unwinds_stacks(const struct sampler *sampler)
-{
-    VEC_EACH(event, &sampler->request.events)
-        if (event->call_graph == CALL_GRAPH_UNWIND)
-            return true;
-    return false;
-}
-
 static int write_beginning(struct recorder *recorder, struct tacho_error *error)
 {
     const struct recorder_setup *setup = &recorder->setup;
@@ -72,16 +64,15 @@ static int write_beginning(struct recorder *recorder, struct tacho_error *error)
     char *command = joined(setup->target->command);
     struct extra_start start = {.rank = (uint32_t)setup->rank->rank,
                                 .ranks = (uint32_t)setup->rank->size,
-                                .marks_chains = unwinds_stacks(&recorder->sampler),
+                                .marks_chains = sampler_unwinds(&recorder->sampler),
                                 .host = setup->rank->host,
                                 .command = command};
     struct features features = {0};
     features_of_machine(&features, setup->machine);
     features_of_command_line(&features, setup->command_line);
     int result = features_of_events(&features, events, setup->machine, error);
-    if (result == 0 &&
-        (result = writer_begin(recorder->worker.writer, events, &features, &start)) < 0)
-        *error = *writer_error(recorder->worker.writer);
+    if (result == 0 && (result = setup->sink->begin(setup->sink, events, &features, &start)) < 0)
+        *error = setup->sink->error;
     features_free(&features);
     free(command);
     return result;
@@ -109,15 +100,9 @@ int recorder_open(struct recorder **out, const struct recorder_setup *setup,
     struct recorder *recorder = NEW(struct recorder);
     recorder->setup = *setup;
     queue_init(&recorder->queue);
-    recorder->worker =
-        (struct worker){.queue = &recorder->queue,
-                        .writer = writer_new(setup->destination, setup->options->compression_level),
-                        .run = setup->run,
-                        .target = setup->target,
-                        .destination = setup->destination};
+    recorder->worker = (struct worker){
+        .queue = &recorder->queue, .sink = setup->sink, .run = setup->run, .target = setup->target};
     int result = open_sampler(recorder, error);
-    if (result == 0)
-        result = destination_create(setup->destination, error);
     if (result == 0)
         result = write_beginning(recorder, error);
     if (result == 0)
@@ -175,17 +160,20 @@ static void write_end(struct recorder *recorder, const struct notes *notes)
     struct refiner *refiner = recorder->worker.refiner;
     struct features features = {0};
     struct bytes extras = {0};
-    writer_append(recorder->worker.writer, &refiner->out);
+    struct record_sink *sink = recorder->setup.sink;
+    sink->append(sink, &refiner->out);
     put_notes(&extras, notes);
     /* Listing the kernel's symbols would take many times as long as so short a run did. */
     bool name_kernel = run_outcome(recorder->setup.run)->elapsed_ns > 10 * NS_PER_MS;
-    if (!recorder->setup.options->no_names)
-        places_describe(refiner->places, name_kernel, &features, &extras);
+    if (!recorder->setup.options->no_names) {
+        places_put_functions(refiner->places, name_kernel, true, &extras);
+        places_put_build_ids(refiner->places, &features);
+    }
     if (refiner->totals.kept) {
         put_u64(&features.section[FEATURE_SAMPLE_TIME], refiner->totals.first_ns);
         put_u64(&features.section[FEATURE_SAMPLE_TIME], refiner->totals.last_ns);
     }
-    writer_finish(recorder->worker.writer, &features, &extras);
+    sink->finish(sink, &features, &extras);
     features_free(&features);
     VEC_FREE(&extras);
 }
@@ -206,7 +194,7 @@ int recorder_finish(struct recorder *recorder, struct recording_summary *summary
                     struct tacho_error *error)
 {
     const struct recorder_setup *setup = &recorder->setup;
-    struct writer *writer = recorder->worker.writer;
+    const struct record_sink *sink = setup->sink;
     struct quality quality = {.sampler = &recorder->sampler,
                               .refiner = recorder->worker.refiner,
                               .losses = stop_threads(recorder),
@@ -219,14 +207,14 @@ int recorder_finish(struct recorder *recorder, struct recording_summary *summary
         open_calls_add_notes(&recorder->open_calls, setup->channel, &summary->notes);
         add_region_notes(setup->channel, &summary->notes);
     }
-    if (!writer_error(writer)) {
+    if (!sink->error.code) {
         summarise(&quality, summary);
         write_end(recorder, &summary->notes);
     }
-    summary->bytes = writer_size(writer);
-    if (!writer_error(writer))
+    summary->bytes = sink->size;
+    if (!sink->error.code)
         return 0;
-    *error = *writer_error(writer);
+    *error = sink->error;
     return error->code;
 }
 
@@ -236,7 +224,6 @@ void recorder_free(struct recorder *recorder)
         return;
     stop_threads(recorder);
     refiner_free(recorder->worker.refiner);
-    writer_free(recorder->worker.writer);
     queue_free(&recorder->queue);
     sampler_close(&recorder->sampler);
     plan_free(&recorder->plan);

@@ -1,6 +1,6 @@
 /* Records a run. The caller's thread stays free to serve the gate; two more do the work:
  *
- *     rings -> drain thread -> queue -> worker thread: refiner -> writer
+ *     rings -> drain thread -> queue -> worker thread: refiner -> sink
  *
  *     recorder_open()    after run_prepare()
  *     recorder_begin()   after run_start()
@@ -11,7 +11,7 @@
 #include "base/rank.h"
 #include "event/event.h"
 #include "event/machine.h"
-#include "perfdata/destination.h"
+#include "perfdata/sink.h"
 #include "record/options.h"
 #include "region/channel.h"
 #include "run/target/run.h"
@@ -24,7 +24,7 @@ struct recorder_setup {
     struct run *run;
     const struct target_options *target;
     struct channel *channel; /* or NULL */
-    struct destination *destination;
+    struct record_sink *sink;
     const struct rank *rank;
     char *const *command_line; /* tacho's own */
 };

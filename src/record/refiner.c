@@ -1,19 +1,18 @@
 #include "record/refiner.h"
 
-#include "perfdata/extras.h"
 #include "symbol/follow.h"
 
-static void count_kept(struct sample_totals *totals, const struct sample *sample, bool unwound)
+static void count_kept(struct sample_totals *totals, const struct sample *sample,
+                       const struct chain *unwound)
 {
     if (!totals->kept++)
         totals->first_ns = sample->origin.time;
     totals->last_ns = MAX(totals->last_ns, sample->origin.time);
     if (!unwound || !sample->callchain.count)
         return;
-    struct chain_marks marks = chain_marks(sample->callchain);
     totals->unwound++;
-    totals->truncated += marks.truncated;
-    totals->inferred += !marks.truncated && marks.inferred_from < sample->callchain.count;
+    totals->truncated += unwound->truncated;
+    totals->inferred += !unwound->truncated && unwound->frames[unwound->depth - 1].inferred;
 }
 
 /* Takes a sample as it is to be written. */
@@ -27,16 +26,25 @@ static void keep_sample(void *context, const void *record)
     const struct perf_event_attr *attr = &sampler->described.list.at[event].attr;
     decode_sample(attr, record, &sample);
     uint8_t *kept = NULL;
-    if (places_add_sample(refiner->places, refiner->spaces, &sample)) {
+    const struct chain *chain = walk_frames(refiner->walker, attr, &sample, WALK_RECORDED_FRAMES);
+    if (places_in_focus(refiner->places, chain)) {
         size_t size = record_header(record).size;
         kept = memcpy(put_room(&refiner->out, size), record, size);
-        count_kept(&refiner->totals, &sample, unwound);
+        count_kept(&refiner->totals, &sample, unwound ? chain : NULL);
     } else {
         refiner->totals.out_of_focus++;
-        refiner->totals.maybe_in_focus += unwound && chain_marks(sample.callchain).truncated;
+        refiner->totals.maybe_in_focus += unwound && chain->truncated;
     }
     if (refiner->focus)
         group_counts_take(&refiner->group_counts, attr, record, &sample, kept);
+}
+
+bool sampler_unwinds(const struct sampler *sampler)
+{
+    VEC_EACH(event, &sampler->request.events)
+        if (event->call_graph == CALL_GRAPH_UNWIND)
+            return true;
+    return false;
 }
 
 struct refiner *refiner_new(const struct sampler *sampler, const struct sample_options *options)
@@ -47,8 +55,11 @@ struct refiner *refiner_new(const struct sampler *sampler, const struct sample_o
     refiner->binaries = binaries_new(&(struct binaries_options){.live = true, .same_kernel = true});
     refiner->spaces = spaces_new(refiner->binaries);
     refiner->stacks = stacks_new();
+    refiner->walker = walker_new(refiner->spaces, ARCH_HOST);
+    walker_expect_marks(refiner->walker, sampler_unwinds(sampler));
     refiner->focus = options->function_count ? focus_new(options, refiner->binaries) : NULL;
-    refiner->places = places_new(refiner->binaries, refiner->focus);
+    refiner->places =
+        places_new(refiner->binaries, walker_locations(refiner->walker), refiner->focus);
     for (size_t i = 0; i < sampler->request.events.len; i++)
         if (sampler->request.events.at[i].is_off_cpu)
             refiner->off_cpu = (struct off_cpu){.attr = &sampler->described.list.at[i].attr,
@@ -65,6 +76,7 @@ void refiner_free(struct refiner *refiner)
     places_free(refiner->places);
     focus_free(refiner->focus);
     group_counts_free(&refiner->group_counts);
+    walker_free(refiner->walker);
     stacks_free(refiner->stacks);
     spaces_free(refiner->spaces);
     binaries_free(refiner->binaries);

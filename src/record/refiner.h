@@ -26,12 +26,16 @@ struct refiner {
     struct binaries *binaries;
     struct spaces *spaces;
     struct stacks *stacks;
+    struct walker *walker;
     struct focus *focus;              /* or NULL */
     struct group_counts group_counts; /* with a focus */
     struct places *places;
     struct off_cpu off_cpu; /* with --off-cpu */
     struct bytes rewritten;
 };
+
+/* Whether tacho unwinds the stacks of any of its events, and so marks their chains. */
+bool sampler_unwinds(const struct sampler *sampler);
 
 struct refiner *refiner_new(const struct sampler *sampler, const struct sample_options *options);
 void refiner_free(struct refiner *refiner);

@@ -63,11 +63,3 @@ void stacks_rewrite(struct stacks *stacks, struct spaces *spaces, const void *re
                                          sample_chain_room(record, sample));
     encode_with_longer_chain(out, record, sample, stacks->words, count);
 }
-
-enum stack_end stacks_worst_end(const struct stacks *stacks)
-{
-    enum stack_end worst = STACK_WHOLE + 1;
-    for (enum stack_end end = worst; end < STACK_END_COUNT; end++)
-        worst = stacks->ends[end] > stacks->ends[worst] ? end : worst;
-    return worst;
-}

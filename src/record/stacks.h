@@ -18,6 +18,3 @@ void stacks_free(struct stacks *stacks);
 /* Appends the sample as it is to be written, marked as perfdata/extras.h describes. */
 void stacks_rewrite(struct stacks *stacks, struct spaces *spaces, const void *record,
                     const struct sample *sample, struct bytes *out);
-
-/* The commonest reason for a stack not to be whole. */
-enum stack_end stacks_worst_end(const struct stacks *stacks);

@@ -11,17 +11,28 @@
 
 enum { WRITE_SIZE = 128 << 10 };
 
+static void put_names(struct worker *worker)
+{
+    struct bytes names = {0};
+    places_put_functions(worker->refiner->places, true, false, &names);
+    worker->sink->append(worker->sink, &names);
+    VEC_FREE(&names);
+}
+
 static void write_out(struct worker *worker)
 {
-    bool failed_before = writer_error(worker->writer);
-    if (writer_append(worker->writer, &worker->refiner->out) < 0 && !failed_before)
+    struct record_sink *sink = worker->sink;
+    bool failed_before = sink->error.code;
+    if (sink->wants_names_first)
+        put_names(worker);
+    if (sink->append(sink, &worker->refiner->out) < 0 && !failed_before)
         run_stop(worker->run);
     worker->refiner->out.len = 0;
 }
 
 static void take(struct worker *worker, const struct bytes *records)
 {
-    if (writer_error(worker->writer))
+    if (worker->sink->error.code)
         return;
     refiner_take(worker->refiner, records);
     if (worker->refiner->out.len >= WRITE_SIZE)
@@ -57,7 +68,8 @@ static void *worker_main(void *context)
     TEMP_FAILURE_RETRY(sem_wait(&worker->go));
     if (worker->run_began) {
         take_synthesized(worker);
-        destination_commit(worker->destination, &worker->notes);
+        if (worker->sink->commit)
+            worker->sink->commit(worker->sink, &worker->notes);
     }
 
     uint64_t due_ns = clock_now_ns() + WRITE_EVERY_NS;
@@ -69,8 +81,8 @@ static void *worker_main(void *context)
             queue_done_with(worker->queue, batch);
         }
         if (last || clock_now_ns() >= due_ns) {
-            write_out(worker);
             binaries_follow_jit(worker->refiner->binaries);
+            write_out(worker);
             due_ns = clock_now_ns() + WRITE_EVERY_NS;
         }
     }

@@ -1,19 +1,18 @@
-/* The thread that takes batches from the queue, refines them and writes them. */
+/* The thread that takes batches from the queue, refines them and gives them to the sink. */
 #pragma once
 
 #include <pthread.h>
 
-#include "perfdata/writer.h"
+#include "perfdata/sink.h"
 #include "record/queue.h"
 #include "record/refiner.h"
 
 struct worker {
     struct queue *queue;
     struct refiner *refiner;
-    struct writer *writer;
+    struct record_sink *sink;
     struct run *run; /* stopped if a write fails */
     const struct target_options *target;
-    struct destination *destination;
 
     struct notes notes;
     pthread_t thread;
@@ -23,7 +22,7 @@ struct worker {
 
 /* Takes a worker with the first members set. It is held until worker_release(), which is for when
  * the events are on: then it can look at what is running already, and miss nothing in between. It
- * also commits the destination, which is slow if that removes a large file. */
+ * also commits the sink, which is slow if that removes a large file. */
 int worker_start(struct worker *worker, struct tacho_error *error);
 void worker_release(struct worker *worker);
 

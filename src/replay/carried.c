@@ -21,7 +21,7 @@ void carry_build_ids(struct binaries *binaries, struct cursor entries)
 
 void carry_functions(struct binaries *binaries, struct extra_functions *functions)
 {
-    if (functions->kind > BINARY_OTHER)
+    if (functions->kind >= BINARY_KINDS)
         return;
     struct binary_key key = {
         .kind = functions->kind,

@@ -3,11 +3,49 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "perfdata/reader.h"
+#include "replay/carried.h"
+#include "replay/survey.h"
 #include "support/numbers.h"
 #include "support/printable.h"
 #include "symbol/follow.h"
 
 enum { CARRIED_NOTES_MAX = 100 };
+
+struct losses {
+    uint64_t records;        /* as the kernel told while recording */
+    uint64_t records_at_end; /* the same, as perf read them afterwards */
+    uint64_t by_hardware;
+    uint64_t throttles;
+};
+
+struct replay {
+    const struct replay_options *options;
+    struct record_source *source;
+    struct survey survey;
+    struct tasks tasks;
+    struct regions regions;
+    struct listed_files listed_files;
+
+    /* These three come together. */
+    struct binaries *binaries;
+    struct spaces *spaces;
+    struct walker *walker;
+
+    char *host, *command; /* from tacho's own start record, or NULL */
+    uint32_t rank, ranks;
+    bool marks_chains, is_unfinished;
+    struct notes notes;
+    struct losses losses;
+
+    uint64_t now, first_sample, last_sample, samples_seen;
+
+    struct sample sample;
+    struct replayed_sample current;
+    bool is_taken;
+    uint64_t next_counter;
+    struct map last_counts;
+};
 
 static void take_extra(void *context, struct extra *extra);
 
@@ -17,20 +55,11 @@ static bool is_same_kernel(const struct header *header)
     return !header->release || (uname(&here) == 0 && text_equal(header->release, here.release));
 }
 
-static void look_ahead_for_names(struct replay *replay)
+static void carry_names_of(void *binaries, const void *record)
 {
-    struct stream stream;
-    stream_start(&stream, &replay->reader.input, replay->reader.data.offset, UINT64_MAX);
-    for (const void *record; (record = stream_next(&stream)); stream_release(&stream)) {
-        struct extra extra;
-        if (record_header(record).type == RECORD_TRACING_DATA) {
-            struct cursor body = record_body(record);
-            stream_payload(&stream, NULL, take_u32(&body));
-        } else if (extra_decode(record, &extra, NULL) == 0 && extra.kind == EXTRA_FUNCTIONS) {
-            carry_functions(replay->binaries, &extra.functions);
-        }
-    }
-    stream_free(&stream);
+    struct extra extra;
+    if (extra_decode(record, &extra, NULL) == 0 && extra.kind == EXTRA_FUNCTIONS)
+        carry_functions(binaries, &extra.functions);
 }
 
 /* Put off until the first record that needs them, by when a pipe has given its features too. */
@@ -38,24 +67,26 @@ static void make_binaries(struct replay *replay)
 {
     if (replay->binaries)
         return;
-    const struct header *header = &replay->reader.header;
+    const struct header *header = &replay->source->header;
     replay->binaries = binaries_new(&(struct binaries_options){
         .same_kernel = is_same_kernel(header),
         .symfs = replay->options->symfs,
         .kallsyms = replay->options->kallsyms,
     });
-    replay->chains.spaces = spaces_new(replay->binaries);
-    replay->chains.arch = header->arch ? arch_named(header->arch) : ARCH_HOST;
+    replay->spaces = spaces_new(replay->binaries);
+    replay->walker =
+        walker_new(replay->spaces, header->arch ? arch_named(header->arch) : ARCH_HOST);
+    walker_expect_marks(replay->walker, replay->marks_chains);
     carry_build_ids(replay->binaries, header_feature(header, FEATURE_BUILD_ID));
-    if (!replay->reader.is_pipe) {
+    if (!replay->source->is_pipe) {
         listed_files_read(&replay->listed_files, header_feature(header, FEATURE_SIMPLEPERF_FILE),
                           false);
         listed_files_read(&replay->listed_files, header_feature(header, FEATURE_SIMPLEPERF_FILE2),
                           true);
     }
     if (replay->options->names_first && replay_names_come_last(replay) &&
-        replay->reader.input.seekable)
-        look_ahead_for_names(replay);
+        replay->source->look_ahead)
+        replay->source->look_ahead(replay->source, carry_names_of, replay->binaries);
     struct cursor extras = header_feature(header, FEATURE_TACHO);
     struct tacho_error error;
     if (extras.left && extras_section_visit(extras, take_extra, replay, &error) < 0)
@@ -71,7 +102,9 @@ static void take_start(struct replay *replay, const struct extra_start *start)
     replay->command = text_copy(start->command);
     replay->rank = start->rank;
     replay->ranks = start->ranks;
-    replay->chains.has_marks = start->marks_chains;
+    replay->marks_chains = start->marks_chains;
+    if (replay->walker)
+        walker_expect_marks(replay->walker, replay->marks_chains);
     replay->is_unfinished = true;
 }
 
@@ -110,13 +143,13 @@ static int take_tool_record(struct replay *replay, const void *record, struct ta
     if (status == 0)
         take_extra(replay, &extra);
     if (status == -EBADMSG)
-        replay->reader.stray_records++;
+        replay->source->stray_records++;
     return status == -EBADMSG ? 0 : status;
 }
 
 static struct binary *binary_mapped_at(struct replay *replay, uint32_t pid, uint64_t address)
 {
-    return space_locate(spaces_of(replay->chains.spaces, pid), address).binary;
+    return space_locate(spaces_of(replay->spaces, pid), address).binary;
 }
 
 static void carry_listed_functions(struct replay *replay, const void *record)
@@ -127,23 +160,6 @@ static void carry_listed_functions(struct replay *replay, const void *record)
     struct binary *binary = binary_mapped_at(replay, mmap.pid, mmap.start);
     if (binary)
         listed_files_carry(&replay->listed_files, mmap.path, binary);
-}
-
-/* Code that the kernel made as it ran, such as a BPF program. */
-static bool take_ksymbol(struct replay *replay, const void *record)
-{
-    struct ksymbol_record symbol;
-    if (!decode_ksymbol(record, &symbol))
-        return false;
-    if (symbol.is_removal || !symbol.size)
-        return true;
-    spaces_map(replay->chains.spaces,
-               &(struct new_mapping){KERNEL_PID, symbol.address, symbol.size, .path = "[bpf]"});
-    struct function function = {symbol.address, symbol.address + symbol.size, symbol.name};
-    struct binary *binary = binary_mapped_at(replay, KERNEL_PID, symbol.address);
-    if (binary)
-        binary_carry(binary, &function, 1);
-    return true;
 }
 
 static void take_comm(struct replay *replay, const struct timed_record *record)
@@ -176,7 +192,7 @@ static bool take_lost(const void *record, uint64_t *sum)
 /* False if the record is damaged. */
 static bool take_sideband(struct replay *replay, const struct timed_record *record)
 {
-    if (!spaces_follow(replay->chains.spaces, record->bytes))
+    if (!spaces_follow(replay->spaces, record->bytes))
         return false;
     struct losses *losses = &replay->losses;
     switch (record_header(record->bytes).type) {
@@ -184,8 +200,6 @@ static bool take_sideband(struct replay *replay, const struct timed_record *reco
     case PERF_RECORD_MMAP2:
         carry_listed_functions(replay, record->bytes);
         return true;
-    case PERF_RECORD_KSYMBOL:
-        return take_ksymbol(replay, record->bytes);
     case PERF_RECORD_COMM:
         take_comm(replay, record);
         return true;
@@ -251,7 +265,7 @@ static bool clip_to_times(struct replay *replay)
 static void set_event(struct replay *replay, uint32_t event, uint64_t period)
 {
     replay->current.event_number = event;
-    replay->current.event = &replay->reader.header.events.at[event];
+    replay->current.event = &replay->source->header.events.at[event];
     replay->current.period = period;
 }
 
@@ -259,9 +273,9 @@ static void set_event(struct replay *replay, uint32_t event, uint64_t period)
 static bool take_sample(struct replay *replay, const struct timed_record *record)
 {
     struct sample *sample = &replay->sample;
-    if (!decode_sample(&replay->reader.header.events.at[record->event].attr, record->bytes,
+    if (!decode_sample(&replay->source->header.events.at[record->event].attr, record->bytes,
                        sample)) {
-        replay->reader.stray_records++;
+        replay->source->stray_records++;
         sample->counters.count = 0;
         return false;
     }
@@ -276,7 +290,6 @@ static bool take_sample(struct replay *replay, const struct timed_record *record
     replay->current.thread = tasks_number(&replay->tasks, sample->origin.pid, sample->origin.tid);
     set_event(replay, record->event, sample->period);
     replay->is_taken = is_wanted(replay, regions) && clip_to_times(replay);
-    replay->samples_taken += replay->is_taken;
     if (!sample->counters.id_at)
         sample->counters.count = 0;
     replay->next_counter = 0;
@@ -289,10 +302,10 @@ static bool take_counter(struct replay *replay, uint64_t index)
 {
     const struct sample *sample = &replay->sample;
     uint64_t id = counter_id(&sample->counters, index);
-    uint32_t event = header_event_with_id(&replay->reader.header, id);
+    uint32_t event = header_event_with_id(&replay->source->header, id);
     if (event == NO_EVENT)
         return false;
-    bool per_thread = replay->reader.header.events.at[event].attr.inherit;
+    bool per_thread = replay->source->header.events.at[event].attr.inherit;
     uint64_t *last =
         map_at(&replay->last_counts, per_thread ? hash_u64(id) ^ sample->origin.tid : id);
     uint64_t count = counter_value(&sample->counters, index);
@@ -301,15 +314,20 @@ static bool take_counter(struct replay *replay, uint64_t index)
     return replay->is_taken && replay->current.period;
 }
 
+static uint64_t losses_total(const struct losses *losses)
+{
+    return MAX(losses->records, losses->records_at_end) + losses->by_hardware;
+}
+
 static void add_closing_notes(struct replay *replay)
 {
     struct notes *notes = &replay->notes;
-    notes_add_all(notes, &replay->reader.notes);
-    if (replay->is_unfinished && replay->reader.stream.end == STREAM_COMPLETE)
+    notes_add_all(notes, &replay->source->notes);
+    if (replay->is_unfinished && !replay->source->ended_early)
         notes_add(notes, NOTE_INCOMPLETE, "unfinished",
                   "%s is unfinished: its recorder was killed, or is still running.",
-                  replay->reader.input.name);
-    chain_maker_add_notes(&replay->chains, notes);
+                  replay->source->name);
+    walker_add_notes(replay->walker, notes);
 
     /* tacho's own recordings come with notes on these. */
     if (replay->command && !replay->is_unfinished)
@@ -339,7 +357,7 @@ int replay_next(struct replay *replay, const struct replayed_sample **sample,
                 return 1;
 
         struct timed_record record;
-        int status = reader_next(&replay->reader, &record, error);
+        int status = replay->source->next(replay->source, &record, error);
         if (status == 0) {
             make_binaries(replay);
             regions_end_all(&replay->regions, replay->now);
@@ -355,7 +373,7 @@ int replay_next(struct replay *replay, const struct replayed_sample **sample,
         make_binaries(replay);
         replay->now = MAX(replay->now, record.time);
         if (record_header(record.bytes).type != PERF_RECORD_SAMPLE)
-            replay->reader.stray_records += !take_sideband(replay, &record);
+            replay->source->stray_records += !take_sideband(replay, &record);
         else if (take_sample(replay, &record))
             return 1;
     }
@@ -370,6 +388,12 @@ void note_emptiness(struct notes *notes, uint64_t samples_recorded, uint64_t sam
                   format_count(samples_recorded).text);
 }
 
+void note_no_cpus(struct notes *notes)
+{
+    notes_add(notes, NOTE_CAVEAT, "no-cpus",
+              "Samples do not say which CPU they are from; record with --sample-cpu.");
+}
+
 static void put_comment(struct bytes *out, const char *label, const char *value)
 {
     if (!value)
@@ -382,7 +406,7 @@ static void put_comment(struct bytes *out, const char *label, const char *value)
 
 char *replay_describe(const struct replay *replay)
 {
-    const struct header *header = &replay->reader.header;
+    const struct header *header = &replay->source->header;
     struct bytes text = {0};
     put_comment(&text, "========", "");
     put_comment(&text, "hostname : ", header->host ?: replay->host);
@@ -396,35 +420,140 @@ char *replay_describe(const struct replay *replay)
     return (char *)text.at;
 }
 
+const struct chain *replay_frames(struct replay *replay, enum walk_reach reach)
+{
+    return walk_frames(replay->walker, &replay->current.event->attr, &replay->sample, reach);
+}
+
+void replay_watch_calls(struct replay *replay,
+                        void (*on_call)(void *context, const struct region_call *call),
+                        void *context)
+{
+    replay->regions.on_call = on_call;
+    replay->regions.context = context;
+    replay->regions.tells_unclosed = true;
+}
+
+struct replay_summary replay_summary(const struct replay *replay)
+{
+    const struct header *header = &replay->source->header;
+    return (struct replay_summary){
+        .name = replay->source->name,
+        .host = replay->host ?: header->host,
+        .command = replay->command ?: header->command,
+        .cpu = header->cpu,
+        .rank = replay->rank,
+        .ranks = replay->ranks,
+        .first_sample = replay->first_sample,
+        .last_sample = replay->last_sample,
+        .samples = replay->samples_seen,
+        .lost = losses_total(&replay->losses),
+    };
+}
+
+const struct named_thread *replay_thread(const struct replay *replay, uint32_t number)
+{
+    return tasks_thread(&replay->tasks, number);
+}
+
+const struct header *replay_header(const struct replay *replay)
+{
+    return &replay->source->header;
+}
+
+const struct filter *replay_filter(const struct replay *replay)
+{
+    return &replay->options->filter;
+}
+
+const struct regions *replay_regions(const struct replay *replay)
+{
+    return &replay->regions;
+}
+
+struct binaries *replay_binaries(const struct replay *replay)
+{
+    return replay->binaries;
+}
+
+struct spaces *replay_spaces(const struct replay *replay)
+{
+    return replay->spaces;
+}
+
+const struct interner *replay_locations(const struct replay *replay)
+{
+    return walker_locations(replay->walker);
+}
+
+struct notes *replay_notes(struct replay *replay)
+{
+    return &replay->notes;
+}
+
+double replay_progress(const struct replay *replay)
+{
+    return replay->source->progress ? replay->source->progress(replay->source) : -1;
+}
+
+bool replay_names_come_last(const struct replay *replay)
+{
+    return replay->source->is_pipe && replay->command;
+}
+
+static struct replay *replay_new(struct record_source *source, const struct replay_options *options)
+{
+    struct replay *replay = NEW(struct replay);
+    replay->options = options;
+    replay->source = source;
+    replay->rank = replay->ranks = NO_RANK;
+    replay->current.sample = &replay->sample;
+    return replay;
+}
+
+int replay_open_source(struct replay **opened, struct record_source *source,
+                       const struct replay_options *options, struct tacho_error *error)
+{
+    struct replay *replay = *opened = replay_new(source, options);
+    if (!survey_is_needed(&options->filter))
+        return 0;
+    if (!source->rewind)
+        return fail_with(error, -ESPIPE, "--slowest and a relative --time need the whole of %s",
+                         source->name);
+    return survey_take(&replay->survey, source, &options->filter, &replay->notes, error);
+}
+
 int replay_open(struct replay **opened, const char *path, const struct replay_options *options,
                 struct tacho_error *error)
 {
-    struct replay *replay = *opened = NEW(struct replay);
-    replay->options = options;
-    replay->rank = replay->ranks = NO_RANK;
-    replay->current.sample = &replay->sample;
+    struct record_source *source;
     struct reader_options reading = {options->force, survey_is_needed(&options->filter)};
-    int status = reader_open(&replay->reader, path, &reading, error);
-    if (status < 0 || !reading.rewindable)
-        return status;
-    return survey_take(&replay->survey, &replay->reader, &options->filter, &replay->notes, error);
+    int status = reader_open(&source, path, &reading, error);
+    if (status == 0)
+        return replay_open_source(opened, source, options, error);
+    *opened = replay_new(source, options);
+    return status;
 }
 
-void replay_close(struct replay *replay)
+struct binaries *replay_close_keeping_binaries(struct replay *replay)
 {
-    chain_maker_free(&replay->chains);
-    if (replay->chains.spaces)
-        spaces_free(replay->chains.spaces);
-    if (replay->binaries)
-        binaries_free(replay->binaries);
+    struct binaries *binaries = replay->binaries;
+    walker_free(replay->walker);
+    spaces_free(replay->spaces);
     listed_files_free(&replay->listed_files);
     regions_free(&replay->regions);
     tasks_free(&replay->tasks);
     survey_free(&replay->survey);
-    reader_close(&replay->reader);
+    replay->source->close(replay->source);
     notes_free(&replay->notes);
     map_free(&replay->last_counts);
     free(replay->host);
     free(replay->command);
     free(replay);
+    return binaries;
+}
+
+void replay_close(struct replay *replay)
+{
+    binaries_free(replay_close_keeping_binaries(replay));
 }

@@ -2,13 +2,11 @@
  * hands out the samples that a filter takes. */
 #pragma once
 
-#include "perfdata/reader.h"
-#include "replay/carried.h"
-#include "replay/survey.h"
+#include "perfdata/source.h"
+#include "replay/filter.h"
+#include "replay/regions.h"
 #include "replay/tasks.h"
-#include "stack/chain.h"
-
-#define NO_CPUS_NOTE "Samples do not say which CPU they are from; record with --sample-cpu."
+#include "stack/walker.h"
 
 struct replay_options {
     struct filter filter; /* but for the parts that look at code */
@@ -24,73 +22,71 @@ struct replayed_sample {
     uint32_t event_number;
     uint64_t period;
     bool starts_record; /* it is the first that its record gives */
-    uint32_t thread;    /* in `tasks` */
-    uint32_t region;    /* a path in `regions`, or NO_REGION */
+    uint32_t thread;    /* for replay_thread() */
+    uint32_t region;    /* a path in replay_regions(), or NO_REGION */
 };
 
-struct losses {
-    uint64_t records;        /* as the kernel told while recording */
-    uint64_t records_at_end; /* the same, as perf read them afterwards */
-    uint64_t by_hardware;
-    uint64_t throttles;
+/* What is known of the whole recording so far. */
+struct replay_summary {
+    const char *name;                 /* for messages */
+    const char *host, *command, *cpu; /* or NULL */
+    uint32_t rank, ranks;             /* or NO_RANK */
+    uint64_t first_sample, last_sample;
+    uint64_t samples; /* before filtering */
+    uint64_t lost;    /* samples and other records */
 };
 
-struct replay {
-    const struct replay_options *options;
-    struct reader reader;
-    struct survey survey;
-    struct tasks tasks;
-    struct regions regions;
-    struct binaries *binaries;
-    struct listed_files listed_files;
-    struct chain_maker chains;
-
-    char *host, *command; /* from tacho's own start record, or NULL */
-    uint32_t rank, ranks;
-    bool is_unfinished;
-    struct notes notes; /* complete after the last sample */
-    struct losses losses;
-
-    uint64_t now, first_sample, last_sample;
-    uint64_t samples_seen, samples_taken;
-
-    struct sample sample;
-    struct replayed_sample current;
-    bool is_taken;
-    uint64_t next_counter;
-    struct map last_counts;
-};
+struct replay;
 
 /* `options` must outlive it. Close it even if this fails. */
 int replay_open(struct replay **opened, const char *path, const struct replay_options *options,
                 struct tacho_error *error);
 
-/* Frees `binaries` too, unless the caller has taken them and left NULL. */
+/* The same for any source, which it takes over. Some filters need one that can rewind. */
+int replay_open_source(struct replay **opened, struct record_source *source,
+                       const struct replay_options *options, struct tacho_error *error);
+
 void replay_close(struct replay *replay);
 
-/* Gives 1 and a sample that holds until the next call, or 0 at the end. */
+/* Closes it, but gives the caller its binaries, or NULL if it had none yet. */
+struct binaries *replay_close_keeping_binaries(struct replay *replay);
+
+/* Gives 1 and a sample that holds until the next call, or 0 at the end. A running recorder may
+ * have none just now: that is -EAGAIN. */
 int replay_next(struct replay *replay, const struct replayed_sample **sample,
                 struct tacho_error *error);
 
-/* Says why there is nothing to show, if there is not. */
-void note_emptiness(struct notes *notes, uint64_t samples_recorded, uint64_t samples_taken);
+/* Of the sample last given. */
+const struct chain *replay_frames(struct replay *replay, enum walk_reach reach);
+
+/* Tells of each call of a region as it ends, and of those never left as their thread ends. */
+void replay_watch_calls(struct replay *replay,
+                        void (*on_call)(void *context, const struct region_call *call),
+                        void *context);
+
+struct replay_summary replay_summary(const struct replay *replay);
+const struct header *replay_header(const struct replay *replay);
+const struct filter *replay_filter(const struct replay *replay);
+const struct regions *replay_regions(const struct replay *replay);
+const struct named_thread *replay_thread(const struct replay *replay, uint32_t number);
+
+/* These are there from the first sample on, and at the end. */
+struct binaries *replay_binaries(const struct replay *replay);
+struct spaces *replay_spaces(const struct replay *replay);
+const struct interner *replay_locations(const struct replay *replay);
+
+/* Complete after the last sample. The caller may add its own. */
+struct notes *replay_notes(struct replay *replay);
+
+/* From 0 to 1; negative if there is no telling. */
+double replay_progress(const struct replay *replay);
+
+/* When tacho records to a pipe, the names of the functions follow the samples. */
+bool replay_names_come_last(const struct replay *replay);
 
 /* Printable lines of comment, as from `perf report --header`. The caller frees them. */
 char *replay_describe(const struct replay *replay);
 
-/* When tacho records to a pipe, the names of the functions follow the samples. */
-static inline bool replay_names_come_last(const struct replay *replay)
-{
-    return replay->reader.is_pipe && replay->command;
-}
-
-/* Of the sample last given. */
-static inline const struct chain *replay_chain(struct replay *replay, bool callers)
-{
-    return chain_make(&replay->chains, &replay->current.event->attr, &replay->sample, callers);
-}
-
-static inline uint64_t losses_total(const struct losses *losses)
-{
-    return MAX(losses->records, losses->records_at_end) + losses->by_hardware;
-}
+/* Notes that every reader of samples has a use for. */
+void note_emptiness(struct notes *notes, uint64_t samples_recorded, uint64_t samples_taken);
+void note_no_cpus(struct notes *notes);

@@ -108,15 +108,15 @@ static void survey_record(struct survey *survey, const struct header *header,
     }
 }
 
-static int pass_over(struct survey *survey, struct reader *reader, struct regions *regions,
+static int pass_over(struct survey *survey, struct record_source *source, struct regions *regions,
                      struct tacho_error *error)
 {
     uint64_t now = 0;
     int status;
-    for (struct timed_record record; (status = reader_next(reader, &record, error)) > 0;)
-        survey_record(survey, &reader->header, regions, &record, &now);
+    for (struct timed_record record; (status = source->next(source, &record, error)) > 0;)
+        survey_record(survey, &source->header, regions, &record, &now);
     regions_end_all(regions, now);
-    reader_rewind(reader);
+    source->rewind(source);
     return status;
 }
 
@@ -135,7 +135,7 @@ static void mark_slow(struct survey *survey, struct region_calls *calls, const c
             format_duration((double)calls->slowest.at[0].duration).text);
 }
 
-static int find_slow_calls(struct surveyor *surveyor, struct reader *reader,
+static int find_slow_calls(struct surveyor *surveyor, struct record_source *source,
                            const struct filter *filter, const struct interner *names,
                            struct notes *notes, struct tacho_error *error)
 {
@@ -146,22 +146,22 @@ static int find_slow_calls(struct surveyor *surveyor, struct reader *reader,
             calls->wanted = (size_t)MAX(1, round((double)calls->count * filter->slowest / 100));
     }
     struct regions regions = {.on_call = keep_call, .context = surveyor};
-    int status = pass_over(surveyor->survey, reader, &regions, error);
+    int status = pass_over(surveyor->survey, source, &regions, error);
     regions_free(&regions);
     for (uint32_t name = 0; name < names->items.len; name++)
         mark_slow(surveyor->survey, calls_of(surveyor, name), interned_text(names, name), notes);
     return status;
 }
 
-int survey_take(struct survey *survey, struct reader *reader, const struct filter *filter,
+int survey_take(struct survey *survey, struct record_source *source, const struct filter *filter,
                 struct notes *notes, struct tacho_error *error)
 {
     *survey = (struct survey){.first_sample = UINT64_MAX};
     struct surveyor surveyor = {.survey = survey};
     struct regions regions = {.on_call = count_call, .context = &surveyor};
-    int status = pass_over(survey, reader, &regions, error);
+    int status = pass_over(survey, source, &regions, error);
     if (!status && filter->slowest > 0)
-        status = find_slow_calls(&surveyor, reader, filter, &regions.names, notes, error);
+        status = find_slow_calls(&surveyor, source, filter, &regions.names, notes, error);
     regions_free(&regions);
     VEC_EACH(calls, &surveyor.by_name)
         VEC_FREE(&calls->slowest);

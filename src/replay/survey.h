@@ -2,7 +2,7 @@
  * it takes passes of its own. All zero is empty. */
 #pragma once
 
-#include "perfdata/reader.h"
+#include "perfdata/source.h"
 #include "replay/filter.h"
 #include "replay/regions.h"
 
@@ -16,8 +16,8 @@ uint64_t sample_start(const struct recorded_event *event, const struct sample *s
 
 bool survey_is_needed(const struct filter *filter);
 
-/* Leaves the reader at its start. Notes which calls count as slow. */
-int survey_take(struct survey *survey, struct reader *reader, const struct filter *filter,
+/* Leaves the source at its start. Notes which calls count as slow. */
+int survey_take(struct survey *survey, struct record_source *source, const struct filter *filter,
                 struct notes *notes, struct tacho_error *error);
 
 bool survey_finds_slow(const struct survey *survey, const struct region_call *call);

@@ -4,7 +4,22 @@
 
 #include "base/text.h"
 #include "support/memory.h"
-#include "symbol/binary_state.h"
+#include "symbol/name_source.h"
+
+static struct function find_nothing(struct binary *binary, struct name_tables *tables UNUSED,
+                                    uint64_t offset UNUSED)
+{
+    return function_lacking(binary, LACK_NO_SYMBOL);
+}
+
+static const struct name_source *const name_sources[BINARY_KINDS] = {
+    [BINARY_FILE] = &elf_file_names,
+    [BINARY_VDSO] = &vdso_names,
+    [BINARY_KERNEL] = &kernel_names,
+    [BINARY_MODULE] = &module_names,
+    [BINARY_JIT] = &jit_map_names,
+    [BINARY_OTHER] = &(const struct name_source){.find = find_nothing},
+};
 
 struct binaries {
     struct binaries_options options;
@@ -57,32 +72,11 @@ void binaries_free(struct binaries *binaries)
     free(binaries);
 }
 
-/* Of /tmp/perf-PID.map, or 0. */
-static uint32_t jit_pid(const char *path)
+static char *title_of(const struct binary_key *key)
 {
-    const char *dash = strrchr(path, '-');
-    return dash ? (uint32_t)strtoul(dash + 1, NULL, 10) : 0;
-}
-
-static char *module_name(const char *file)
-{
-    const char *extension = strstr(file, ".ko");
-    if (!extension)
-        return text_copy(file);
-    char *name = text_format("[%.*s]", (int)(extension - file), file);
-    for (char *dash = name; (dash = strchr(dash, '-'));)
-        *dash = '_';
-    return name;
-}
-
-static char *name_of(const struct binary_key *key)
-{
-    const char *slash = strrchr(key->path, '/');
-    const char *file = slash && slash[1] ? slash + 1 : key->path;
-    if (key->kind == BINARY_JIT)
-        return text_format("[JIT] tid %u", jit_pid(key->path));
-    if (key->kind == BINARY_MODULE)
-        return module_name(file);
+    if (name_sources[key->kind]->title)
+        return name_sources[key->kind]->title(key);
+    const char *file = path_last_part(key->path);
     return text_copy_n(file, path_length_undeleted(file));
 }
 
@@ -94,25 +88,22 @@ static struct binary *binary_new(struct binaries *binaries, const struct binary_
                               .options = options,
                               .index = binaries->all.len,
                               .key = *key,
-                              .name = name_of(key)};
+                              .names = name_sources[key->kind],
+                              .name = title_of(key)};
     binary->key.path = text_copy(key->path);
     binary->image = (struct image){
         .path = binary->key.path,
         .root = options->symfs,
         .build_id = key->build_id,
         .inode = *options->symfs ? 0 : key->inode,
-        .is_vdso = key->kind == BINARY_VDSO,
         .same_kernel = options->same_kernel,
         .may_download = !options->live, /* a recorder cannot wait for that */
     };
     pthread_mutex_init(&binary->lock, NULL);
-    if (key->kind == BINARY_JIT) {
-        char *path = text_format("%s%s", options->symfs, key->path);
-        binary->jit = jit_map_new(path, options->live ? jit_pid(key->path) : 0);
-        free(path);
-        if (options->live)
-            VEC_PUSH(&binaries->followed, binary);
-    }
+    if (binary->names->start)
+        binary->names->start(binary);
+    if (binary->jit && options->live)
+        VEC_PUSH(&binaries->followed, binary);
     return binary;
 }
 
@@ -219,6 +210,11 @@ const struct binary_key *binary_key(const struct binary *binary)
     return &binary->key;
 }
 
+bool binary_is(const struct binary *binary, unsigned traits)
+{
+    return binary->names->traits & traits;
+}
+
 const char *binary_name(const struct binary *binary)
 {
     return binary->name;
@@ -229,7 +225,7 @@ struct image *binary_lock(struct binary *binary)
     pthread_mutex_lock(&binary->lock);
     if (!binary->image.build_id.size && !binary->image.file_tried)
         binary->image.build_id = expected_id(binary->owner, binary->key.path);
-    if (binary->key.kind != BINARY_FILE && binary->key.kind != BINARY_VDSO)
+    if (!binary_is(binary, BINARY_IS_ELF))
         return NULL;
     if (binary->options->live)
         image_check(&binary->image);
@@ -247,24 +243,14 @@ const char *binary_keep_text(struct binary *binary, const char *text)
     return interned_text(&binary->texts, id);
 }
 
-static struct build_id running_build_id(const struct binary *binary)
-{
-    if (binary->key.kind == BINARY_KERNEL)
-        return build_id_of_kernel(NULL);
-    char module[64];
-    if (binary->key.kind == BINARY_MODULE && sscanf(binary->name, "[%63[^]/]", module) == 1)
-        return build_id_of_kernel(module);
-    return (struct build_id){0};
-}
-
 struct build_id binary_build_id(struct binary *binary)
 {
     struct image *image = binary_lock(binary);
     struct build_id id = binary->image.build_id;
     if (!id.size && image && (image_file(image) || image->file))
         id = image->file->build_id;
-    else if (!id.size && binary->options->live)
-        id = running_build_id(binary);
+    else if (!id.size && binary->options->live && binary->names->running_build_id)
+        id = binary->names->running_build_id(binary);
     binary_unlock(binary);
     return id;
 }
@@ -273,7 +259,7 @@ const char *binary_absence(struct binary *binary)
 {
     struct image *image = binary_lock(binary);
     const char *cause = NULL;
-    if (binary->key.kind == BINARY_FILE && image->file_tried && !image->file)
+    if (binary_is(binary, BINARY_ON_DISK) && image->file_tried && !image->file)
         cause = image->failure == IMAGE_MISSING       ? "the file is gone"
                 : image->failure == IMAGE_OTHER_BUILD ? "the file is now another build"
                                                       : "the file cannot be read";

@@ -19,6 +19,7 @@
 struct binaries;
 struct binary;
 
+/* Recordings hold these numbers. */
 enum binary_kind {
     BINARY_FILE,
     BINARY_VDSO,
@@ -26,6 +27,16 @@ enum binary_kind {
     BINARY_MODULE,
     BINARY_JIT,   /* one process's anonymous code, from one exec to the next */
     BINARY_OTHER, /* [vsyscall], [uprobes] and the like */
+    BINARY_KINDS,
+};
+
+/* What goes with a kind. */
+enum binary_trait {
+    BINARY_IS_ELF = 1 << 0,
+    BINARY_ON_DISK = 1 << 1, /* at its path */
+    BINARY_IN_KERNEL = 1 << 2,
+    BINARY_GENERATED = 1 << 3, /* so what is at an offset may change */
+    BINARY_SLOW_TO_OPEN = 1 << 4,
 };
 
 struct binaries_options {
@@ -73,6 +84,9 @@ void binaries_follow_jit(struct binaries *binaries);
 size_t binary_index(const struct binary *binary);
 const struct binary_key *binary_key(const struct binary *binary);
 
+/* Whether it has any of these traits. */
+bool binary_is(const struct binary *binary, unsigned traits);
+
 /* As perf shows it: libc.so.6, [vdso], [kernel.kallsyms], [ext4], [JIT] tid 12. */
 const char *binary_name(const struct binary *binary);
 
@@ -83,9 +97,9 @@ struct build_id binary_build_id(struct binary *binary);
  * information but no symbol is `libzstd.so.1+0x1a40`, after the start of its function. */
 bool binary_function(struct binary *binary, uint64_t offset, struct function *function);
 
-/* The same for many offsets at once, which must ascend. It builds no table of all the symbols, so
- * it is the quicker way when there will be no further questions. A name is NULL if unknown. */
-void binary_functions(struct binary *binary, const uint64_t *offsets, size_t count,
+/* The same for many offsets at once, which must ascend. A name is NULL if unknown. If these are the
+ * `last` questions, it spares itself a table of all the symbols. */
+void binary_functions(struct binary *binary, const uint64_t *offsets, size_t count, bool last,
                       struct function *functions);
 
 /* Gives a binary functions that a recording carries, which are copied and may come in several

@@ -38,6 +38,7 @@ struct binary {
     const struct binaries_options *options;
     size_t index;
     struct binary_key key;
+    const struct name_source *names;
     char *name;
 
     pthread_mutex_t lock;        /* for all that follows */

@@ -46,6 +46,23 @@ static bool follow_task(struct spaces *spaces, const void *record)
     return true;
 }
 
+/* Code that the kernel made as it ran, such as a BPF program. */
+static bool follow_ksymbol(struct spaces *spaces, const void *record)
+{
+    struct ksymbol_record symbol;
+    if (!decode_ksymbol(record, &symbol))
+        return false;
+    if (symbol.is_removal || !symbol.size)
+        return true;
+    spaces_map(spaces,
+               &(struct new_mapping){KERNEL_PID, symbol.address, symbol.size, .path = "[bpf]"});
+    struct function function = {symbol.address, symbol.address + symbol.size, symbol.name};
+    struct binary *binary = space_locate(spaces_of(spaces, KERNEL_PID), symbol.address).binary;
+    if (binary)
+        binary_carry(binary, &function, 1);
+    return true;
+}
+
 bool spaces_follow(struct spaces *spaces, const void *record)
 {
     switch (record_header(record).type) {
@@ -57,6 +74,8 @@ bool spaces_follow(struct spaces *spaces, const void *record)
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         return follow_task(spaces, record);
+    case PERF_RECORD_KSYMBOL:
+        return follow_ksymbol(spaces, record);
     default:
         return true;
     }

@@ -4,5 +4,6 @@
 
 #include "symbol/space.h"
 
-/* Takes any record, and acts on mappings, names, forks and exits. False if it is damaged. */
+/* Takes any record, and acts on mappings, names, forks, exits and the kernel's new symbols.
+ * False if it is damaged. */
 bool spaces_follow(struct spaces *spaces, const void *record);

@@ -229,3 +229,9 @@ void image_close(struct image *image)
     elf_file_close(image->shared_debug);
     elf_file_close(image->mini_debug);
 }
+
+const char *path_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash && slash[1] ? slash + 1 : path;
+}

@@ -61,3 +61,6 @@ void image_close(struct image *image);
 
 /* The length of a recorded path without the kernel's " (deleted)". */
 size_t path_length_undeleted(const char *path);
+
+/* What follows its last slash, if anything does; or else all of it. */
+const char *path_last_part(const char *path);

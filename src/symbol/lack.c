@@ -34,9 +34,9 @@ static const struct excuse file_failures[] = {
 
 static struct excuse excuse_of(const struct binary *binary)
 {
-    if (binary->key.kind == BINARY_VDSO && binary->lack == LACK_FILE)
+    if (binary->image.is_vdso && binary->lack == LACK_FILE)
         return (struct excuse){"it belongs to another kernel", ""};
-    if (binary->key.kind == BINARY_VDSO && binary->lack == LACK_STRIPPED)
+    if (binary->image.is_vdso && binary->lack == LACK_STRIPPED)
         return (struct excuse){"the kernel keeps no names for its inner functions", ""};
     return binary->lack == LACK_FILE ? file_failures[binary->image.failure] : lacks[binary->lack];
 }

@@ -50,7 +50,7 @@ const struct rule *rule_cache_load(struct rule_cache *cache, const struct space 
         rule_cache_free(cache);
         memset(cache->slots, 0, sizeof cache->slots);
     }
-    if (binary_key(place.binary)->kind == BINARY_JIT || place.offset >> OFFSET_BITS)
+    if (binary_is(place.binary, BINARY_GENERATED) || place.offset >> OFFSET_BITS)
         place.offset = (UINT64_C(1) << OFFSET_BITS) - 1; /* one rule does for all of it */
     uint64_t *kept = map_at(
         &cache->by_place, (binary_index(place.binary) << OFFSET_BITS | place.offset) << 1 | exact);

@@ -215,6 +215,14 @@ uint64_t unwind_skipped_caller(struct unwinder *unwinder, const struct space *sp
     return rule_returns_in(rule, number) ? link & ARM64_ADDRESS_MASK : 0;
 }
 
+enum stack_end commonest_cut(const uint64_t ends[STACK_END_COUNT])
+{
+    enum stack_end commonest = STACK_WHOLE + 1;
+    for (enum stack_end end = commonest; end < STACK_END_COUNT; end++)
+        commonest = ends[end] > ends[commonest] ? end : commonest;
+    return commonest;
+}
+
 const char *stack_end_text(enum stack_end end)
 {
     static const char *const texts[STACK_END_COUNT] = {

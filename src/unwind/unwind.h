@@ -71,5 +71,8 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct s
 uint64_t unwind_skipped_caller(struct unwinder *unwinder, const struct space *space, uint64_t pc,
                                uint64_t link);
 
+/* Given how many stacks ended in each way: the commonest reason for one not to be whole. */
+enum stack_end commonest_cut(const uint64_t ends[STACK_END_COUNT]);
+
 /* A lower-case clause, such as "the stack was deeper than the copy". */
 const char *stack_end_text(enum stack_end end);

@@ -4,7 +4,7 @@
 #include "support/numbers.h"
 #include "symbol/demangle.h"
 
-enum { NARROWEST_NAME = 30 };
+enum { NARROWEST_NAME = 30, TERMINAL_ROWS = 40 };
 
 #define HOT_SHARE 0.05
 #define FAINT_SHARE 0.005
@@ -100,4 +100,10 @@ void print_omitted(size_t count, const struct view_options *options,
     if (count && options->verbosity != VERBOSITY_QUIET)
         terminal_print(terminal, STYLE_DIM, "… and %s more; --percent-limit 0 shows all.\n",
                        format_count(count).text);
+}
+
+void limit_rows(struct view_options *view, const struct terminal *terminal)
+{
+    if (view->percent_limit < 0 && terminal->columns)
+        view->row_limit = TERMINAL_ROWS;
 }

@@ -33,6 +33,9 @@ char *shown_name(const char *name, size_t taken, const struct view_options *opti
 void print_view(const struct table *table, const struct view_options *options,
                 const struct terminal *terminal);
 
+/* Without --percent-limit, a terminal gets a screenful and everything else gets all. */
+void limit_rows(struct view_options *view, const struct terminal *terminal);
+
 /* Says how many rows the limits left out, if any. */
 void print_omitted(size_t count, const struct view_options *options,
                    const struct terminal *terminal);

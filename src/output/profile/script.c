@@ -49,18 +49,19 @@ static struct event_layout make_layout(struct script *script, const struct repla
     struct event_layout layout = {printable(sample->event->name, ""),
                                   .fields = script_fields_of(&script->options->fields, attr)};
     layout.shows_stack = attr_has_stacks(attr) && !script->options->hide_callers;
+    script->frames.locations = replay_locations(replay);
     script->fields_shown |= layout.fields;
     if (layout.fields & FIELD_TRACE && sample->sample->raw.left)
         layout.printer =
-            trace_printer_new(&replay->reader.header, sample->event, sample->sample->raw,
-                              replay->chains.spaces, &replay->notes);
+            trace_printer_new(replay_header(replay), sample->event, sample->sample->raw,
+                              replay_spaces(replay), replay_notes(replay));
     if (layout.fields & FIELD_CPU && !(attr->sample_type & PERF_SAMPLE_CPU))
-        notes_add(&replay->notes, NOTE_CAVEAT, "no-cpus", NO_CPUS_NOTE);
+        note_no_cpus(replay_notes(replay));
     if (layout.fields & FIELD_ADDR && !(attr->sample_type & PERF_SAMPLE_ADDR))
-        notes_add(&replay->notes, NOTE_CAVEAT, "no-addresses",
+        notes_add(replay_notes(replay), NOTE_CAVEAT, "no-addresses",
                   "Samples have no data addresses, so addr is 0.");
     if (layout.fields & FIELD_WEIGHT && !(attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE))
-        notes_add(&replay->notes, NOTE_CAVEAT, "no-weights",
+        notes_add(replay_notes(replay), NOTE_CAVEAT, "no-weights",
                   "Samples have no weights, so weight is 0.");
     return layout;
 }
@@ -68,7 +69,7 @@ static struct event_layout make_layout(struct script *script, const struct repla
 static const struct event_layout *layout_of(struct script *script,
                                             const struct replayed_sample *sample)
 {
-    const struct header *header = &script->replay->reader.header;
+    const struct header *header = replay_header(script->replay);
     if (!script->events.len && script->options->header)
         put_header(script);
     VEC_RESERVE(&script->events, header->events.len);
@@ -99,9 +100,8 @@ static char *safe_comm(const char *comm)
 static const char *comm_of(struct script *script, uint32_t thread)
 {
     while (script->comms.len <= thread)
-        VEC_PUSH(
-            &script->comms,
-            safe_comm(tasks_thread(&script->replay->tasks, (uint32_t)script->comms.len)->comm));
+        VEC_PUSH(&script->comms,
+                 safe_comm(replay_thread(script->replay, (uint32_t)script->comms.len)->comm));
     return script->comms.at[thread];
 }
 
@@ -177,10 +177,9 @@ static void put_stack(struct script *script, const struct chain *chain, unsigned
     size_t depth = MIN(chain->depth, script->options->max_stack ?: UINT64_MAX);
     put_u8(&script->out, '\n');
     for (size_t i = 0; i < depth; i++) {
-        if (i && chain->locations[i] & ~chain->locations[i - 1] & LOCATION_INFERRED)
+        if (i && chain->frames[i].inferred && !chain->frames[i - 1].inferred)
             put_stack_marker(&script->out, INFERRED_NAME, fields);
-        put_stack_frame(&script->out, &script->frames, chain->locations[i], chain->addresses[i],
-                        fields);
+        put_stack_frame(&script->out, &script->frames, &chain->frames[i], fields);
     }
     if (chain->truncated && depth == chain->depth)
         put_stack_marker(&script->out, TRUNCATED_NAME, fields);
@@ -188,12 +187,13 @@ static void put_stack(struct script *script, const struct chain *chain, unsigned
 
 static void put_sample(struct script *script, const struct replayed_sample *sample)
 {
-    const struct filter *filter = &script->replay->options->filter;
+    const struct filter *filter = replay_filter(script->replay);
     const struct event_layout *layout = layout_of(script, sample);
     bool shows_code = layout->fields & FIELDS_OF_CODE;
-    const struct chain *chain = replay_chain(script->replay, shows_code && layout->shows_stack);
+    const struct chain *chain = replay_frames(
+        script->replay, shows_code && layout->shows_stack ? WALK_ALL_FRAMES : WALK_SAMPLED_FRAME);
     if (filter_looks_at_code(filter) &&
-        !location_is_wanted(&script->frames, chain->locations[0], filter))
+        !location_is_wanted(&script->frames, chain->frames->location, filter))
         return;
     script->samples_taken++;
     if (!layout->fields)
@@ -202,8 +202,7 @@ static void put_sample(struct script *script, const struct replayed_sample *samp
     if (shows_code && layout->shows_stack)
         put_stack(script, chain, layout->fields);
     else if (shows_code)
-        put_sampled_frame(&script->out, &script->frames, chain->locations[0], chain->addresses[0],
-                          layout->fields);
+        put_sampled_frame(&script->out, &script->frames, chain->frames, layout->fields);
     put_u8(&script->out, '\n');
 }
 
@@ -217,19 +216,18 @@ static bool flush(struct script *script, FILE *stream)
 static void add_notes(const struct script *script)
 {
     struct replay *replay = script->replay;
-    note_emptiness(&replay->notes, replay->samples_seen, script->samples_taken);
-    VEC_EACH(event, &replay->reader.header.events)
-        if (replay->options->filter.cpus && !(event->attr.sample_type & PERF_SAMPLE_CPU))
-            notes_add(&replay->notes, NOTE_CAVEAT, "no-cpus", NO_CPUS_NOTE);
+    note_emptiness(replay_notes(replay), replay_summary(replay).samples, script->samples_taken);
+    VEC_EACH(event, &replay_header(replay)->events)
+        if (replay_filter(replay)->cpus && !(event->attr.sample_type & PERF_SAMPLE_CPU))
+            note_no_cpus(replay_notes(replay));
     if (script->fields_shown & FIELD_SRCLINE || script->options->naming.lines)
-        note_absent_binaries(replay->binaries, &replay->notes);
+        note_absent_binaries(replay_binaries(replay), replay_notes(replay));
 }
 
 int script_write(FILE *stream, struct replay *replay, const struct script_options *options,
                  struct tacho_error *error)
 {
-    struct script script = {replay, options,
-                            .frames = {&replay->chains.locations, .naming = options->naming}};
+    struct script script = {replay, options, .frames.naming = options->naming};
     int status;
     for (const struct replayed_sample *sample;
          (status = replay_next(replay, &sample, error)) > 0;) {
@@ -242,7 +240,7 @@ int script_write(FILE *stream, struct replay *replay, const struct script_option
     flush(&script, stream);
     if (status == 0) {
         add_notes(&script);
-        status = filter_check_regions(&replay->options->filter, &replay->regions.names, error);
+        status = filter_check_regions(replay_filter(replay), &replay_regions(replay)->names, error);
     }
 
     VEC_EACH(layout, &script.events) {

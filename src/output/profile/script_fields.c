@@ -1,7 +1,7 @@
 #include "output/profile/script_fields.h"
 
 #include "base/text.h"
-#include "stack/chain.h"
+#include "stack/walker.h"
 #include "support/memory.h"
 
 /* In the order of their bits. */

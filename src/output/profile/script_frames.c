@@ -3,36 +3,23 @@
 #include "output/profile/script_fields.h"
 #include "output/term/padded.h"
 #include "support/printable.h"
-#include "symbol/source.h"
+#include "symbol/symbolize.h"
 
 enum { ADDRESS_WIDTH = 16 };
 
 /* What is kept for a location, beside the fields in the key. */
 enum { AS_STACK_FRAME = 1 << 20, AS_SAMPLED_FRAME = 1 << 21, AS_VERDICT = 1 << 22 };
 
-/* The frames at a location, the innermost first, named as a profile names them. */
 struct named_location {
     const struct location *location;
-    struct function function;
-    struct source_frame frames[INLINE_DEPTH_MAX];
-    size_t depth;
+    struct symbolized code;
 };
 
 static void name_location(struct named_location *named, const struct frame_texts *texts,
-                          uint32_t number, bool inlines, bool lines)
+                          uint32_t number, struct symbolize_options options)
 {
-    const struct location *location = named->location = location_at(texts->locations, number);
-    if (!location->binary || !binary_function(location->binary, location->offset, &named->function))
-        named->function = (struct function){0};
-    named->depth = 0;
-    if (location->binary && (inlines || lines))
-        named->depth = (lines ? binary_source : binary_inlines)(location->binary, location->offset,
-                                                                named->frames);
-    if (!named->depth)
-        named->frames[named->depth++] = (struct source_frame){0};
-    const char *outermost = named->function.name ?: named->frames[named->depth - 1].function;
-    named->depth = inlines ? named->depth : 1;
-    named->frames[named->depth - 1].function = outermost;
+    named->location = location_at(texts->locations, number);
+    symbolize(named->location->binary, named->location->offset, options, &named->code);
 }
 
 static char *function_name(const struct frame_texts *texts, const struct source_frame *frame)
@@ -45,7 +32,7 @@ static const char *path_of(const struct binary *binary)
 {
     if (!binary)
         return UNKNOWN_NAME;
-    return binary_key(binary)->kind == BINARY_FILE ? binary_key(binary)->path : binary_name(binary);
+    return binary_is(binary, BINARY_ON_DISK) ? binary_key(binary)->path : binary_name(binary);
 }
 
 static void put_printable(struct bytes *out, const char *text)
@@ -65,19 +52,19 @@ static void put_address(struct bytes *out, char before, uint64_t address, unsign
 static void put_names(struct bytes *out, const struct frame_texts *texts,
                       const struct named_location *named, size_t index, unsigned fields)
 {
-    const struct source_frame *frame = &named->frames[index];
-    bool inlined = index + 1 < named->depth;
+    const struct source_frame *frame = &named->code.frames[index];
+    bool inlined = index + 1 < named->code.depth;
     if (fields & FIELD_SYM) {
         char *name = function_name(texts, frame);
         put_u8(out, ' ');
         put_printable(out, name);
         free(name);
     }
-    if (fields & FIELD_SYM && fields & FIELD_SYMOFF && named->function.name) {
+    if (fields & FIELD_SYM && fields & FIELD_SYMOFF && named->code.function.name) {
         put_text(out, "+0x");
-        put_number(out,
-                   named->location->offset + named->location->is_return - named->function.start, 16,
-                   ' ', 0);
+        put_number(
+            out, named->location->offset + named->location->is_return - named->code.function.start,
+            16, ' ', 0);
     }
     if (fields & FIELD_DSO || inlined) {
         put_text(out, " (");
@@ -99,9 +86,10 @@ static void make_text(struct frame_texts *texts, uint32_t location, unsigned fie
 {
     struct named_location named;
     bool in_stack = fields & AS_STACK_FRAME;
-    name_location(&named, texts, location, in_stack && texts->naming.inlines,
-                  fields & FIELD_SRCLINE);
-    for (size_t i = 0; i < named.depth; i++) {
+    name_location(
+        &named, texts, location,
+        (struct symbolize_options){in_stack && texts->naming.inlines, fields & FIELD_SRCLINE});
+    for (size_t i = 0; i < named.code.depth; i++) {
         if (in_stack && named.location->binary)
             put_address(&texts->texts, '\t', named.location->offset + named.location->is_return,
                         fields);
@@ -113,7 +101,7 @@ static void make_text(struct frame_texts *texts, uint32_t location, unsigned fie
 
 static uint64_t key_of(uint32_t location, unsigned fields)
 {
-    return (uint64_t)fields << 32 | (location & ~LOCATION_INFERRED);
+    return (uint64_t)fields << 32 | location;
 }
 
 static void put_kept_text(struct bytes *out, struct frame_texts *texts, uint32_t location,
@@ -131,12 +119,12 @@ static void put_kept_text(struct bytes *out, struct frame_texts *texts, uint32_t
         put_bytes(out, texts->texts.at + run.start, run.length);
 }
 
-void put_stack_frame(struct bytes *out, struct frame_texts *texts, uint32_t location,
-                     uint64_t address, unsigned fields)
+void put_stack_frame(struct bytes *out, struct frame_texts *texts, const struct frame *frame,
+                     unsigned fields)
 {
-    if (!location_at(texts->locations, location)->binary)
-        put_address(out, '\t', address, fields);
-    put_kept_text(out, texts, location, fields | AS_STACK_FRAME);
+    if (!location_at(texts->locations, frame->location)->binary)
+        put_address(out, '\t', frame->address, fields);
+    put_kept_text(out, texts, frame->location, fields | AS_STACK_FRAME);
 }
 
 void put_stack_marker(struct bytes *out, const char *name, unsigned fields)
@@ -149,11 +137,11 @@ void put_stack_marker(struct bytes *out, const char *name, unsigned fields)
     put_text(out, fields & FIELD_DSO ? " (" UNKNOWN_NAME ")\n" : "\n");
 }
 
-void put_sampled_frame(struct bytes *out, struct frame_texts *texts, uint32_t location,
-                       uint64_t address, unsigned fields)
+void put_sampled_frame(struct bytes *out, struct frame_texts *texts, const struct frame *frame,
+                       unsigned fields)
 {
-    put_address(out, ' ', address, fields);
-    put_kept_text(out, texts, location, fields | AS_SAMPLED_FRAME);
+    put_address(out, ' ', frame->address, fields);
+    put_kept_text(out, texts, frame->location, fields | AS_SAMPLED_FRAME);
 }
 
 bool location_is_wanted(struct frame_texts *texts, uint32_t location, const struct filter *filter)
@@ -162,11 +150,12 @@ bool location_is_wanted(struct frame_texts *texts, uint32_t location, const stru
     if (verdict)
         return *verdict;
     struct named_location named;
-    name_location(&named, texts, location, texts->naming.inlines, texts->naming.lines);
+    name_location(&named, texts, location,
+                  (struct symbolize_options){texts->naming.inlines, texts->naming.lines});
     const struct binary *binary = named.location->binary;
-    char *symbol = function_name(texts, &named.frames[0]);
+    char *symbol = function_name(texts, &named.code.frames[0]);
     struct code_names code = {binary ? binary_name(binary) : UNKNOWN_NAME, path_of(binary), symbol,
-                              named.frames[0].file, named.frames[0].line};
+                              named.code.frames[0].file, named.code.frames[0].line};
     bool wanted = filter_takes_code(filter, &code);
     free(symbol);
     *map_at(&texts->numbers, key_of(location, AS_VERDICT)) = wanted;

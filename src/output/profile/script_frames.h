@@ -19,15 +19,15 @@ struct frame_texts {
 };
 
 /* A call stack's lines for one location: several, if code is inlined there. */
-void put_stack_frame(struct bytes *out, struct frame_texts *texts, uint32_t location,
-                     uint64_t address, unsigned fields);
+void put_stack_frame(struct bytes *out, struct frame_texts *texts, const struct frame *frame,
+                     unsigned fields);
 
 /* A line that stands for no code, such as [truncated]. */
 void put_stack_marker(struct bytes *out, const char *name, unsigned fields);
 
 /* The end of the line of a sample that has no call stack. */
-void put_sampled_frame(struct bytes *out, struct frame_texts *texts, uint32_t location,
-                       uint64_t address, unsigned fields);
+void put_sampled_frame(struct bytes *out, struct frame_texts *texts, const struct frame *frame,
+                       unsigned fields);
 
 /* Whether the innermost function at a location passes the filter. */
 bool location_is_wanted(struct frame_texts *texts, uint32_t location, const struct filter *filter);

@@ -1,0 +1,193 @@
+#include "output/profile/views.h"
+
+#include "base/text.h"
+#include "output/profile/firefox.h"
+#include "output/profile/folded.h"
+#include "output/profile/html.h"
+#include "output/profile/pprof.h"
+#include "output/profile/ranking_table.h"
+#include "output/profile/report_data.h"
+#include "output/profile/source_table.h"
+#include "output/profile/stats_table.h"
+#include "output/profile/svg.h"
+#include "output/profile/tree_table.h"
+
+#define TREE_PERCENT_LIMIT 0.5
+
+static void write_ranking(struct view_input *input, const struct terminal *out)
+{
+    struct view_request *request = &input->request;
+    uint32_t event = request->event ? input->event : PROFILE_NONE;
+    ranking_finish(&input->ranking, request->by_total);
+    limit_rows(&request->options, out);
+    if (request->format == VIEW_AS_JSON)
+        ranking_write_json(out->stream, &input->ranking, event, &request->options);
+    else if (request->format == VIEW_AS_CSV)
+        ranking_write_csv(out->stream, &input->ranking, event, &request->options,
+                          request->separator);
+    else
+        ranking_print(&input->ranking, event, &request->options, out);
+}
+
+static void write_stats(struct view_input *input, const struct terminal *out)
+{
+    if (input->request.format == VIEW_AS_JSON)
+        stats_write_json(out->stream, &input->profile);
+    else if (input->request.format == VIEW_AS_CSV)
+        stats_write_csv(out->stream, &input->profile, input->request.separator);
+    else
+        stats_print(&input->profile, out);
+}
+
+static void write_nothing(struct view_input *input UNUSED, const struct terminal *out UNUSED)
+{
+}
+
+static void write_tree(struct view_input *input, bool inverted, const struct terminal *out)
+{
+    struct view_options *options = &input->request.options;
+    if (!input->profile.events.at[input->event].has_stacks)
+        notes_add(&input->profile.notes, NOTE_CAVEAT, "no-stacks",
+                  "The recording has no call stacks; `tacho record` takes them by default.");
+    if (options->percent_limit < 0)
+        options->percent_limit = TREE_PERCENT_LIMIT;
+    struct tree_options shape = {input->event, inverted, input->functions,
+                                 inverted && options->hide_total};
+    tree_print(&input->profile, &shape, options, out);
+}
+
+static void write_callees(struct view_input *input, const struct terminal *out)
+{
+    write_tree(input, false, out);
+}
+
+static void write_callers(struct view_input *input, const struct terminal *out)
+{
+    write_tree(input, true, out);
+}
+
+static int check_source(const struct view_input *input, struct tacho_error *error)
+{
+    return source_check(&input->profile, input->functions, error);
+}
+
+static void write_source(struct view_input *input, const struct terminal *out)
+{
+    struct source_view source = {input->event, input->functions, input->request.symfs};
+    source_print(&input->profile, &source, &input->request.options, out);
+}
+
+/* For a format that counts samples, whatever they stand for. */
+static void note_uneven_periods(struct view_input *input, const char *remedy)
+{
+    if (profile_counts_mislead(&input->profile, input->event))
+        notes_add(&input->profile.notes, NOTE_CAVEAT, "counts-mislead",
+                  "This format counts samples, but those of %s differ widely in weight, so its "
+                  "shares will mislead. %s weighs them.",
+                  input->profile.events.at[input->event].name, remedy);
+}
+
+static void write_folded(struct view_input *input, const struct terminal *out)
+{
+    if (!input->request.options.show_period)
+        note_uneven_periods(input, "--show-total-period");
+    folded_write(out->stream, &input->profile, input->event, &input->request.options);
+}
+
+static void write_html(struct view_input *input, const struct terminal *out)
+{
+    html_write(out->stream, &input->profile, input->event);
+}
+
+static void write_svg(struct view_input *input, const struct terminal *out)
+{
+    svg_write(out->stream, &input->profile, input->event);
+}
+
+static void write_pprof(struct view_input *input, const struct terminal *out)
+{
+    pprof_write(out->stream, &input->profile, input->event);
+}
+
+static void write_firefox(struct view_input *input, const struct terminal *out)
+{
+    note_uneven_periods(input, "--format html");
+    firefox_write(out->stream, &input->profile, input->event);
+}
+
+enum {
+    AS_TABLE = 1 << VIEW_AS_TABLE,
+    AS_ROWS = AS_TABLE | 1 << VIEW_AS_JSON | 1 << VIEW_AS_CSV,
+    USES_COLUMNS = USES_EVENT | USES_WEIGHTS | USES_SHARES,
+};
+
+static const struct view views[] = {
+    {NULL, AS_ROWS, NEEDS_RANKING, USES_COLUMNS | USES_CHILDREN | USES_SORT, write_ranking, NULL},
+    {"--tree top", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callees, NULL},
+    {"--tree bottom", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS, write_callers, NULL},
+    {"--callees", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callees, NULL},
+    {"--callers", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callers, NULL},
+    {"--source", AS_TABLE, NEEDS_ONE_EVENT | NEEDS_LINES, USES_COLUMNS, write_source, check_source},
+    {"--stats", AS_ROWS, NEEDS_ONLY_COUNTS, USES_WEIGHTS | USES_SORT, write_stats, NULL},
+    {"--header-only", AS_TABLE, NEEDS_ONLY_COUNTS, USES_EVENT | USES_SORT, write_nothing, NULL},
+    {NULL, 1 << VIEW_AS_FOLDED, NEEDS_ONE_EVENT, USES_COLUMNS, write_folded, NULL},
+    {NULL, 1 << VIEW_AS_HTML, NEEDS_TIMELINE, USES_EVENT, write_html, NULL},
+    {NULL, 1 << VIEW_AS_SVG, NEEDS_ONE_EVENT, USES_EVENT, write_svg, NULL},
+    {NULL, 1 << VIEW_AS_PPROF, NEEDS_LINES, USES_EVENT, write_pprof, NULL},
+    {NULL, 1 << VIEW_AS_FIREFOX, NEEDS_ONE_EVENT | NEEDS_TIMELINE, USES_EVENT, write_firefox, NULL},
+};
+
+const struct view *view_find(const char *option, enum view_format format)
+{
+    for (const struct view *view = views; view < views + COUNT_OF(views); view++)
+        if (option ? view->option && text_equal(view->option, option)
+                   : !view->option && view->formats >> format & 1)
+            return view;
+    return NULL;
+}
+
+struct profile_options view_start(const struct view *view, struct view_input *input,
+                                  struct naming_options naming, const struct filter *filter)
+{
+    const struct sort_keys *keys = &input->request.keys;
+    struct profile_options options = {
+        .naming = naming,
+        .cpus = sort_keys_have(keys, SORT_CPU),
+        .timeline = view->needs & NEEDS_TIMELINE,
+    };
+    options.naming.lines |= view->needs & NEEDS_LINES || sort_keys_have(keys, SORT_SRCLINE) ||
+                            sort_keys_have(keys, SORT_SRCFILE);
+    if (view->needs & NEEDS_ONLY_COUNTS)
+        options.depth = filter_looks_at_code(filter) ? DEPTH_SAMPLED_FRAMES : DEPTH_COUNTS;
+    if (view->needs & NEEDS_RANKING) {
+        ranking_start(&input->ranking, &input->profile, keys);
+        options.sink = ranking_add;
+        options.sink_context = &input->ranking;
+    }
+    return options;
+}
+
+int view_prepare(const struct view *view, struct view_input *input, struct tacho_error *error)
+{
+    const struct view_request *request = &input->request;
+    struct profile *profile = &input->profile;
+    input->event = profile_main_event(profile);
+    int status =
+        request->event ? profile_find_event(profile, request->event, &input->event, error) : 0;
+    if (!status && request->function) {
+        input->functions = allocate(profile->functions.len, sizeof *input->functions);
+        status = profile_find_functions(profile, request->function, input->functions, error);
+    }
+    if (!status && view->check)
+        status = view->check(input, error);
+    if (!status && !request->event && view->needs & NEEDS_ONE_EVENT)
+        profile_note_other_events(profile, input->event);
+    return status;
+}
+
+void view_input_free(struct view_input *input)
+{
+    free(input->functions);
+    ranking_free(&input->ranking);
+    profile_free(&input->profile);
+}

@@ -1,0 +1,9 @@
+/* Hands a recorder's records to a replay in the same process, with no file between them. The two
+ * ends may be on different threads, and neither waits for the other: what is not taken piles up. */
+#pragma once
+
+#include "perfdata/sink.h"
+#include "perfdata/source.h"
+
+/* Each end is freed by its own call, in either order. */
+void feed_new(struct record_sink **sink, struct record_source **source);

@@ -1,0 +1,243 @@
+/* Samples are first added up by their locations, which costs one lookup each. Whenever those sums
+ * outgrow the caches, and at the end, their new locations are named and they become tallies. */
+#include "profile/builder.h"
+
+#include "profile/caveats.h"
+#include "profile/events.h"
+#include "profile/preload.h"
+#include "support/note_merger.h"
+#include "support/numbers.h"
+
+enum {
+    POLL_INTERVAL = 1 << 12, /* samples */
+    SUMS_SIZE = 4 << 20,
+    SUMS_SIZE_WHILE_PRELOADING = 32 << 20,
+};
+
+/* The work on one recording. */
+struct current_recording {
+    struct replay *replay; /* NULL between recordings */
+    struct sums sums;
+    struct event_numbers events;
+    struct tallier tallier;
+    struct preloader preloader;
+    VEC(struct region_call) calls; /* for the timeline */
+    uint64_t samples_added;
+    uint64_t recorded_before, taken_before, lost_before; /* the profile's, of earlier recordings */
+};
+
+struct profile_builder {
+    struct profile *profile;
+    const struct profile_options *options;
+    struct namer namer;
+    struct interner region_names;
+    struct note_merger notes; /* of the recordings */
+    uint32_t ranks;
+    bool lacks_cpus;
+    struct current_recording current;
+};
+
+struct profile_builder *profile_builder_new(struct profile *profile,
+                                            const struct profile_options *options)
+{
+    struct profile_builder *builder = NEW(struct profile_builder);
+    *profile = (struct profile){0};
+    builder->profile = profile;
+    builder->options = options;
+    builder->namer = (struct namer){.profile = profile, .options = options->naming};
+    return builder;
+}
+
+static void keep_call(void *context, const struct region_call *call)
+{
+    struct current_recording *current = context;
+    if (current->calls.len < SPANS_MAX)
+        VEC_PUSH(&current->calls, *call);
+}
+
+void profile_builder_begin(struct profile_builder *builder, struct replay *replay, const char *path)
+{
+    struct profile *profile = builder->profile;
+    const struct profile_options *options = builder->options;
+    struct current_recording *current = &builder->current;
+    *current = (struct current_recording){
+        .replay = replay,
+        .sums.keeps_samples = options->timeline,
+        .tallier =
+            {
+                .profile = profile,
+                .namer = &builder->namer,
+                .replay = replay,
+                .events = &current->events,
+                .sink = options->sink,
+                .sink_context = options->sink_context,
+                .first_region = (uint32_t)profile->regions.len,
+                .first_stack = profile->stacks.len,
+                .first_sample = profile->samples.len,
+            },
+        /* Later recordings mostly share the first one's. */
+        .preloader.debug_information =
+            !profile->recordings.len && (options->naming.inlines || options->naming.lines),
+        .recorded_before = profile->samples_recorded,
+        .taken_before = profile->samples_taken,
+        .lost_before = profile->lost,
+    };
+    if (options->timeline)
+        replay_watch_calls(replay, keep_call, current);
+    VEC_PUSH(&profile->recordings, {.path = profile_keep_text(profile, path)});
+}
+
+static void add_regions(struct profile_builder *builder)
+{
+    struct profile *profile = builder->profile;
+    const struct regions *regions = replay_regions(builder->current.replay);
+    uint32_t first = builder->current.tallier.first_region;
+    while (profile->regions.len - first < regions->paths.items.len) {
+        const struct region_path *path =
+            region_path(regions, (uint32_t)profile->regions.len - first);
+        const char *name = interned_text(&regions->names, path->name);
+        VEC_PUSH(&profile->regions,
+                 {profile_keep_text(profile, name),
+                  path->parent == NO_REGION ? PROFILE_NONE : first + path->parent});
+        intern(&builder->region_names, name);
+    }
+}
+
+static void describe_recording(struct profile *profile, const struct current_recording *current)
+{
+    struct profile_recording *recording = &profile->recordings.at[profile->recordings.len - 1];
+    struct replay_summary summary = replay_summary(current->replay);
+    char *description = replay_describe(current->replay);
+    recording->command = profile_keep_text(profile, summary.command ?: "");
+    recording->host = profile_keep_text(profile, summary.host ?: "");
+    recording->cpu = profile_keep_text(profile, summary.cpu ?: "");
+    recording->header = profile_keep_text(profile, description);
+    recording->rank = summary.rank;
+    recording->start_ns = summary.first_sample;
+    recording->end_ns = summary.last_sample;
+    profile->samples_recorded = current->recorded_before + summary.samples;
+    profile->lost = current->lost_before + summary.lost;
+    free(description);
+}
+
+static void move_sums_to_profile(struct profile_builder *builder, bool last)
+{
+    struct current_recording *current = &builder->current;
+    describe_recording(builder->profile, current);
+    sums_settle(&current->sums);
+    event_numbers_update(&current->events, builder->profile, replay_header(current->replay),
+                         &current->sums);
+    add_regions(builder);
+    if (builder->options->depth == DEPTH_COUNTS)
+        tallier_count(&current->tallier, &current->sums);
+    else
+        tallier_add(&current->tallier, &current->sums, last);
+    sums_clear(&current->sums);
+}
+
+void profile_builder_flush(struct profile_builder *builder)
+{
+    if (builder->current.samples_added)
+        move_sums_to_profile(builder, false);
+}
+
+static void between_samples(struct profile_builder *builder)
+{
+    struct current_recording *current = &builder->current;
+    if (replay_names_come_last(current->replay))
+        return;
+    preloader_poll(&current->preloader, replay_locations(current->replay));
+    if (current->sums.size > (current->preloader.is_busy ? SUMS_SIZE_WHILE_PRELOADING : SUMS_SIZE))
+        move_sums_to_profile(builder, false);
+}
+
+void profile_builder_add(struct profile_builder *builder, const struct replayed_sample *sample)
+{
+    const struct profile_options *options = builder->options;
+    struct current_recording *current = &builder->current;
+    const struct origin *origin = &sample->sample->origin;
+    struct summand summand = {origin->time, sample->period, sample->starts_record};
+    struct sum_key key = {.event = sample->event_number};
+    if (options->depth == DEPTH_COUNTS) {
+        sums_add(&current->sums, &key, NULL, 0, summand);
+    } else {
+        const struct chain *chain = replay_frames(
+            current->replay, options->depth == DEPTH_STACKS ? WALK_ALL_FRAMES : WALK_SAMPLED_FRAME);
+        key.thread = sample->thread;
+        key.cpu = options->cpus ? origin->cpu : PROFILE_NONE;
+        key.region = sample->region;
+        key.truncated = chain->truncated;
+        key.lacks_address = !chain->frames[0].address;
+        sums_add(&current->sums, &key, chain->frames, chain->depth, summand);
+    }
+    if (++current->samples_added % POLL_INTERVAL == 0)
+        between_samples(builder);
+}
+
+static void close_recording(struct profile_builder *builder)
+{
+    struct current_recording *current = &builder->current;
+    preloader_free(&current->preloader);
+    tallier_free(&current->tallier);
+    sums_free(&current->sums);
+    event_numbers_free(&current->events);
+    VEC_FREE(&current->calls);
+    struct binaries *binaries = replay_close_keeping_binaries(current->replay);
+    if (binaries)
+        namer_keep(&builder->namer, binaries);
+    current->replay = NULL;
+}
+
+void profile_builder_end(struct profile_builder *builder)
+{
+    struct profile *profile = builder->profile;
+    struct current_recording *current = &builder->current;
+    struct replay_summary summary = replay_summary(current->replay);
+    move_sums_to_profile(builder, true);
+    tallier_end_timeline(&current->tallier, current->calls.at, current->calls.len);
+    profile->recordings.at[profile->recordings.len - 1].is_filtered_out =
+        summary.samples && profile->samples_taken == current->taken_before;
+    if (summary.ranks != NO_RANK)
+        builder->ranks = MAX(builder->ranks, summary.ranks);
+    builder->lacks_cpus |= current->events.lacks_cpus;
+
+    struct notes *notes = replay_notes(current->replay);
+    note_repeated_events(&current->events, profile, summary.name, notes);
+    if (builder->options->naming.lines)
+        note_absent_binaries(replay_binaries(current->replay), notes);
+    if (current->calls.len == SPANS_MAX)
+        notes_add(notes, NOTE_CAVEAT, "timeline-cut",
+                  "The timeline shows only the first %s calls of regions.",
+                  format_count(SPANS_MAX).text);
+    note_merger_add(&builder->notes, notes, profile->recordings.len);
+    close_recording(builder);
+}
+
+int profile_builder_finish(struct profile_builder *builder, const struct filter *filter,
+                           struct tacho_error *error)
+{
+    struct profile *profile = builder->profile;
+    const struct profile_options *options = builder->options;
+    note_merger_tell(&builder->notes, "recording", NULL, &profile->notes);
+    namer_add_notes(&builder->namer);
+    if (!options->compares) {
+        note_missing_ranks(profile, builder->ranks);
+        if (options->depth == DEPTH_STACKS)
+            note_uneven_stacks(profile);
+        note_uneven_inlining(profile);
+    }
+    note_what_filters_hide(profile, filter);
+    if ((options->cpus || filter->cpus) && builder->lacks_cpus)
+        note_no_cpus(&profile->notes);
+    return filter_check_regions(filter, &builder->region_names, error);
+}
+
+void profile_builder_free(struct profile_builder *builder)
+{
+    if (builder->current.replay)
+        close_recording(builder);
+    namer_free(&builder->namer);
+    note_merger_free(&builder->notes);
+    interner_free(&builder->region_names);
+    free(builder);
+}

@@ -1,0 +1,25 @@
+/* Which of the profile's events each of a recording's is. All zero knows none. */
+#pragma once
+
+#include "perfdata/header.h"
+#include "profile/sums.h"
+
+struct event_number {
+    uint32_t in_profile; /* PROFILE_NONE for one that only tracks mappings */
+    bool is_sampled;
+};
+
+struct event_numbers {
+    VEC(struct event_number) list; /* by the recording's numbers */
+    struct map of_name;            /* the profile's numbers plus 1, by its kept texts */
+    bool lacks_cpus;               /* some event does not say where its samples were taken */
+};
+
+/* Takes in the events that are new in the header, and those that the sums show to have samples. */
+void event_numbers_update(struct event_numbers *numbers, struct profile *profile,
+                          const struct header *header, const struct sums *sums);
+
+void note_repeated_events(const struct event_numbers *numbers, const struct profile *profile,
+                          const char *recording, struct notes *notes);
+
+void event_numbers_free(struct event_numbers *numbers);

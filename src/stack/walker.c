@@ -1,0 +1,311 @@
+#include "stack/walker.h"
+
+#include "perfdata/extras.h"
+#include "support/numbers.h"
+
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+enum { KERNEL_DEFAULT_MAX_STACK = 127, BRANCH_WORDS = 3, LOCATION_CACHE_BITS = 16 };
+
+struct cached_location {
+    uint64_t address;
+    uint64_t version; /* of the space, doubled, plus is_return */
+    uint32_t location;
+};
+
+/* The space of a context, at the time of the sample. */
+struct context_space {
+    const struct space *space; /* NULL if foreign */
+    uint64_t version;          /* doubled */
+};
+
+struct walker {
+    struct spaces *spaces;
+    enum arch arch;
+    bool has_marks;
+
+    /* Of the sample being walked. */
+    struct context_space contexts[CONTEXT_FOREIGN + 1];
+    enum frame_context sampled;
+    bool has_user_frames;
+    struct chain chain;
+
+    struct interner locations;
+    struct cached_location cache[1 << LOCATION_CACHE_BITS];
+    struct unwinder *unwinder;
+    struct stack unwound;
+    uint64_t unwound_count, ends[STACK_END_COUNT], foreign_count;
+    uint64_t walked_count, capped_count; /* of the kernel's own chains */
+};
+
+struct walker *walker_new(struct spaces *spaces, enum arch arch)
+{
+    struct walker *walker = NEW(struct walker);
+    walker->spaces = spaces;
+    walker->arch = arch;
+    walker->contexts[CONTEXT_FOREIGN].version = UINT64_MAX - 1;
+    return walker;
+}
+
+void walker_free(struct walker *walker)
+{
+    if (!walker)
+        return;
+    unwinder_free(walker->unwinder);
+    interner_free(&walker->locations);
+    free(walker);
+}
+
+void walker_expect_marks(struct walker *walker, bool has_marks)
+{
+    walker->has_marks = has_marks;
+}
+
+const struct interner *walker_locations(const struct walker *walker)
+{
+    return &walker->locations;
+}
+
+/* Locations. */
+
+static struct context_space space_of(struct walker *walker, uint32_t pid)
+{
+    const struct space *space = spaces_of(walker->spaces, pid);
+    return (struct context_space){space, space_version(space) * 2};
+}
+
+static uint32_t locate(struct walker *walker, const struct space *space, uint64_t address,
+                       bool is_return)
+{
+    struct place place = space ? space_locate(space, address - is_return) : (struct place){0};
+    struct location location = {0};
+    if (place.binary)
+        location = (struct location){place.binary, place.offset, is_return};
+    return intern_bytes(&walker->locations, &location, sizeof location);
+}
+
+static inline uint32_t location_of(struct walker *walker, struct context_space in, uint64_t address,
+                                   bool is_return)
+{
+    uint64_t version = in.version + is_return;
+    struct cached_location *cached =
+        &walker->cache[(address ^ version << 32) * GOLDEN_RATIO >> (64 - LOCATION_CACHE_BITS)];
+    if (unlikely(cached->address != address || cached->version != version))
+        *cached = (struct cached_location){address, version,
+                                           locate(walker, in.space, address, is_return)};
+    return cached->location;
+}
+
+/* Frames. */
+
+static void push(struct walker *walker, struct frame frame)
+{
+    frame.location = location_of(walker, walker->contexts[frame.context], frame.address,
+                                 frame.kind == FRAME_RETURN);
+    walker->chain.frames[walker->chain.depth++] = frame;
+}
+
+static void push_user_call(struct walker *walker, uint64_t address, bool inferred)
+{
+    push(walker, (struct frame){address, .kind = FRAME_CALL, CONTEXT_USER, inferred});
+}
+
+/* Pushes the words from `next` on, and returns the index of the marker that ends them. */
+static uint64_t push_return_addresses(struct walker *walker, enum frame_context context,
+                                      struct words words, uint64_t next, bool inferred)
+{
+    struct context_space in = walker->contexts[context];
+    struct frame frame = {.kind = FRAME_RETURN, context, inferred};
+    struct frame *to = walker->chain.frames + walker->chain.depth;
+    for (; next < words.count && (frame.address = word_at(words, next)) < PERF_CONTEXT_MAX;
+         next++) {
+        frame.location = location_of(walker, in, frame.address, true);
+        *to = frame;
+        to += frame.address != 0;
+    }
+    walker->chain.depth = (uint32_t)(to - walker->chain.frames);
+    return next;
+}
+
+/* The first address of a context is where it was interrupted. In the sampled context, that is the
+ * sample's own address again, or with precise sampling a less exact one. */
+static void push_first(struct walker *walker, enum frame_context context, uint64_t address)
+{
+    if (walker->chain.depth != 1 || context != walker->sampled)
+        push(walker, (struct frame){address, .kind = FRAME_INTERRUPTED, context});
+    walker->has_user_frames |= context == CONTEXT_USER;
+}
+
+static enum frame_context marked_context(uint64_t marker)
+{
+    return marker == PERF_CONTEXT_USER     ? CONTEXT_USER
+           : marker == PERF_CONTEXT_KERNEL ? CONTEXT_KERNEL
+                                           : CONTEXT_FOREIGN;
+}
+
+static struct unwinder *unwinder_of(struct walker *walker)
+{
+    if (!walker->unwinder)
+        walker->unwinder = unwinder_new(&(struct unwinder_options){walker->arch, .complete = true});
+    return walker->unwinder;
+}
+
+/* On arm64, a sample with frame pointers has the link register too, for the sake of leaves. */
+static void push_skipped_caller(struct walker *walker, const struct perf_event_attr *attr,
+                                const struct sample *sample, uint64_t pc)
+{
+    uint64_t link_bit = attr->sample_regs_user & registers_link_mask(walker->arch);
+    if (!link_bit || sample->user_abi != PERF_SAMPLE_REGS_ABI_64)
+        return;
+    unsigned place = (unsigned)__builtin_popcountll(attr->sample_regs_user & (link_bit - 1));
+    uint64_t caller =
+        unwind_skipped_caller(unwinder_of(walker), walker->contexts[CONTEXT_USER].space, pc,
+                              word_at(sample->user_registers, place));
+    if (caller)
+        push_user_call(walker, caller - 1, false);
+}
+
+static void push_callchain(struct walker *walker, const struct perf_event_attr *attr,
+                           const struct sample *sample)
+{
+    struct words words = sample->callchain;
+    struct chain_marks marks =
+        walker->has_marks ? chain_marks(words) : (struct chain_marks){.inferred_from = words.count};
+    enum frame_context context = walker->sampled;
+    bool is_first = true;
+    uint64_t markers = 0;
+    for (uint64_t i = 0; i < words.count;) {
+        uint64_t word = word_at(words, i);
+        if (word >= PERF_CONTEXT_MAX) {
+            is_first |= marked_context(word) != context;
+            context = marked_context(word);
+            markers++;
+            i++;
+            continue;
+        }
+        if (is_first)
+            push_first(walker, context, word);
+        if (is_first && sample->user_abi && context == CONTEXT_USER)
+            push_skipped_caller(walker, attr, sample, word);
+        i = push_return_addresses(walker, context, words, i + is_first, i >= marks.inferred_from);
+        is_first = false;
+    }
+    uint64_t most = attr->sample_max_stack ? attr->sample_max_stack : KERNEL_DEFAULT_MAX_STACK;
+    bool capped = !walker->has_marks && words.count - markers == most;
+    walker->capped_count += capped;
+    walker->walked_count++;
+    walker->chain.truncated = marks.truncated || capped;
+}
+
+/* In this mode the CPU keeps its branch records as a stack of the calls that are open. */
+static void push_branch_calls(struct walker *walker, struct words branches)
+{
+    if (branches.count && !walker->has_user_frames)
+        push_first(walker, CONTEXT_USER, word_at(branches, 1));
+    for (uint64_t i = 0; i < branches.count; i += BRANCH_WORDS)
+        push_user_call(walker, word_at(branches, i), false);
+}
+
+static void push_unwound(struct walker *walker, const struct perf_event_attr *attr,
+                         const struct sample *sample)
+{
+    if (walker->arch == ARCH_OTHER) {
+        walker->foreign_count++;
+        walker->chain.truncated = true;
+        return;
+    }
+    struct stack_sample copy = {
+        .tid = sample->origin.tid,
+        .abi = sample->user_abi,
+        .register_mask = attr->sample_regs_user,
+        .registers = sample->user_registers.bytes,
+        .bytes = sample->stack,
+        .size = sample->stack_size,
+        .asked = sample->stack_room,
+    };
+    const struct stack *stack = &walker->unwound;
+    unwind(unwinder_of(walker), walker->contexts[CONTEXT_USER].space, &copy, &walker->unwound);
+    if (stack->count)
+        push_first(walker, CONTEXT_USER, stack->frames[0]);
+    /* As in perf, these frames are given by the last byte of their call. */
+    for (size_t i = 1; i < stack->count; i++)
+        push_user_call(walker, stack->frames[i] - 1, i >= stack->certain);
+    walker->chain.truncated = stack->end != STACK_WHOLE;
+    walker->ends[stack->end]++;
+    walker->unwound_count++;
+}
+
+static bool has_branch_calls(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+           attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+bool attr_has_stacks(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) ||
+           has_branch_calls(attr);
+}
+
+static enum frame_context sampled_context(const struct sample *sample)
+{
+    switch (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+    case PERF_RECORD_MISC_KERNEL:
+        return CONTEXT_KERNEL;
+    case PERF_RECORD_MISC_USER:
+        return CONTEXT_USER;
+    case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
+        return sample->ip >> 63 ? CONTEXT_KERNEL : CONTEXT_USER;
+    default:
+        return CONTEXT_FOREIGN;
+    }
+}
+
+const struct chain *walk_frames(struct walker *walker, const struct perf_event_attr *attr,
+                                const struct sample *sample, enum walk_reach reach)
+{
+    struct chain *chain = &walker->chain;
+    walker->contexts[CONTEXT_USER] = space_of(walker, sample->origin.pid);
+    walker->contexts[CONTEXT_KERNEL] = space_of(walker, KERNEL_PID);
+    walker->sampled = sampled_context(sample);
+    walker->has_user_frames = chain->truncated = false;
+    chain->depth = 0;
+    if (sample->ip)
+        push(walker, (struct frame){sample->ip, .kind = FRAME_INTERRUPTED, walker->sampled});
+    if (reach != WALK_SAMPLED_FRAME || !sample->ip) {
+        push_callchain(walker, attr, sample);
+        if (has_branch_calls(attr))
+            push_branch_calls(walker, sample->branches);
+        else if (reach != WALK_RECORDED_FRAMES && sample->user_abi &&
+                 attr->sample_type & PERF_SAMPLE_STACK_USER && !walker->has_user_frames)
+            push_unwound(walker, attr, sample);
+    }
+    if (!chain->depth)
+        push(walker, (struct frame){.context = CONTEXT_FOREIGN});
+    if (reach == WALK_SAMPLED_FRAME) {
+        chain->depth = 1;
+        chain->truncated = false;
+    }
+    return chain;
+}
+
+void walker_add_notes(const struct walker *walker, struct notes *notes)
+{
+    uint64_t cut = walker->unwound_count - walker->ends[STACK_WHOLE];
+    if (cut * 100 > walker->unwound_count)
+        notes_add(notes, NOTE_INCOMPLETE, "truncated-stacks",
+                  "%s of %s truncated, mostly because %s; the totals of outer functions "
+                  "are too low.",
+                  format_count(cut).text,
+                  format_counted(walker->unwound_count, "stack is", "stacks are").text,
+                  stack_end_text(commonest_cut(walker->ends)));
+    if (walker->capped_count * 100 > walker->walked_count)
+        notes_add(notes, NOTE_INCOMPLETE, "capped-stacks",
+                  "%s of %s truncated at the kernel's limit on frames, "
+                  "kernel.perf_event_max_stack.",
+                  format_count(walker->capped_count).text,
+                  format_counted(walker->walked_count, "stack is", "stacks are").text);
+    if (walker->foreign_count)
+        notes_add(notes, NOTE_INCOMPLETE, "foreign-stacks",
+                  "User stacks are missing: tacho unwinds only x86-64 and arm64.");
+}
