@@ -17,10 +17,12 @@ struct note {
     const char *text;    /* one or two whole sentences */
 };
 
-/* A note that was saved as a bare text, and so is the same only as that text. */
+#define BARE_NOTE_KEY "text"
+
+/* Recordings and results may hold a note as a bare text. */
 static inline struct note note_of_text(const char *text)
 {
-    return (struct note){NOTE_CAVEAT, "text", text, text};
+    return (struct note){NOTE_CAVEAT, BARE_NOTE_KEY, text, text};
 }
 
 static inline const char *note_weight_name(enum note_weight weight)

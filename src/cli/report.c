@@ -203,9 +203,6 @@ static const char *idle_option(const struct view *view, const struct view_reques
         {request->options.hide_total, USES_SHARES, "--no-children"},
         {request->options.percent_limit >= 0, USES_SHARES, "--percent-limit"},
         {request->by_total, USES_CHILDREN, "--children"},
-        {request->event, USES_EVENT, "-e"},
-        /* perf's command lines for trees have one, so there it only gets a note. */
-        {request->keys.len && !view->option, USES_SORT, "--sort"},
     };
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (options[i].given && !(view->uses & options[i].use))
@@ -222,8 +219,14 @@ static int check_fit(const struct report_settings *settings, const struct view *
             error, -EINVAL,
             "choose one of --tree, --callers, --callees, --source, --stats and --header-only");
     if (!(view->formats >> request->format & 1))
-        return fail_with(error, -EINVAL, "%s comes only as a table%s", view->option,
-                         view->formats >> VIEW_AS_JSON & 1 ? ", JSON or CSV" : "");
+        return fail_with(error, -EINVAL, "%s: views of this kind come only as %s", view->option,
+                         view->formats >> VIEW_AS_JSON & 1 ? "a table, JSON or CSV" : "tables");
+    /* perf's command lines for trees have --sort, so there it only gets a note. */
+    if (request->keys.len && !view->option && !(view->uses & USES_SORT))
+        return fail_with(error, -EINVAL, "--sort comes only as a table, JSON or CSV");
+    if (request->event && !(view->uses & USES_EVENT))
+        return fail_with(error, -EINVAL, "%s lists every event, so -e cannot go with it",
+                         view->option);
     if (settings->header && request->format != VIEW_AS_TABLE)
         return fail_with(error, -EINVAL, "--header comes only with a table");
     if (request->separator && request->format != VIEW_AS_CSV)

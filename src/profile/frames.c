@@ -1,12 +1,7 @@
 #include "profile/frames.h"
 
-#include "base/text.h"
 #include "support/memory.h"
 #include "symbol/symbolize.h"
-
-enum { NAMELESS_NOTES_MAX = 5 };
-
-#define NAMELESS_SHARE_WORTH_A_NOTE 0.005
 
 static const char *keep(struct namer *namer, const char *text)
 {
@@ -217,76 +212,6 @@ void namer_keep(struct namer *namer, struct binaries *binaries)
     else
         binaries_free(binaries);
     namer->sources_kept = namer->sources.len;
-}
-
-/* Code that only its call frame information marks out is named after its binary. */
-static bool is_nameless(const struct profile *profile, const struct profile_function *function)
-{
-    const char *dso = profile->dsos.at[function->dso].name;
-    return function->kind == FUNCTION_UNKNOWN ||
-           (text_starts_with(function->name, dso) &&
-            text_starts_with(function->name + strlen(dso), "+0x"));
-}
-
-static void note_nameless(const struct namer *namer, size_t number, double share)
-{
-    const struct profile_dso *dso = &namer->profile->dsos.at[number];
-    const struct dso_source *source = &namer->sources.at[number];
-    struct notes *notes = &namer->profile->notes;
-    if (text_equal(dso->path, UNKNOWN_NAME))
-        notes_add(notes, NOTE_CAVEAT, "unmapped-samples",
-                  "%.1f%% of the samples are at no address that the recording maps.", 100 * share);
-    else if (source->cause)
-        notes_add_on(notes, NOTE_CAVEAT, "no-symbols", dso->name,
-                     "%s lacks symbols for %.1f%% of the samples: %s.%s%s", dso->name, 100 * share,
-                     source->cause, *source->remedy ? " " : "", source->remedy);
-    else
-        notes_add_on(notes, NOTE_CAVEAT, "no-symbols", dso->name,
-                     "%s lacks symbols for %.1f%% of the samples.", dso->name, 100 * share);
-}
-
-void namer_count(struct namer *namer, uint32_t frame, uint64_t samples)
-{
-    namer->samples += samples;
-    if (frame == PROFILE_NONE)
-        return;
-    while (namer->samples_by_frame.len <= frame)
-        VEC_PUSH(&namer->samples_by_frame, 0);
-    namer->samples_by_frame.at[frame] += samples;
-}
-
-void namer_add_notes(const struct namer *namer)
-{
-    const struct profile *profile = namer->profile;
-    uint64_t *by_dso = allocate(profile->dsos.len, sizeof *by_dso);
-    for (uint32_t frame = 0; frame < namer->samples_by_frame.len; frame++) {
-        const struct profile_function *function = frame_function(profile, frame);
-        if (is_nameless(profile, function))
-            by_dso[function->dso] += namer->samples_by_frame.at[frame];
-    }
-    for (int notes = 0; namer->samples && notes < NAMELESS_NOTES_MAX; notes++) {
-        size_t most = 0;
-        for (size_t dso = 1; dso < profile->dsos.len; dso++)
-            most = by_dso[dso] > by_dso[most] ? dso : most;
-        double share = (double)by_dso[most] / (double)namer->samples;
-        if (share < NAMELESS_SHARE_WORTH_A_NOTE)
-            break;
-        note_nameless(namer, most, share);
-        by_dso[most] = 0;
-    }
-    free(by_dso);
-}
-
-void note_absent_binaries(struct binaries *binaries, struct notes *notes)
-{
-    for (size_t i = 0, told = 0; i < binaries_count(binaries) && told < NAMELESS_NOTES_MAX; i++) {
-        struct binary *binary = binaries_at(binaries, i);
-        const char *cause = binary_absence(binary);
-        if (cause)
-            notes_add_on(notes, NOTE_CAVEAT, "no-lines", binary_name(binary),
-                         "%s has no line numbers: %s. " ABSENCE_REMEDY, binary_name(binary), cause);
-        told += cause != NULL;
-    }
 }
 
 void named_locations_free(struct named_locations *named)

@@ -1,15 +1,37 @@
 #include "support/note_merger.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "support/bytes.h"
 
 enum { MOST_TOLD = 50 };
 
+/* A bare text is its own subject, less its figures and their units: "980 us", "2 times". Digits
+ * within a word or in quotes belong to a name. */
+static void put_without_figures(struct bytes *out, const char *text)
+{
+    bool quoted = false;
+    for (const char *at = text; *at;) {
+        quoted ^= *at == '"';
+        if (quoted || !isdigit((unsigned char)*at) || (at > text && !strchr(" (", at[-1]))) {
+            put_u8(out, (uint8_t)*at++);
+            continue;
+        }
+        at += strspn(at, "0123456789.,%");
+        if (*at == ' ')
+            for (at++; isalpha((unsigned char)*at);)
+                at++;
+    }
+    put_u8(out, 0);
+}
+
 static uint32_t identity_of(struct note_merger *merger, const struct note *note)
 {
     struct bytes identity = {0};
     put_string(&identity, note->key);
-    put_string(&identity, note->subject);
+    (text_equal(note->key, BARE_NOTE_KEY) ? put_without_figures : put_string)(&identity,
+                                                                              note->subject);
     uint32_t number = intern_bytes(&merger->identities, identity.at, identity.len);
     VEC_FREE(&identity);
     return number;

@@ -25,7 +25,8 @@ def test_plain_record_gives_whole_stacks_to_tacho_and_to_perf(anyone):
 
 
 def test_says_when_the_clock_stands_in(sh):
-    messages = sh.tacho("record", "true").stderr
+    assert "note:" not in sh.tacho("record", "true").stderr
+    messages = sh.tacho("record", "-v", "true").stderr
     event = perf(sh, "evlist").split()[0]
     assert event.startswith(("cycles", "cpu"))
     assert ("in place of cycles" in messages) == event.startswith("cpu-clock")

@@ -73,7 +73,8 @@ def test_no_locked_memory_to_spare(user):
     no_memory = limited(resource.RLIMIT_MEMLOCK, 0)
     record(user, *work(user, "split", 90), preexec_fn=no_memory)
     assert under(stacks(user), "main", "split", "alpha", "burn") > 10
-    assert user.privileged or "ulimit -l" in record(user, "-m", "64M", "true", preexec_fn=no_memory)
+    messages = record(user, "-v", "-m", "64M", "true", preexec_fn=no_memory)
+    assert user.privileged or "ulimit -l" in messages
 
 
 def test_every_loss_is_counted(anyone):
