@@ -9,17 +9,18 @@ enum { KERNEL_DEFAULT_MAX_STACK = 127, BRANCH_WORDS = 3, LOCATION_CACHE_BITS = 1
 
 struct cached_location {
     uint64_t address;
-    uint64_t version; /* of the space, doubled, plus is_return */
+    uint32_t version; /* of the space, doubled, plus is_return */
     uint32_t location;
 };
 
 /* The space of a context, at the time of the sample. */
 struct context_space {
     const struct space *space; /* NULL if foreign */
-    uint64_t version;          /* doubled */
+    uint32_t version;          /* doubled */
 };
 
 struct walker {
+    struct cached_location cache[1 << LOCATION_CACHE_BITS]; /* first: none spans two lines */
     struct spaces *spaces;
     enum arch arch;
     bool has_marks;
@@ -31,7 +32,6 @@ struct walker {
     struct chain chain;
 
     struct interner locations;
-    struct cached_location cache[1 << LOCATION_CACHE_BITS];
     struct unwinder *unwinder;
     struct stack unwound;
     uint64_t unwound_count, ends[STACK_END_COUNT], foreign_count;
@@ -43,7 +43,7 @@ struct walker *walker_new(struct spaces *spaces, enum arch arch)
     struct walker *walker = NEW(struct walker);
     walker->spaces = spaces;
     walker->arch = arch;
-    walker->contexts[CONTEXT_FOREIGN].version = UINT64_MAX - 1;
+    walker->contexts[CONTEXT_FOREIGN].version = UINT32_MAX - 1;
     return walker;
 }
 
@@ -71,11 +71,11 @@ const struct interner *walker_locations(const struct walker *walker)
 static struct context_space space_of(struct walker *walker, uint32_t pid)
 {
     const struct space *space = spaces_of(walker->spaces, pid);
-    return (struct context_space){space, space_version(space) * 2};
+    return (struct context_space){space, (uint32_t)space_version(space) * 2};
 }
 
-static uint32_t locate(struct walker *walker, const struct space *space, uint64_t address,
-                       bool is_return)
+static __attribute__((noinline)) uint32_t locate(struct walker *walker, const struct space *space,
+                                                 uint64_t address, bool is_return)
 {
     struct place place = space ? space_locate(space, address - is_return) : (struct place){0};
     struct location location = {0};
@@ -87,9 +87,10 @@ static uint32_t locate(struct walker *walker, const struct space *space, uint64_
 static inline uint32_t location_of(struct walker *walker, struct context_space in, uint64_t address,
                                    bool is_return)
 {
-    uint64_t version = in.version + is_return;
+    uint32_t version = in.version + is_return;
     struct cached_location *cached =
-        &walker->cache[(address ^ version << 32) * GOLDEN_RATIO >> (64 - LOCATION_CACHE_BITS)];
+        &walker->cache[(address ^ (uint64_t)version << 32) * GOLDEN_RATIO >>
+                       (64 - LOCATION_CACHE_BITS)];
     if (unlikely(cached->address != address || cached->version != version))
         *cached = (struct cached_location){address, version,
                                            locate(walker, in.space, address, is_return)};
@@ -98,7 +99,7 @@ static inline uint32_t location_of(struct walker *walker, struct context_space i
 
 /* Frames. */
 
-static void push(struct walker *walker, struct frame frame)
+static inline void push(struct walker *walker, struct frame frame)
 {
     frame.location = location_of(walker, walker->contexts[frame.context], frame.address,
                                  frame.kind == FRAME_RETURN);
