@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "region/ancestors.h"
 #include "region/memory.h"
 #include "region/names.h"
 #include "region/request.h"
@@ -39,14 +40,40 @@ static int invent_address(struct channel_address *address)
     return 0;
 }
 
-static int listen_at(struct channel *channel)
+static int bind_to(const struct channel *channel, const struct channel_address *name)
 {
     struct sockaddr_un address;
-    socklen_t length = channel_socket_address(&channel->address, &address);
+    socklen_t length = channel_socket_address(name, &address);
+    return bind(channel->socket, (struct sockaddr *)&address, length) < 0 ? -errno : 0;
+}
+
+/* The invented name serves if the known one is taken, as by a tacho in another PID namespace. */
+static int listen_at(struct channel *channel)
+{
     channel->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (channel->socket < 0 || bind(channel->socket, (struct sockaddr *)&address, length) < 0)
+    if (channel->socket < 0)
         return -errno;
+    struct channel_address known = channel->address;
+    channel_name_for(&known, getpid());
+    if (bind_to(channel, &known) < 0)
+        return bind_to(channel, &channel->address);
+    channel->address = known;
     return 0;
+}
+
+/* The tool keeps the signal blocked, so that it stays pending. */
+static bool was_out_of_reach(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, OUT_OF_REACH_SIGNAL);
+}
+
+static void forget_earlier_runs(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, OUT_OF_REACH_SIGNAL);
+    sigtimedwait(&signals, NULL, &(struct timespec){0});
 }
 
 int channel_open(struct channel **out, struct tacho_error *error)
@@ -55,6 +82,7 @@ int channel_open(struct channel **out, struct tacho_error *error)
     if (!channel)
         return fail_no_memory(error);
     *channel = (struct channel){.socket = -1, .memory_fd = -1};
+    forget_earlier_runs();
     int result = invent_address(&channel->address);
     if (result == 0)
         result = listen_at(channel);
@@ -150,13 +178,31 @@ static bool has_key(const struct channel *channel, const struct channel_request 
     return !differences;
 }
 
+/* A descendant would have had the key anyway, had its environment not been cleared. */
+static void give_key(const struct channel *channel, int reply_to)
+{
+    struct ancestor asker = {.parent = socket_maker(reply_to).pid};
+    while (ancestor_next(&asker) && asker.parent != getpid())
+        continue;
+    int proof[2];
+    if (!asker.pid || asker.parent != getpid() ||
+        socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, proof) < 0)
+        return;
+    message_send(reply_to, channel->address.key, sizeof channel->address.key, proof[0],
+                 MSG_DONTWAIT);
+    close(proof[0]);
+    close(proof[1]);
+}
+
 void channel_serve(struct channel *channel, void (*switch_gate)(void *context, bool open),
                    void *context)
 {
     struct channel_request request;
     int reply_to, carried = -1;
     int got = message_receive(channel->socket, &request, sizeof request, &reply_to, 0);
-    if (got == sizeof request && has_key(channel, &request)) {
+    if (got == sizeof request && request.kind == REQUEST_KEY) {
+        give_key(channel, reply_to);
+    } else if (got == sizeof request && has_key(channel, &request)) {
         if (request.kind == REQUEST_ENABLE || request.kind == REQUEST_DISABLE)
             switch_gate(context, request.kind == REQUEST_ENABLE);
         else if (request.kind == REQUEST_MEMORY)
@@ -199,6 +245,11 @@ int channel_snapshot(const struct channel *channel, struct region_snapshot *snap
                              "A program's regions were not measured: it had no room for %zu MiB of "
                              "address space. Raise its ulimit -v.",
                              channel->memory.size >> 20);
+    if (was_out_of_reach())
+        region_snapshot_note(snapshot, NOTE_INCOMPLETE, "regions-out-of-reach", "",
+                             "A program's regions and its calls of tacho_enable() were missed: it "
+                             "ran as another user or in another network namespace. Put tacho after "
+                             "sudo or unshare.");
     if (!snapshot->arena.exhausted)
         return 0;
     region_snapshot_free(snapshot);

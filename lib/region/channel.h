@@ -1,8 +1,9 @@
 /* The tool's end of its link to libtacho in the measured program, its threads and its children.
  *
- * The program finds the channel through one environment entry, and holds no descriptor for it.
- * The memory that they share is made when a program first asks for it, so a run without regions
- * pays for one socket. The program can overwrite that memory: nothing read from it is trusted. */
+ * The program finds the channel through one environment entry or its ancestry, and holds no
+ * descriptor for it. The memory that they share is made when a program first asks for it, so a run
+ * without regions pays for one socket. The program can overwrite that memory: nothing read from it
+ * is trusted. */
 #pragma once
 
 #include <stdbool.h>

@@ -7,12 +7,8 @@
 
 #include "base/macros.h"
 
-static int open_aside(struct event_opener *self UNUSED, struct perf_event_attr *attr,
-                      const struct event_site *site, int group_fd)
+int guest_move_aside(int fd)
 {
-    int fd = event_site_syscall(site, attr, group_fd);
-    if (fd < 0)
-        return fd;
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     int half = (int)MIN(limit.rlim_cur / 2, 1 << 29), first = MIN(half, 1024);
@@ -21,6 +17,13 @@ static int open_aside(struct event_opener *self UNUSED, struct perf_event_attr *
     if (moved >= first + half)
         close(moved);
     return moved < 0 || moved >= first + half ? -EMFILE : moved;
+}
+
+static int open_aside(struct event_opener *self UNUSED, struct perf_event_attr *attr,
+                      const struct event_site *site, int group_fd)
+{
+    int fd = event_site_syscall(site, attr, group_fd);
+    return fd < 0 ? fd : guest_move_aside(fd);
 }
 
 struct event_site guest_site(void)

@@ -4,14 +4,19 @@
 #include <link.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "region/ancestors.h"
 #include "region/request.h"
 #include "region/standalone.h"
 
 static pthread_once_t found = PTHREAD_ONCE_INIT, attached = PTHREAD_ONCE_INIT;
-static bool has_tool;
+static pthread_once_t introduced = PTHREAD_ONCE_INIT, complained = PTHREAD_ONCE_INIT;
+static bool has_tool, has_address;
+static pid_t tool_above; /* if the environment did not say */
 static struct channel_address tool;
 static struct region_memory from_tool;
 static const struct region_memory *standalone;
@@ -26,15 +31,26 @@ static void stay_loaded(void)
         dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-/* secure_getenv keeps a setuid program from taking orders from its caller. */
+static pid_t find_tool_above(void)
+{
+    for (struct ancestor ancestor = {.parent = getppid()}; ancestor_next(&ancestor);)
+        if (text_equal(ancestor.name, "tacho"))
+            return ancestor.pid;
+    return 0;
+}
+
+/* A setuid program takes no orders from its caller. */
 static void find_measurer(void)
 {
-    const char *address = secure_getenv(CHANNEL_VARIABLE);
-    has_tool = address && strlen(address) == sizeof tool;
-    if (has_tool)
+    if (getauxval(AT_SECURE))
+        return;
+    const char *address = getenv(CHANNEL_VARIABLE);
+    has_address = address && strlen(address) == sizeof tool;
+    if (has_address)
         memcpy(&tool, address, sizeof tool);
-    else
-        standalone = standalone_start();
+    else if (!(standalone = standalone_start()))
+        tool_above = find_tool_above();
+    has_tool = has_address || tool_above;
     if (has_tool || standalone)
         stay_loaded();
 }
@@ -47,17 +63,37 @@ static __attribute__((constructor(101))) void find_measurer_early(void)
     errno = saved_errno;
 }
 
+static void introduce(void)
+{
+    has_address = has_address || request_address(tool_above, &tool) == 0;
+}
+
+static void complain(void)
+{
+    pid_t pid = find_tool_above();
+    if (pid)
+        kill(pid, OUT_OF_REACH_SIGNAL);
+}
+
+static int ask_tool(enum request_kind kind, int *fd)
+{
+    pthread_once(&introduced, introduce);
+    int result = has_address ? request_make(&tool, kind, fd) : -ECONNREFUSED;
+    if (result < 0)
+        pthread_once(&complained, complain);
+    return result;
+}
+
 static void attach(void)
 {
     int fd = -1;
     struct stat status;
-    if (request_make(&tool, REQUEST_MEMORY, &fd) < 0 || fd < 0)
+    if (ask_tool(REQUEST_MEMORY, &fd) < 0 || fd < 0)
         return;
     if (fstat(fd, &status) == 0 && memory_map(&from_tool, fd, (size_t)status.st_size) == 0) {
-        from_tool.mode = from_tool.header->mode;
-        from_tool.event_count = MIN(from_tool.header->event_count, REGION_EVENTS_MAX);
+        memory_take_layout(&from_tool);
     } else {
-        request_make(&tool, REQUEST_NO_MEMORY, NULL);
+        ask_tool(REQUEST_NO_MEMORY, NULL);
     }
     close(fd);
 }
@@ -76,6 +112,6 @@ int link_switch(bool open)
     pthread_once(&found, find_measurer);
     if (standalone)
         return standalone_switch(open);
-    int result = has_tool ? request_make(&tool, open ? REQUEST_ENABLE : REQUEST_DISABLE, NULL) : 0;
+    int result = has_tool ? ask_tool(open ? REQUEST_ENABLE : REQUEST_DISABLE, NULL) : 0;
     return result == -ECONNREFUSED ? 0 : result;
 }

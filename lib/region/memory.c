@@ -51,6 +51,12 @@ void memory_prepare(struct region_memory *memory, enum region_mode mode,
         share_recipes(header, set);
 }
 
+void memory_take_layout(struct region_memory *memory)
+{
+    memory->mode = memory->header->mode;
+    memory->event_count = MIN(memory->header->event_count, REGION_EVENTS_MAX);
+}
+
 void memory_move_gate(const struct region_memory *memory, bool open)
 {
     uint64_t gate = LOAD(memory->header->gate);

@@ -128,6 +128,9 @@ void memory_prepare(struct region_memory *memory, enum region_mode mode,
 int memory_map(struct region_memory *memory, int fd, size_t size);
 void memory_unmap(struct region_memory *memory);
 
+/* For memory that another process has prepared. */
+void memory_take_layout(struct region_memory *memory);
+
 void memory_move_gate(const struct region_memory *memory, bool open);
 
 static inline bool gate_is_open(uint64_t gate)

@@ -2,11 +2,17 @@
 
 #include <string.h>
 
-static uint32_t first_bucket(const char *name)
+uint32_t name_hash(const char *name, size_t most)
 {
     uint32_t hash = 2166136261; /* FNV-1a */
-    for (size_t i = 0; name[i] && i <= REGION_NAME_MAX; i++)
+    for (size_t i = 0; name[i] && i < most; i++)
         hash = (hash ^ (uint8_t)name[i]) * 16777619;
+    return hash;
+}
+
+static uint32_t first_bucket(const char *name)
+{
+    uint32_t hash = name_hash(name, REGION_NAME_MAX + 1);
     return (hash ^ hash >> 16) % NAME_BUCKETS;
 }
 

@@ -15,3 +15,6 @@ uint32_t name_find(const struct region_memory *memory, const char *name, const u
 
 /* For the reporter: safe on any bytes. */
 void name_copy(const struct region_memory *memory, uint32_t region, char name[REGION_NAME_MAX + 1]);
+
+/* Of at most so many bytes. */
+uint32_t name_hash(const char *name, size_t most);

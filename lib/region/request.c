@@ -2,10 +2,25 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
+
+void channel_name_for(struct channel_address *channel, pid_t tool)
+{
+    char name[CHANNEL_NAME_LENGTH + 1];
+    snprintf(name, sizeof name, "%0*d", CHANNEL_NAME_LENGTH, tool);
+    memcpy(channel->name, name, sizeof channel->name);
+}
+
+struct ucred socket_maker(int socket)
+{
+    struct ucred maker = {0};
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &maker, &(socklen_t){sizeof maker});
+    return maker;
+}
 
 socklen_t channel_socket_address(const struct channel_address *channel, struct sockaddr_un *address)
 {
@@ -59,6 +74,14 @@ int message_receive(int socket, void *bytes, size_t size, int *fd, int flags)
     return (int)got;
 }
 
+/* Anyone may have taken a name that is known beforehand, and need never answer. */
+static void limit_patience(int socket, enum request_kind kind, int option)
+{
+    struct timeval patience = {.tv_sec = 10};
+    if (kind == REQUEST_KEY)
+        setsockopt(socket, SOL_SOCKET, option, &patience, sizeof patience);
+}
+
 static int send_request(const struct channel_address *channel, enum request_kind kind, int reply_to)
 {
     struct channel_request request = {.version = CHANNEL_VERSION, .kind = kind};
@@ -68,6 +91,7 @@ static int send_request(const struct channel_address *channel, enum request_kind
     int tool = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (tool < 0)
         return -errno;
+    limit_patience(tool, kind, SO_SNDTIMEO);
     int result = connect(tool, (struct sockaddr *)&address, length) < 0
                      ? -errno
                      : message_send(tool, &request, sizeof request, reply_to, 0);
@@ -75,20 +99,38 @@ static int send_request(const struct channel_address *channel, enum request_kind
     return result;
 }
 
-int request_make(const struct channel_address *channel, enum request_kind kind, int *fd)
+static int exchange(const struct channel_address *channel, enum request_kind kind, int *fd,
+                    char answer[CHANNEL_KEY_LENGTH])
 {
     int ends[2], carried = -1;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;
     int result = send_request(channel, kind, ends[1]);
     close(ends[1]);
-    char done;
+    limit_patience(ends[0], kind, SO_RCVTIMEO);
     if (result >= 0)
-        result = message_receive(ends[0], &done, sizeof done, &carried, 0);
+        result = message_receive(ends[0], answer, CHANNEL_KEY_LENGTH, &carried, 0);
     close(ends[0]);
     if (fd)
         *fd = carried;
     else
         close_fd(&carried);
     return result > 0 ? 0 : result == 0 ? -ECONNREFUSED : result;
+}
+
+int request_make(const struct channel_address *channel, enum request_kind kind, int *fd)
+{
+    char answer[CHANNEL_KEY_LENGTH];
+    return exchange(channel, kind, fd, answer);
+}
+
+int request_address(pid_t tool, struct channel_address *channel)
+{
+    int proof = -1;
+    channel_name_for(channel, tool);
+    int result = exchange(channel, REQUEST_KEY, &proof, channel->key);
+    struct ucred maker = socket_maker(proof);
+    close_fd(&proof);
+    bool trusted = maker.pid == tool && (maker.uid == geteuid() || maker.uid == 0);
+    return result < 0 || trusted ? result : -EPERM;
 }

@@ -1,11 +1,11 @@
 #include "region/standalone.h"
 
-#include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "region/family.h"
 #include "region/guest.h"
+#include "region/result_file.h"
 #include "region/result_json.h"
 
 #define DEFAULT_EVENTS "task-clock,page-faults,cycles,instructions"
@@ -15,11 +15,11 @@
 enum { HARDWARE_EVENTS_WITH_TOTALS = 2 };
 
 static struct {
-    struct region_memory memory; /* forked children add to it */
-    pid_t writer;
+    struct family family;
+    pid_t process; /* not a forked child of it */
     char *path;
     struct standalone_result result;
-    uint64_t started_ns;
+    uint64_t job_start_ns, started_ns, gate_started_ns;
     struct counter_set *set;
     struct tacho_error failure; /* why there is no set */
     bool has_totals;
@@ -74,8 +74,6 @@ static void open_events(const char *events)
     if (counter_set_open_text(&run.set, events, &options, &run.failure) < 0)
         return;
     run.has_totals = hardware_events(run.set) <= HARDWARE_EVENTS_WITH_TOTALS;
-    if (run.has_totals)
-        counter_set_switch(run.set, true);
 }
 
 static void note_events(struct region_snapshot *snapshot)
@@ -119,43 +117,33 @@ static struct tacho_reading *read_totals(struct arena *arena, uint64_t measured_
     return totals;
 }
 
-static FILE *open_output(const char *path)
-{
-    char end[PATH_MAX];
-    if (file_follow_trusted_links(path, end, NULL) < 0)
-        return NULL;
-    int fd = file_descriptor_at(path);
-    if (fd < 0)
-        return fopen(path, "we");
-    int copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    FILE *out = copy < 0 ? NULL : fdopen(copy, "w");
-    if (!out)
-        close_fd(&copy);
-    return out;
-}
-
 static void write_result(int exit_status, void *context UNUSED)
 {
-    if (getpid() != run.writer)
+    if (getpid() != run.process || !family_leave(&run.family))
         return;
     struct standalone_result result = run.result;
-    uint64_t gate = LOAD(run.memory.header->gate);
+    uint64_t gate = LOAD(run.family.memory.header->gate);
     result.exit_status = exit_status & 0xff;
     result.gated = gate != 0;
-    result.measured_ns = gate_clock(gate) - run.started_ns;
+    result.measured_ns = gate_clock(gate) - run.gate_started_ns;
     result.elapsed_ns = result.gated ? clock_now_ns() - run.started_ns : result.measured_ns;
     result.set = run.set;
     struct arena arena = {0};
     result.totals = read_totals(&arena, result.measured_ns);
 
     struct region_snapshot snapshot;
-    FILE *out =
-        region_snapshot_take(&snapshot, &run.memory, run.set) < 0 ? NULL : open_output(run.path);
-    if (out) {
+    struct result_file file;
+    if (region_snapshot_take(&snapshot, &run.family.memory, run.set) == 0 &&
+        result_file_open(&file, run.path, run.job_start_ns)) {
         note_events(&snapshot);
+        if (file.displaces)
+            region_snapshot_note(&snapshot, NOTE_INCOMPLETE, "other-processes", "",
+                                 "Other processes wrote here first. Their results were moved to "
+                                 "%s.1 and so on. Put %%p in TACHO_OUTPUT to name each its own.",
+                                 basename(run.path));
         result.snapshot = &snapshot;
-        standalone_result_write(&result, out);
-        fclose(out);
+        standalone_result_write(&result, file.stream);
+        result_file_close(&file);
     }
     region_snapshot_free(&snapshot);
     arena_free(&arena);
@@ -168,19 +156,26 @@ const struct region_memory *standalone_start(void)
         return NULL;
     run.result.rank = rank_from_environment();
     run.path = output_path(output ? output : DEFAULT_OUTPUT);
-    if (!run.path || memory_map(&run.memory, -1, REGION_MEMORY_SIZE) < 0)
+    if (!run.path)
         return NULL;
-    run.writer = getpid();
+    run.process = getpid();
+    run.job_start_ns = result_file_job_start(output ? "TACHO_OUTPUT" : "TACHO_EVENTS");
     remember_command();
-    open_events(events ? events : DEFAULT_EVENTS);
-    memory_prepare(&run.memory, MODE_COUNT, run.set);
+    events = events ?: DEFAULT_EVENTS;
+    open_events(events);
+    if (family_join(&run.family, run.path, events, run.set) < 0)
+        return NULL;
+    if (run.has_totals)
+        counter_set_switch(run.set, true);
     on_exit(write_result, NULL);
     run.started_ns = clock_now_ns();
-    return &run.memory;
+    uint64_t gate = LOAD(run.family.memory.header->gate);
+    run.gate_started_ns = gate ? gate_clock(gate) : run.started_ns;
+    return &run.family.memory;
 }
 
 int standalone_switch(bool open)
 {
-    memory_move_gate(&run.memory, open);
+    memory_move_gate(&run.family.memory, open);
     return run.has_totals ? counter_set_switch(run.set, open) : 0;
 }

@@ -6,7 +6,7 @@ import resource
 import shutil
 
 import pytest
-from conftest import BUILD, NOBODY
+from conftest import BUILD, NOBODY, PARANOID
 
 
 class Result:
@@ -116,7 +116,9 @@ def test_a_program_that_gives_up_privilege_keeps_its_calls(root):
                f"--reuid={NOBODY}", root.workload("regions"), "child")
     result = Result(root.folder / "out.json")
     assert result.regions["work"]["calls"] == 1
-    assert result.regions["work"]["events"][0]["value"] == 30 or "privilege" in result.notes
+    # Root's tacho counts kernel mode, which the program then may not.
+    assert result.regions["work"]["events"][0]["value"] == (30 if PARANOID <= 1 else None)
+    assert ("gave up privilege" in result.notes) == (PARANOID > 1)
 
 
 @pytest.mark.parametrize("from_another_thread", [0, 1])
@@ -275,3 +277,45 @@ def test_a_setuid_program_ignores_the_variables(root):
     root.folder.chmod(0o777)
     root.run(program, "child", env={"TACHO_EVENTS": "page-faults", "TACHO_OUTPUT": "out.json"})
     assert not (root.folder / "out.json").exists()
+
+
+@pytest.mark.parametrize("wrapper", [["env", "-i"], ["env", "-i", "/bin/sh", "-c", '"$0" $1; :']])
+def test_a_cleared_environment_loses_no_region(anyone, wrapper):
+    anyone.tacho("stat", "--format", "json", "-o", "out.json", "-e", "page-faults", *wrapper,
+                 anyone.workload("regions"), "child")
+    assert Result(anyone.folder / "out.json").faults("work") == (1, 30, 30, 30, 30)
+
+
+def test_a_program_of_another_user_reaches_root_without_its_environment(root):
+    root.need("setpriv")
+    root.tacho("stat", "--format", "json", "-o", "out.json", "-e", "page-faults:u", "setpriv",
+               f"--reuid={NOBODY}", "env", "-i", root.workload("regions"), "child")
+    assert Result(root.folder / "out.json").faults("work") == (1, 30, 30, 30, 30)
+
+
+@pytest.mark.parametrize("command", ["stat", "record"])
+def test_regions_in_another_network_namespace_are_said_to_be_missed(root, command):
+    if root.run("unshare", "-n", "true", status=None).returncode:
+        pytest.skip("namespaces are not allowed here")
+    done = root.tacho(command, "unshare", "-n", root.workload("regions"), "child")
+    assert "another network namespace" in " ".join(done.stderr.split())
+
+
+def test_programs_that_a_program_starts_add_to_its_file(anyone):
+    result = alone(anyone, "family", 1)
+    assert result.faults("work") == (3, 60, 60, 10, 30)
+    assert os.listdir(anyone.folder) == ["out.json"] and "Other processes" not in result.notes
+
+
+def test_the_programs_of_one_job_keep_each_others_results(sh):
+    sh.run("sh", "-c", '"$0" child; for i in 1 2 3 4 5; do "$0" child & done; wait',
+           sh.workload("regions"), env={"TACHO_OUTPUT": "out.json"})
+    assert sorted(os.listdir(sh.folder)) == ["out.json"] + [f"out.json.{n}" for n in range(1, 6)]
+    assert [Result(path).regions["work"]["calls"] for path in sh.folder.iterdir()] == [1] * 6
+    assert any("moved to out.json.1" in Result(path).notes for path in sh.folder.iterdir())
+
+
+def test_a_later_run_replaces_the_file(sh):
+    for _ in range(3):
+        assert alone(sh, "child").regions["work"]["calls"] == 1
+    assert os.listdir(sh.folder) == ["out.json"]
