@@ -29,12 +29,12 @@ static void compare(const struct result *result, FILE *out)
     comparison_write(&comparison, SECTIONS_JSON, out);
 
     struct budgets budgets = {0};
-    struct notes broken = {0};
+    struct budget_findings findings = {0};
     budgets_add(&budgets, "page-faults<=-2%", NULL);
     VEC_EACH(word, &result->command)
         budgets_add(&budgets, *word, NULL);
-    comparison_check_budgets(&comparison, &budgets, &broken);
-    notes_free(&broken);
+    comparison_check_budgets(&comparison, &budgets, &findings);
+    budget_findings_free(&findings);
     budgets_free(&budgets);
     comparison_free(&comparison);
 }

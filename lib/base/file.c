@@ -115,6 +115,13 @@ int file_descriptor_at(const char *path)
     return -1;
 }
 
+bool file_is_recording(const char *path)
+{
+    char magic[sizeof "PERFILE2"];
+    return file_read_value(magic, sizeof magic, "%s", path) == 0 &&
+           (text_equal(magic, "PERFILE2") || text_equal(magic, "2ELIFREP"));
+}
+
 int write_fully(int fd, const void *bytes, size_t size)
 {
     for (const char *at = bytes; size;) {

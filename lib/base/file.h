@@ -25,6 +25,9 @@ int file_follow_trusted_links(const char *path, char end[PATH_MAX], struct tacho
  * Write to that: opening the path would start anew at the beginning of a file that is in use. */
 int file_descriptor_at(const char *path);
 
+/* Whether it is a perf.data, which no other kind of result may replace. */
+bool file_is_recording(const char *path);
+
 int write_fully(int fd, const void *bytes, size_t size);
 
 /* Closes *fd unless it is negative, and leaves it so. */

@@ -17,10 +17,12 @@ const struct cli_option budget_option_table[] = {
     {0},
 };
 
-int complain_of_budgets(const struct notes *broken)
+int tell_of_budgets(const struct budget_findings *findings)
 {
     struct terminal terminal = terminal_of(stderr);
-    VEC_EACH(note, &broken->list)
+    VEC_EACH(note, &findings->doubts.list)
+        terminal_paragraph(&terminal, STYLE_YELLOW, "budget: ", note->text);
+    VEC_EACH(note, &findings->broken.list)
         terminal_paragraph(&terminal, STYLE_RED, "budget: ", note->text);
-    return EXIT_BUDGET_BROKEN;
+    return findings->broken.list.len ? EXIT_BUDGET_BROKEN : 0;
 }

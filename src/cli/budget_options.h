@@ -6,5 +6,5 @@
 
 extern const struct cli_option budget_option_table[];
 
-/* Prints the sentences of budgets_check(), and returns EXIT_BUDGET_BROKEN. */
-int complain_of_budgets(const struct notes *broken);
+/* Prints them. Returns EXIT_BUDGET_BROKEN or 0. */
+int tell_of_budgets(const struct budget_findings *findings);

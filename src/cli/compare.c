@@ -141,27 +141,42 @@ static bool run_commands(struct compare_settings *s, struct comparison *comparis
     return measured;
 }
 
+static int check_output(const struct compare_settings *s, const struct comparison *comparison,
+                        const struct rounds *rounds, struct tacho_error *error)
+{
+    int code = output_spares_input(s->output, s->budgets.baseline_path, error);
+    VEC_EACH(contender, &comparison->contenders)
+        if (code == 0 && contender->saved)
+            code = output_spares_input(s->output, contender->label, error);
+    VEC_EACH(entrant, &rounds->entrants)
+        if (code == 0)
+            code = output_spares_command(s->output, entrant->command.list.at, error);
+    return code;
+}
+
 static int compare_and_report(struct compare_settings *s, struct comparison *comparison,
                               struct rounds *rounds)
 {
     int own_failure = rounds->entrants.len ? EXIT_TACHO_FAILED : EXIT_BAD_INPUT, status = 0;
     struct tacho_error error;
     struct output_file file;
+    if (check_output(s, comparison, rounds, &error) < 0)
+        return complain(&error, EXIT_USAGE);
     if (output_file_open(&file, s->output, false, &error) < 0)
         return complain(&error, own_failure);
-    struct notes broken = {0};
+    struct budget_findings findings = {0};
     if (!rounds->entrants.len || run_commands(s, comparison, rounds, &status)) {
         comparison_judge(comparison, s->tolerance / 100);
         VEC_EACH(contender, &comparison->contenders)
             budgets_note_baseline(&s->budgets, contender->label, contender->span,
                                   &comparison->notes);
         comparison_write(comparison, s->format, output_file_begin(&file));
-        comparison_check_budgets(comparison, &s->budgets, &broken);
+        comparison_check_budgets(comparison, &s->budgets, &findings);
     }
     if (output_file_close(&file, &error) < 0)
         status = complain_of_output(&error, own_failure);
-    int over_budget = broken.list.len ? complain_of_budgets(&broken) : 0;
-    notes_free(&broken);
+    int over_budget = tell_of_budgets(&findings);
+    budget_findings_free(&findings);
     return status ? status : over_budget;
 }
 

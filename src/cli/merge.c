@@ -42,6 +42,9 @@ static int run_merge(void *settings, char **words)
     if (!words[0])
         return complain_usage("give the result of each rank, as in: tacho merge job.*.json");
     struct tacho_error error;
+    for (char **path = words; *path; path++)
+        if (output_spares_input(((struct merge_settings *)settings)->output, *path, &error) < 0)
+            return complain(&error, EXIT_USAGE);
     struct merged merged = {0};
     int code = merge_files(settings, &merged, words, &error);
     merged_free(&merged);

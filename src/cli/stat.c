@@ -100,6 +100,8 @@ static int measure_runs(struct stat_settings *s, struct result *result, struct t
     options.per_thread = s->per_thread;
     options.per_cpu = s->cpu_parts != 0;
     options.cpu_part = s->cpu_parts ? (enum part_kind)__builtin_ctz(s->cpu_parts) : PART_CPU;
+    options.default_events = !s->counting.events.events.texts.len && !s->detail &&
+                             !metrics_asked_for(&s->counting.metrics);
     options.interval_ns = s->interval_ms * NS_PER_MS;
     options.on_interval = on_interval;
     options.context = s;
@@ -133,8 +135,9 @@ static int count_and_report(struct stat_settings *s)
 {
     struct tacho_error error;
     struct rank rank = rank_from_environment();
-    if (stat_output_open(&s->output, &rank, &error) < 0)
-        return complain(&error, EXIT_TACHO_FAILED);
+    if (stat_output_open(&s->output, &rank, s->budgets.baseline_path, s->run.target.command,
+                         &error) < 0)
+        return complain(&error, error.code == -EINVAL ? EXIT_USAGE : EXIT_TACHO_FAILED);
     struct result result;
     if (measure_runs(s, &result, &error) < 0) {
         stat_output_close(&s->output, NULL);
@@ -148,16 +151,14 @@ static int count_and_report(struct stat_settings *s)
     stat_output_result(&s->output, &result, &s->run.target);
 
     int status = result.exit_status;
-    struct notes broken = {0};
     if (stat_output_close(&s->output, &error) < 0)
         status = complain_of_output(&error, EXIT_TACHO_FAILED);
-    if (!budgets_check(&s->budgets, &result, &broken)) {
-        int over_budget = complain_of_budgets(&broken);
-        status = status ? status : over_budget;
-    }
-    notes_free(&broken);
+    struct budget_findings findings = {0};
+    budgets_check(&s->budgets, &result, &findings);
+    int over_budget = tell_of_budgets(&findings);
+    budget_findings_free(&findings);
     result_free(&result);
-    return status;
+    return status ?: over_budget;
 }
 
 static int run_stat(void *settings, char **words)

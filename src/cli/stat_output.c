@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "output/stat/stat_lines.h"
 #include "output/stat/stat_table.h"
@@ -39,14 +40,19 @@ int stat_output_check(struct stat_output *output, struct tacho_error *error)
     return 0;
 }
 
-int stat_output_open(struct stat_output *output, const struct rank *rank, struct tacho_error *error)
+int stat_output_open(struct stat_output *output, const struct rank *rank, const char *baseline,
+                     char *const *command, struct tacho_error *error)
 {
     if (!output->path) {
         int fd = output->log_fd ? (int)MIN(output->log_fd, INT_MAX) : STDERR_FILENO;
         return output_file_on(&output->file, fd, error);
     }
     char *path = must_have(rank_expand_path(rank, output->path));
-    int result = output_file_open(&output->file, path, output->append, error);
+    int result = output_spares_input(path, baseline, error);
+    if (result == 0 && !output->append)
+        result = output_spares_command(path, command, error);
+    if (result == 0)
+        result = output_file_open(&output->file, path, output->append, error);
     free(path);
     return result;
 }
@@ -56,14 +62,23 @@ static bool is_line_by_line(const struct stat_output *output)
     return output->separator || output->json_lines;
 }
 
-bool stat_output_interval(struct stat_output *output, struct result *interval, uint64_t at_ns)
+/* A file of tacho's own is a whole document after each interval: the next overwrites its ending. */
+static bool write_json_interval(struct stat_output *output, const struct result *interval,
+                                uint64_t at_ns)
 {
-    output->had_intervals = true;
-    if (output->format == STAT_JSON) {
-        VEC_PUSH(&output->kept, {at_ns, bytes_copy(interval, sizeof *interval)});
-        *interval = result_empty();
-        return true;
-    }
+    const char *ending = output->file.draft ? RESULT_UNFINISHED_JSON : "";
+    char *text = result_interval_json(interval, at_ns, !output->had_intervals);
+    text_append(&text, "", "%s", ending);
+    int fd = fileno(output_file_begin(&output->file));
+    bool written = write_fully(fd, text, strlen(text)) == 0 && output_file_flush(&output->file) &&
+                   (!*ending || lseek(fd, -(off_t)strlen(ending), SEEK_CUR) >= 0);
+    free(text);
+    return written;
+}
+
+static bool print_interval(struct stat_output *output, const struct result *interval,
+                           uint64_t at_ns)
+{
     FILE *stream = output_file_begin(&output->file);
     struct terminal terminal = terminal_of(stream);
     if (is_line_by_line(output))
@@ -71,9 +86,16 @@ bool stat_output_interval(struct stat_output *output, struct result *interval, u
                                 interval);
     else
         stat_table_print_interval(interval, at_ns, &terminal);
-    if (fflush(stream) != 0 || ferror(stream))
-        output->interval_errno = errno;
-    return !ferror(stream);
+    return output_file_flush(&output->file);
+}
+
+bool stat_output_interval(struct stat_output *output, const struct result *interval, uint64_t at_ns)
+{
+    if (!(output->format == STAT_JSON ? write_json_interval : print_interval)(output, interval,
+                                                                              at_ns))
+        output->interval_errno = errno ?: EIO;
+    output->had_intervals = true;
+    return !output->interval_errno;
 }
 
 static char *describe(const struct target_options *target)
@@ -109,17 +131,18 @@ static void print_lines(struct stat_output *output, const struct result *result,
     }
 }
 
-void stat_output_result(struct stat_output *output, struct result *result,
+void stat_output_result(struct stat_output *output, const struct result *result,
                         const struct target_options *target)
 {
+    if (output->interval_errno)
+        return;
     FILE *stream = output_file_begin(&output->file);
     struct terminal terminal = terminal_of(stream);
     char *subject = describe(target);
-    VEC_EACH(interval, &output->kept)
-        VEC_PUSH(&result->intervals, *interval);
-    VEC_FREE(&output->kept);
     if (is_line_by_line(output))
         print_lines(output, result, stream);
+    else if (output->format == STAT_JSON && output->had_intervals)
+        result_write_json_after_intervals(result, stream);
     else if (output->format == STAT_JSON)
         result_write_json(result, stream);
     else if (output->had_intervals)
@@ -131,6 +154,11 @@ void stat_output_result(struct stat_output *output, struct result *result,
 
 int stat_output_close(struct stat_output *output, struct tacho_error *error)
 {
-    errno = output->interval_errno ?: errno; /* a stream keeps only that it failed, not why */
-    return output_file_close(&output->file, error);
+    if (!output->interval_errno)
+        return output_file_close(&output->file, error);
+    int result =
+        fail_system(error, -output->interval_errno, "cannot write to %s", output->file.name);
+    output_file_abandon(&output->file);
+    output_file_close(&output->file, NULL);
+    return result;
 }

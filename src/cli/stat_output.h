@@ -21,8 +21,7 @@ struct stat_output {
 
     struct output_file file;
     bool had_intervals;
-    int interval_errno;               /* why one could not be written, or 0 */
-    VEC(struct result_interval) kept; /* for the one document of --format json */
+    int interval_errno; /* why one could not be written, or 0 */
 };
 
 /* Its offsets count from a stat_output. */
@@ -31,14 +30,15 @@ extern const struct cli_option stat_output_option_table[];
 /* Whether the options fit together. */
 int stat_output_check(struct stat_output *output, struct tacho_error *error);
 
-/* Before the run, so that an unwritable file is found at once. */
-int stat_output_open(struct stat_output *output, const struct rank *rank,
-                     struct tacho_error *error);
+/* Before the run, so that an unwritable file is found at once. It may be neither the baseline nor
+ * an input of the command: that gives -EINVAL. */
+int stat_output_open(struct stat_output *output, const struct rank *rank, const char *baseline,
+                     char *const *command, struct tacho_error *error);
 
-/* False once nothing more can be written. It may take what the interval holds, and add that to the
- * result. */
-bool stat_output_interval(struct stat_output *output, struct result *interval, uint64_t at_ns);
-void stat_output_result(struct stat_output *output, struct result *result,
+/* False once nothing more can be written. */
+bool stat_output_interval(struct stat_output *output, const struct result *interval,
+                          uint64_t at_ns);
+void stat_output_result(struct stat_output *output, const struct result *result,
                         const struct target_options *target);
 
 int stat_output_close(struct stat_output *output, struct tacho_error *error);

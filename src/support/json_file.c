@@ -64,13 +64,19 @@ int json_file_read(json_t **document, const char *path, struct tacho_error *erro
     return *document ? 0 : explain(&source, &syntax, path, error);
 }
 
+char *json_file_text(json_t *document)
+{
+    char *text = must_have(json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(15)));
+    json_decref(document);
+    return text;
+}
+
 void json_file_write(json_t *document, FILE *stream)
 {
     /* In one piece: Jansson writes token by token, and standard error has no buffer. */
-    char *text = must_have(json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(15)));
+    char *text = json_file_text(document);
     fprintf(stream, "%s\n", text);
     free(text);
-    json_decref(document);
 }
 
 json_t *json_quantity(double value)

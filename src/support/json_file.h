@@ -13,6 +13,9 @@ enum { JSON_FILE_MAX_MB = 64, JSON_FILE_MAX_MILLION_VALUES = 4 };
  * the file, and the line and column of a syntax error. */
 int json_file_read(json_t **document, const char *path, struct tacho_error *error);
 
+/* The document as text, for the caller to free. Releases it. */
+char *json_file_text(json_t *document);
+
 /* Writes the document and releases it. The caller checks the stream for errors. */
 void json_file_write(json_t *document, FILE *stream);
 

@@ -1,5 +1,6 @@
 #include "support/shell_words.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "support/memory.h"
@@ -38,16 +39,42 @@ static int take_word(struct shell_words *words, const char *line, const char **f
     return quote ? fail_at(line, quote, -EINVAL, "this quote is never closed", error) : 0;
 }
 
+static bool is_assignment(const char *at)
+{
+    size_t length = 0;
+    while (at[length] == '_' || (length ? isalnum : isalpha)((unsigned char)at[length]))
+        length++;
+    return length && at[length] == '=';
+}
+
+/* Of two values for one name, the last stands. */
+static void assign(struct shell_words *words, const char *word)
+{
+    VEC_EACH(earlier, &words->assignments) {
+        if (strncmp(*earlier, word, strcspn(word, "=") + 1) == 0) {
+            free(*earlier);
+            *earlier = text_copy(word);
+            return;
+        }
+    }
+    VEC_PUSH(&words->assignments, text_copy(word));
+}
+
 int shell_words_split(struct shell_words *words, const char *line, struct tacho_error *error)
 {
     *words = (struct shell_words){0};
     char *word = allocate(strlen(line) + 1, 1);
     int status = 0;
     for (const char *at = line; status == 0 && *(at += strspn(at, BLANKS));) {
+        bool assigns = !words->list.len && is_assignment(at);
         status = take_word(words, line, &at, word, error);
-        VEC_PUSH(&words->list, text_copy(word));
+        if (assigns)
+            assign(words, word);
+        else
+            VEC_PUSH(&words->list, text_copy(word));
     }
     free(word);
+    VEC_PUSH(&words->assignments, NULL);
     VEC_PUSH(&words->list, NULL);
     return words->list.at[0] ? status : fail_with(error, -EINVAL, "a command is empty");
 }
@@ -66,5 +93,8 @@ void shell_words_free(struct shell_words *words)
 {
     VEC_EACH(word, &words->list)
         free(*word);
+    VEC_EACH(word, &words->assignments)
+        free(*word);
+    VEC_FREE(&words->assignments);
     VEC_FREE(&words->list);
 }

@@ -7,8 +7,9 @@
 #include "base/vec.h"
 
 struct shell_words {
-    VEC(char *) list; /* ends with NULL */
-    bool unexpanded;  /* a shell would have expanded a variable or a pattern in it */
+    VEC(char *) list;        /* ends with NULL */
+    VEC(char *) assignments; /* the NAME=VALUE words before those, likewise; or empty */
+    bool unexpanded;         /* a shell would have expanded a variable or a pattern in it */
 };
 
 /* Fails for an open quote or for no words, and with -ENOTSUP for what only a shell can do, such as

@@ -321,3 +321,27 @@ def test_one_function_is_compared(root):
     spin = root.workload("compare_spin")
     result = compare(root, "-r", 2, "--function", "main", f"{spin} 1", f"{spin} 2")
     assert metric(result, 1, "main:calls")["median"] == 1
+
+
+def test_each_run_reads_the_file_on_standard_input(sh):
+    (sh.folder / "input").write_text("skipped\ndata\n")
+    sh.run("sh", "-c", "{ read line; tacho compare -r 2 --prepare cat 'tee -a log'; cat >>log; } "
+           "<input")
+    assert (sh.folder / "log").read_text() == "data\n" * 4
+    reading, writing = os.pipe()
+    os.write(writing, b"data")
+    assert "a pipe can be read only once" in notes(compare(sh, "-r", 1, "cat", stdin=reading))
+
+
+def test_variables_may_be_set_before_a_command(sh):
+    show = "sh -c 'echo \"$A $HOME $0\" >>log' B=1"
+    sh.tacho("compare", "-r", 1, "-w", 0, f"A=1 A='x y' HOME=/ {show}", show)
+    assert (sh.folder / "log").read_text() == f"x y / B=1\n {sh.folder} B=1\n"
+    sh.tacho("compare", "PATH=/nowhere true", status=127)
+    assert "empty" in sh.tacho("compare", "A=1", status=2).stderr
+
+
+@pytest.mark.parametrize("number, run", [(2, "warm-up run 2 of 2"), (5, "in run 3 of 4")])
+def test_the_run_that_failed_is_named(sh, number, run):
+    assert run in sh.tacho("compare", "-w", 2, "-r", 4, "--shell",
+                           in_one_run(number, "exit 7", "true"), status=7).stderr

@@ -5,7 +5,6 @@ import json
 import os
 import pty
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -59,19 +58,16 @@ def test_context_switches_are_true_or_denied(user):
     assert event(whole, "context-switches")["value"] >= 10
     if user.sees_kernel:
         return
-    assert "rusage" in notes(whole) and "not waited for" in notes(whole)
+    assert "rusage" in notes(whole)
     part = stat(user, "-D", "1", "-e", "context-switches,cpu-migrations,task-clock", *sleeps)
     assert [each["status"] for each in part["events"][:2]] == ["denied", "denied"]
     assert "perf_event_paranoid" in notes(part)
 
 
-def test_a_process_that_was_not_waited_for_is_noticed(anyone):
-    spin = "import time\nwhile time.process_time() < 0.3: pass"
-    result = stat(anyone, "-e", "context-switches,page-faults", "sh", "-c",
-                  '("$0" -c "$1" &) | cat', sys.executable, spin)
-    assert "not to have waited" in notes(result)
-    assert event(result, "context-switches")["status"] == (
-        "counted" if anyone.sees_kernel else "denied")
+def test_a_plain_run_has_no_note(anyone):
+    assert "note:" not in anyone.tacho("stat", "sh", "-c", "true | cat").stderr
+    asked = anyone.tacho("stat", "-e", "task-clock,cpu-migrations", "true").stderr
+    assert ("note: cpu-migrations" in asked) != anyone.sees_kernel
 
 
 def test_a_kernel_event_in_user_mode_is_explained(anyone):

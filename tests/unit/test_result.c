@@ -47,15 +47,15 @@ static void assert_verdict(const char *text, const char *sentence)
 {
     struct budgets budgets = {.baseline = NEW(struct result)};
     struct result result = version_1();
-    struct notes broken = {0};
+    struct budget_findings findings = {0};
     *budgets.baseline = version_1();
     result.counts.events.at[1].reading.value = 1020;
     assert_int_equal(budgets_add(&budgets, text, NULL), 0);
-    if (budgets_check(&budgets, &result, &broken) != !sentence)
-        fail_msg("%s %s", text, sentence ? "holds" : broken.list.at[0].text);
+    if (budgets_check(&budgets, &result, &findings) != !sentence)
+        fail_msg("%s %s", text, sentence ? "holds" : findings.broken.list.at[0].text);
     if (sentence)
-        assert_contains(broken.list.at[0].text, sentence);
-    notes_free(&broken);
+        assert_contains(findings.broken.list.at[0].text, sentence);
+    budget_findings_free(&findings);
     result_free(&result);
     budgets_free(&budgets);
 }

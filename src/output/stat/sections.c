@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "support/json_file.h"
+#include "support/memory.h"
 #include "support/printable.h"
 
 struct sections sections_on(FILE *stream, enum sections_format format)
@@ -45,6 +46,7 @@ void sections_notes(const struct sections *sections, const struct notes *notes)
 void sections_add_label(struct table *table, const struct quantity *quantity)
 {
     char *label = quantity_label(quantity);
+    text_append(&label, "", "%s", quantity_aside(quantity));
     table_text(table, label);
     free(label);
 }

@@ -241,9 +241,9 @@ static void print_times(const struct result *result, const struct terminal *term
     if (!isnan(result->elapsed_spread))
         terminal_print(terminal, STYLE_DIM, " ± %.2f%%", 100 * result->elapsed_spread);
     if (!isnan(result->user_ns))
-        fprintf(stream, ", %s user, %s system, %s peak memory%s",
+        fprintf(stream, ", %s user, %s system, %s peak memory (largest process%s)",
                 format_duration(result->user_ns).text, format_duration(result->system_ns).text,
-                format_bytes(result->peak_bytes).text, result->gated ? " (whole run)" : "");
+                format_bytes(result->peak_bytes).text, result->gated ? ", whole run" : "");
     fputc('\n', stream);
 }
 

@@ -43,11 +43,17 @@ void comparison_add_result(struct comparison *comparison, size_t index, const st
             series->values.at[rounds - 1] = quantity->value;
             series->spread = quantity->spread;
             series->unknown = quantity->unknown;
+            series->shortfall = series->shortfall ?: quantity->shortfall;
+            series->lacks_kernel = quantity->lacks_kernel;
         }
     }
     VEC_FREE(&quantities.list);
     note_merger_add(&contender->notes, &result->notes, rounds);
-    if (result->exit_status)
+    if (result->exit_status && !contender->saved)
+        notes_add_on(&comparison->notes, NOTE_CAVEAT, "exit-status", contender->label,
+                     "%s ended with status %d, first in run %zu.", contender->label,
+                     result->exit_status, rounds);
+    else if (result->exit_status)
         notes_add_on(&comparison->notes, NOTE_CAVEAT, "exit-status", contender->label,
                      "%s ended with status %d.", contender->label, result->exit_status);
 }
@@ -220,45 +226,56 @@ void comparison_judge(struct comparison *comparison, double tolerance)
     }
 }
 
+static bool has_gaps(const struct series *series)
+{
+    VEC_EACH(value, &series->values)
+        if (isnan(*value))
+            return true;
+    return false;
+}
+
+/* `changes` gets that of each, unless it is NULL. */
 static struct quantities medians_of(const struct comparison *comparison,
-                                    const struct contender *contender)
+                                    const struct contender *contender, struct change *changes)
 {
     struct quantities medians = {0};
     for (size_t row = 0; row < comparison->rows.list.len; row++) {
+        const struct series *series = &contender->series.at[row];
+        if (!series->unknown)
+            continue;
+        struct estimate estimate = estimate_for(contender, row);
         struct quantity quantity = comparison->rows.list.at[row];
-        quantity.value = contender->series.at[row].median;
-        quantity.unknown = contender->series.at[row].unknown;
-        if (quantity.unknown)
-            VEC_PUSH(&medians.list, quantity);
+        quantity.value = series->median;
+        quantity.unknown = series->unknown;
+        quantity.spread = estimate.error / estimate.value;
+        quantity.runs = estimate.degrees + 1;
+        quantity.shortfall = has_gaps(series) ? "it is unknown in some runs" : series->shortfall;
+        quantity.lacks_kernel = series->lacks_kernel;
+        if (changes)
+            changes[medians.list.len] = series->change;
+        VEC_PUSH(&medians.list, quantity);
     }
     return medians;
 }
 
-bool comparison_check_budgets(const struct comparison *comparison, const struct budgets *budgets,
-                              struct notes *broken)
+void comparison_check_budgets(const struct comparison *comparison, const struct budgets *budgets,
+                              struct budget_findings *findings)
 {
     const struct contender *first = comparison->contenders.at;
-    struct quantities baseline =
-        budgets->baseline ? result_quantities(budgets->baseline) : medians_of(comparison, first);
-    bool all_hold = true;
+    struct quantities baseline = budgets->baseline ? result_quantities(budgets->baseline)
+                                                   : medians_of(comparison, first, NULL);
+    struct change *changes =
+        budgets->baseline ? NULL : allocate(comparison->rows.list.len, sizeof *changes);
     VEC_EACH(contender, &comparison->contenders) {
-        struct quantities medians = medians_of(comparison, contender);
-        VEC_EACH(budget, &budgets->list) {
-            if (budget->relative && contender == first && !budgets->baseline)
-                continue;
-            char *problem = budget_check(budget, &medians, &baseline);
-            if (problem) {
-                char *line = text_format("%s: %s", contender->label, problem);
-                notes_add_on(broken, NOTE_INCOMPLETE, "broken-budget", line, "%s", line);
-                free(line);
-            }
-            all_hold = all_hold && !problem;
-            free(problem);
-        }
+        struct quantities medians = medians_of(comparison, contender, changes);
+        struct budget_evidence evidence = {contender->label, &medians, &baseline, changes};
+        VEC_EACH(budget, &budgets->list)
+            if (!budget->relative || contender != first || budgets->baseline)
+                budget_check(budget, &evidence, findings);
         VEC_FREE(&medians.list);
     }
+    free(changes);
     VEC_FREE(&baseline.list);
-    return all_hold;
 }
 
 void comparison_free(struct comparison *comparison)

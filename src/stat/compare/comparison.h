@@ -1,7 +1,6 @@
 /* Several commands, or saved results, each against the first. */
 #pragma once
 
-#include "stat/compare/statistics.h"
 #include "stat/result/budget.h"
 #include "stat/result/rows.h"
 #include "support/note_merger.h"
@@ -11,9 +10,11 @@
 
 /* One quantity of one contender. */
 struct series {
-    VEC(double) values;  /* by round; NAN where it is unknown. A saved result has one */
-    double spread;       /* of a saved mean */
-    const char *unknown; /* as in struct quantity; NULL if the contender never had it */
+    VEC(double) values;    /* by round; NAN where it is unknown. A saved result has one */
+    double spread;         /* of a saved mean */
+    const char *unknown;   /* as in struct quantity; NULL if the contender never had it */
+    const char *shortfall; /* likewise, of any run */
+    bool lacks_kernel;
 
     /* Set by comparison_judge(). */
     double median;
@@ -48,7 +49,7 @@ void comparison_judge(struct comparison *comparison, double tolerance);
 
 /* Like budgets_check(), on the medians of every contender. Without a baseline, a relative budget
  * counts from the first. */
-bool comparison_check_budgets(const struct comparison *comparison, const struct budgets *budgets,
-                              struct notes *broken);
+void comparison_check_budgets(const struct comparison *comparison, const struct budgets *budgets,
+                              struct budget_findings *findings);
 
 void comparison_free(struct comparison *comparison);

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -21,6 +23,8 @@ struct contest {
     int stdio[3];
     struct tacho_error *error;
     VEC(int) idle_copies;
+    off_t input_start; /* where standard input stood, if it is a file */
+    uint64_t round;    /* from 0, with the warm-up rounds first */
 };
 
 static char *end_of_file(int fd)
@@ -52,7 +56,34 @@ static int check_end(struct contest *contest, const char *label, int exit_status
         return 0;
     contest->outcome->exit_status = exit_status;
     contest->outcome->error_output = end_of_file(contest->stdio[STDERR_FILENO]);
-    return fail_with(contest->error, -ECANCELED, "'%s' failed with status %d", label, exit_status);
+    const struct rounds *rounds = contest->rounds;
+    bool warming = contest->round < rounds->warmups;
+    return fail_with(contest->error, -ECANCELED, "in %s %ju of %ju, '%s' failed with status %d",
+                     warming ? "warm-up run" : "run",
+                     (uintmax_t)(contest->round + 1 - (warming ? 0 : rounds->warmups)),
+                     (uintmax_t)(warming ? rounds->warmups : rounds->runs), label, exit_status);
+}
+
+/* Only a file can be read anew by each run. */
+static void choose_input(struct contest *contest)
+{
+    struct stat input;
+    int waiting = 0;
+    if (fstat(STDIN_FILENO, &input) < 0)
+        return;
+    if (S_ISREG(input.st_mode)) {
+        contest->stdio[STDIN_FILENO] = STDIN_FILENO;
+        contest->input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    } else if (S_ISFIFO(input.st_mode) && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting) {
+        notes_add(&contest->comparison->notes, NOTE_CAVEAT, "piped-input",
+                  "The commands were given no input: a pipe can be read only once. To give each "
+                  "run the same, save it and write < FILE.");
+    }
+}
+
+static void rewind_input(const struct contest *contest)
+{
+    lseek(contest->stdio[STDIN_FILENO], contest->input_start, SEEK_SET);
 }
 
 static struct run_options run_of(const struct contest *contest, const struct shell_words *command)
@@ -60,7 +91,10 @@ static struct run_options run_of(const struct contest *contest, const struct she
     int errors = contest->stdio[STDERR_FILENO];
     if (ftruncate(errors, 0) == 0) /* so that only the last run's output is kept */
         lseek(errors, 0, SEEK_SET);
-    return (struct run_options){.target = {.command = command->list.at, .stdio = contest->stdio}};
+    rewind_input(contest);
+    return (struct run_options){.target = {.command = command->list.at,
+                                           .environment = command->assignments.at,
+                                           .stdio = contest->stdio}};
 }
 
 static int prepare(struct contest *contest, const char *line)
@@ -128,7 +162,7 @@ static int run_rounds(struct contest *contest)
     const struct rounds *rounds = contest->rounds;
     uint64_t count = rounds->entrants.len, all = (rounds->warmups + rounds->runs) * count;
     for (uint64_t turn = 0; turn < all; turn++) {
-        uint64_t round = turn / count;
+        uint64_t round = contest->round = turn / count;
         rounds->on_progress(rounds->context, turn, all);
         int status = take_turn(contest, &rounds->entrants.at[(turn + round) % count],
                                round >= rounds->warmups);
@@ -158,7 +192,9 @@ int rounds_run(const struct rounds *rounds, struct comparison *comparison,
         outcome->exit_status = EXIT_TACHO_FAILED;
     } else {
         open_idle_copies(&contest);
+        choose_input(&contest);
         status = run_rounds(&contest);
+        rewind_input(&contest);
     }
     VEC_EACH(fd, &contest.idle_copies)
         close_fd(fd);

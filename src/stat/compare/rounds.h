@@ -25,7 +25,7 @@ struct rounds_outcome {
     char *error_output; /* the end of what a failing command wrote, or NULL; the caller frees it */
 };
 
-/* The commands read nothing and their output is dropped. An interruption is no failure, so long as
- * every command has been measured. */
+/* Each run reads the file on standard input, if there is one, and its output is dropped. An
+ * interruption is no failure, so long as every command has been measured. */
 int rounds_run(const struct rounds *rounds, struct comparison *comparison,
                struct rounds_outcome *outcome, struct tacho_error *error);

@@ -1,6 +1,5 @@
 #include "stat/measure/gaps.h"
 
-#include "base/clock.h"
 #include "stat/measure/counters.h"
 #include "support/memory.h"
 
@@ -44,15 +43,6 @@ int gaps_check(const struct counter_set *set, const struct event_list *events, b
     return measurable ? 0 : -ENODEV;
 }
 
-/* Counters follow every descendant, and rusage only those that were waited for. The margin is for
- * the time that a hypervisor takes, which counters include and rusage does not. */
-static bool usage_misses_processes(const struct run_outcome *outcome)
-{
-    uint64_t used_ns = outcome->usage.user_ns + outcome->usage.system_ns;
-    return outcome->usage_is_of_span && outcome->cpu_ns_known &&
-           outcome->cpu_ns > used_ns + used_ns / 2 + 20 * NS_PER_MS;
-}
-
 static void fill_from_usage(const struct event *event, const struct run_outcome *outcome,
                             struct tacho_reading *reading, struct notes *notes)
 {
@@ -66,12 +56,10 @@ static void fill_from_usage(const struct event *event, const struct run_outcome 
                   "user_time and system_time are known only for the whole of a command's run. "
                   "task-clock follows the gate.");
     } else if (is_context_switches(event) && reading->status == TACHO_DENIED &&
-               outcome->usage_is_of_span && !usage_misses_processes(outcome)) {
+               outcome->usage_is_of_span) {
         *reading = exact_reading(usage->context_switches, outcome->cpu_ns);
         notes_add_on(notes, NOTE_DETAIL, "from-usage", event->name,
-                     "%s comes from rusage, which needs no privilege, but leaves out "
-                     "any process that was not waited for.",
-                     event->name);
+                     "%s comes from rusage, which needs no privilege.", event->name);
     }
 }
 
@@ -98,9 +86,22 @@ static void explain_modes(const struct event *event, const struct tacho_reading 
                   "count: others fire in the kernel, and give 0.");
 }
 
-static void explain_failures(const struct counter_set *set, const struct event_list *events,
+/* What this machine or user never has is part of the setting, unless it was asked for. The heading
+ * says already that kernel mode is left out. */
+static enum note_weight weigh_failure(const struct measure_options *options,
+                                      const struct tacho_error *cause, enum tacho_status status)
+{
+    if (!options->default_events || cause->code == -EMFILE || cause->code == -EBUSY)
+        return NOTE_INCOMPLETE;
+    return status == TACHO_DENIED        ? NOTE_DETAIL
+           : status == TACHO_UNSUPPORTED ? NOTE_SCOPE
+                                         : NOTE_INCOMPLETE;
+}
+
+static void explain_failures(const struct counter_set *set, const struct measure_options *options,
                              struct result *result)
 {
+    const struct event_list *events = options->events;
     size_t count = events->events.len;
     bool *alike = allocate(count, sizeof *alike), *told = allocate(count, sizeof *told);
     for (size_t first = 0; first < count; first++) {
@@ -113,7 +114,9 @@ static void explain_failures(const struct counter_set *set, const struct event_l
             told[i] |= alike[i];
         }
         char *names = list_names(events, alike);
-        notes_add_error(&result->notes, NOTE_INCOMPLETE, "cannot-count", names, cause);
+        enum tacho_status status = result->counts.events.at[first].reading.status;
+        notes_add_error(&result->notes, weigh_failure(options, cause, status), "cannot-count",
+                        names, cause);
         free(names);
     }
     free(alike);
@@ -142,20 +145,16 @@ static bool nothing_ran(const struct run_outcome *outcome)
     return outcome->opened && outcome->cpu_ns_known && !outcome->cpu_ns;
 }
 
-void gaps_fill_and_explain(const struct counter_set *set, const struct event_list *events,
+void gaps_fill_and_explain(const struct counter_set *set, const struct measure_options *options,
                            const struct run_outcome *outcome, struct result *result)
 {
+    const struct event_list *events = options->events;
     for (size_t i = 0; i < events->events.len; i++) {
         struct tacho_reading *reading = &result->counts.events.at[i].reading;
         explain_modes(&events->events.at[i], reading, &result->notes);
         fill_from_usage(&events->events.at[i], outcome, reading, &result->notes);
     }
-    if (usage_misses_processes(outcome))
-        notes_add(
-            &result->notes, NOTE_INCOMPLETE, "unwaited-processes",
-            "The command seems not to have waited for some of its processes. "
-            "They are in the events' counts, but not in user and system time or peak memory.");
-    explain_failures(set, events, result);
+    explain_failures(set, options, result);
     const struct note *note;
     for (size_t i = 0; (note = counter_set_note(set, i)); i++)
         notes_add_copy(&result->notes, note);

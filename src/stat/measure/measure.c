@@ -7,6 +7,7 @@
 #include "stat/measure/counters.h"
 #include "stat/measure/gaps.h"
 #include "stat/measure/regions.h"
+#include "stat/measure/usage.h"
 #include "support/memory.h"
 #include "support/note_merger.h"
 
@@ -17,6 +18,7 @@ struct pass {
     struct thread_counts *thread_counts;
     struct session *session;
     struct run_counters counters;
+    struct usage_watch *usage;
     uint64_t closed_ns; /* the gate's, up to the end of the last interval */
 };
 
@@ -44,6 +46,15 @@ static bool expects_usage(const struct measure_options *options)
            !gate->start_closed && !gate->windows.len && !gate->start_at && !options->interval_ns;
 }
 
+static void watch_usage(struct pass *pass)
+{
+    const struct run_options *run = pass->options->run;
+    bool has_probes = pass->thread_counts || run->gate.start_at || run->gate.stop_at;
+    if (!target_is_attached(&run->target) && !target_is_cpu_wide(&run->target) &&
+        !run->target.no_inherit)
+        pass->usage = usage_watch_open(session_run(pass->session), !has_probes);
+}
+
 static int open_pass(struct pass *pass, struct tacho_error *error)
 {
     const struct measure_options *options = pass->options;
@@ -59,12 +70,14 @@ static int open_pass(struct pass *pass, struct tacho_error *error)
         return error->code = result == -ENOENT ? -ENODEV : result;
     if (pass->channel)
         channel_count(pass->channel, pass->counters.set);
+    watch_usage(pass);
     return gaps_check(pass->counters.set, options->events, expects_usage(options), error);
 }
 
 static void close_pass(struct pass *pass)
 {
     session_free(pass->session);
+    usage_watch_close(pass->usage);
     run_counters_close(&pass->counters);
     thread_counts_free(pass->thread_counts);
     channel_close(pass->channel);
@@ -127,14 +140,15 @@ static struct measurement report_pass(struct pass *pass)
     const struct measure_options *options = pass->options;
     const struct run_outcome *outcome = run_outcome(session_run(pass->session));
     struct result result = result_empty();
-    describe_run(outcome, options->run->target.command, &result);
-    session_notes(pass->session, &result.notes);
-    run_counters_report(&pass->counters, WHOLE_RUN, result.measured_ns, &result);
     struct run_outcome shown = *outcome;
+    session_notes(pass->session, &result.notes);
+    usage_watch_finish(pass->usage, &shown, &result.notes);
+    describe_run(&shown, options->run->target.command, &result);
+    run_counters_report(&pass->counters, WHOLE_RUN, result.measured_ns, &result);
     shown.usage_is_of_span &= !options->interval_ns; /* rusage cannot be cut into intervals */
-    gaps_fill_and_explain(pass->counters.set, options->events, &shown, &result);
+    gaps_fill_and_explain(pass->counters.set, options, &shown, &result);
     if (pass->channel)
-        regions_report(pass->channel, options->events, options->per_thread, &result);
+        regions_report(pass->channel, options, &result);
     if (pass->thread_counts)
         thread_counts_report(pass->thread_counts, &result);
     if (!outcome->open_ns_known && (pass->thread_counts || channel_is_used(pass->channel)))

@@ -14,6 +14,7 @@ struct measure_options {
     size_t function_count;
     bool per_thread, per_cpu;
     enum part_kind cpu_part; /* with per_cpu: PART_CPU, or the unit whose CPUs are added up */
+    bool default_events; /* nobody asked for them, so it is no failure if some are not to be had */
 
     /* Unless 0, `on_interval` gets the counts of each interval, the last of which may be short. It
      * returns false to end the run. */

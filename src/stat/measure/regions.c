@@ -3,10 +3,23 @@
 #include "base/text.h"
 #include "support/memory.h"
 
-static struct result_region *add_region(const struct region_result *from,
-                                        const struct event_list *events, struct result *result)
+/* A function is listed in every run, called or not, so it is the one that keeps a shared name. */
+static char *name_apart(const char *name, const struct measure_options *options)
 {
-    struct result_region *region = result_add_region(result, from->name, from->calls);
+    for (size_t i = 0; i < options->function_count; i++)
+        if (text_equal(name, options->functions[i]))
+            return text_format("%s (region)", name);
+    return text_copy(name);
+}
+
+static struct result_region *add_region(const struct region_result *from,
+                                        const struct measure_options *options,
+                                        struct result *result)
+{
+    const struct event_list *events = options->events;
+    char *name = name_apart(from->name, options);
+    struct result_region *region = result_add_region(result, name, from->calls);
+    free(name);
     if (reading_has_value(&from->wall.inclusive))
         region->elapsed_ns = (double)from->wall.inclusive.value;
     VEC_EACH(event, &events->events) {
@@ -23,20 +36,23 @@ static struct result_region *add_region(const struct region_result *from,
     return region;
 }
 
-void regions_report(const struct channel *channel, const struct event_list *events, bool per_thread,
+void regions_report(const struct channel *channel, const struct measure_options *options,
                     struct result *result)
 {
     struct region_snapshot snapshot = {0};
     if (channel_snapshot(channel, &snapshot) < 0)
         out_of_memory();
     VEC_EACH(sum, &snapshot.regions) {
-        add_region(sum, events, result);
+        add_region(sum, options, result);
         VEC_EACH(own, &snapshot.threads)
-            if (per_thread && text_equal(own->name, sum->name))
-                add_region(own, events, result)->thread =
+            if (options->per_thread && text_equal(own->name, sum->name))
+                add_region(own, options, result)->thread =
                     text_format("%.*s-%d", (int)sizeof own->comm, own->comm, own->tid);
     }
-    VEC_EACH(note, &snapshot.notes)
-        notes_add_copy(&result->notes, note);
+    VEC_EACH(note, &snapshot.notes) {
+        char *subject = name_apart(note->subject, options);
+        notes_add_on(&result->notes, note->weight, note->key, subject, "%s", note->text);
+        free(subject);
+    }
     region_snapshot_free(&snapshot);
 }

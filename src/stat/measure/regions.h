@@ -3,7 +3,7 @@
 
 #include "event/event.h"
 #include "region/channel.h"
-#include "stat/result/result.h"
+#include "stat/measure/measure.h"
 
-void regions_report(const struct channel *channel, const struct event_list *events, bool per_thread,
+void regions_report(const struct channel *channel, const struct measure_options *options,
                     struct result *result);

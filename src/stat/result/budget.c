@@ -10,6 +10,9 @@
 #include "stat/result/json.h"
 #include "support/memory.h"
 
+/* That noise alone breaks a budget against a saved baseline, in either direction. */
+#define BASELINE_RISK 0.01
+
 static const struct suffix {
     const char *text;
     double factor;
@@ -237,32 +240,80 @@ static char *check_absolute(const struct budget *budget, const struct quantity *
 {
     if (holds(now->value, budget->relation, budget->bound))
         return NULL;
-    return text_format("%s is broken: %s is %s.", budget->text, budget->subject,
-                       in_full(now->value, now->unit).text);
+    return text_format("%s is broken: %s is %s%s.", budget->text, budget->subject,
+                       in_full(now->value, now->unit).text, quantity_aside(now));
 }
 
+static struct estimate estimate_of_quantity(const struct quantity *quantity)
+{
+    double error = quantity->runs > 1 ? quantity->spread * quantity->value : NAN;
+    return (struct estimate){quantity->value, error, quantity->runs - 1, quantity->runs};
+}
+
+/* Only times are noisy enough to need an interval. Its ends are NAN if there is none. */
+static struct change change_of(const struct budget_evidence *evidence, const struct quantity *now,
+                               const struct quantity *before)
+{
+    if (!text_equal(now->unit, "ns"))
+        return (struct change){.low = NAN, .high = NAN};
+    if (evidence->changes)
+        return evidence->changes[now - evidence->measured->list.at];
+    return change_of_estimates(estimate_of_quantity(before), estimate_of_quantity(now),
+                               &(struct change_rules){.risk = BASELINE_RISK});
+}
+
+static char *say_change(const struct budget *budget, const char *verdict,
+                        const struct quantity *now, const struct quantity *before,
+                        struct change change)
+{
+    char share[96] = "";
+    if (!isnan(change.low + change.high))
+        snprintf(share, sizeof share, " (between %+.3g%% and %+.3g%%)", 100 * (change.low - 1),
+                 100 * (change.high - 1));
+    else if (before->value > 0)
+        snprintf(share, sizeof share, " (%+.4g%%)", 100 * (now->value / before->value - 1));
+    return text_format("%s %s: %s is %s%s, against %s in the baseline%s.", budget->text, verdict,
+                       budget->subject, in_full(now->value, now->unit).text, quantity_aside(now),
+                       in_full(before->value, now->unit).text, share);
+}
+
+/* With an interval, it is a change that must be proven: a budget that allows for none breaks only
+ * if the whole interval does, and one that demands a change holds only if the whole interval does.
+ */
 static char *check_relative(const struct budget *budget, const struct quantity *now,
-                            const struct quantity *before)
+                            const struct quantity *before, struct change change, char **doubt)
 {
     if (!result_same_name(now->name, before->name))
         return text_format("%s cannot be checked: the baseline counted %s, and this run %s.",
                            budget->text, before->name, now->name);
+    if (now->lacks_kernel && !before->lacks_kernel)
+        return text_format("%s cannot be checked: the baseline counted kernel mode too, which this "
+                           "user may not. Count %s:u in both.",
+                           budget->text, now->name);
     double allowed = is_share(budget) ? fabs(before->value) * budget->bound / 100 : budget->bound;
-    if (holds(now->value, budget->relation, before->value + allowed))
-        return NULL;
-    char change[48] = "";
-    if (before->value > 0)
-        snprintf(change, sizeof change, " (%+.4g%%)", 100 * (now->value / before->value - 1));
-    return text_format("%s is broken: %s is %s, against %s in the baseline%s.", budget->text,
-                       budget->subject, in_full(now->value, now->unit).text,
-                       in_full(before->value, now->unit).text, change);
+    double limit = before->value + allowed;
+    bool seems_to_hold = holds(now->value, budget->relation, limit);
+    if (isnan(change.low + change.high))
+        return seems_to_hold ? NULL : say_change(budget, "is broken", now, before, change);
+
+    bool low = holds(before->value * change.low, budget->relation, limit),
+         high = holds(before->value * change.high, budget->relation, limit);
+    if (low == high)
+        return low ? NULL : say_change(budget, "is broken", now, before, change);
+    if (!holds(before->value, budget->relation, limit))
+        return say_change(budget, "is broken, unless more runs show otherwise", now, before,
+                          change);
+    if (!seems_to_hold)
+        *doubt = say_change(budget, "holds, unless more runs show otherwise", now, before, change);
+    return NULL;
 }
 
-char *budget_check(const struct budget *budget, const struct quantities *measured,
-                   const struct quantities *baseline)
+/* NULL if the budget holds. */
+static char *find_problem(const struct budget *budget, const struct budget_evidence *evidence,
+                          char **doubt)
 {
     const struct quantity *now, *before;
-    char *problem = look_up(&now, budget, measured, "this run");
+    char *problem = look_up(&now, budget, evidence->measured, "this run");
     if (problem)
         return problem;
     if (budget->unit[0] && !is_share(budget) && !text_equal(budget->unit, now->unit))
@@ -271,26 +322,53 @@ char *budget_check(const struct budget *budget, const struct quantities *measure
                            : text_equal(budget->unit, "bytes") ? "a size"
                                                                : "a percentage; for a change, "
                                                                  "give the bound a sign");
+    if (now->shortfall)
+        return text_format("%s cannot be checked: %s is incomplete, as %s.", budget->text,
+                           budget->subject, now->shortfall);
     if (!budget->relative)
         return check_absolute(budget, now);
-    problem = look_up(&before, budget, baseline, "the baseline");
-    return problem ? problem : check_relative(budget, now, before);
+    problem = look_up(&before, budget, evidence->baseline, "the baseline");
+    return problem ?: check_relative(budget, now, before, change_of(evidence, now, before), doubt);
 }
 
-bool budgets_check(const struct budgets *budgets, const struct result *result, struct notes *broken)
+/* Takes over the sentence, if there is one. */
+static void tell(struct notes *notes, const char *key, const char *label, char *sentence)
 {
+    if (!sentence)
+        return;
+    char *line = text_format("%s%s%s", label ?: "", label ? ": " : "", sentence);
+    notes_add_on(notes, NOTE_CAVEAT, key, line, "%s", line);
+    free(line);
+    free(sentence);
+}
+
+void budget_check(const struct budget *budget, const struct budget_evidence *evidence,
+                  struct budget_findings *findings)
+{
+    char *doubt = NULL, *problem = find_problem(budget, evidence, &doubt);
+    tell(&findings->broken, "broken-budget", evidence->label, problem);
+    tell(&findings->doubts, "doubtful-budget", evidence->label, doubt);
+}
+
+bool budgets_check(const struct budgets *budgets, const struct result *result,
+                   struct budget_findings *findings)
+{
+    if (!budgets->list.len)
+        return true;
     struct quantities measured = result_quantities(result), baseline = {0};
     if (budgets->baseline)
         baseline = result_quantities(budgets->baseline);
-    bool all_hold = true;
-    VEC_EACH(budget, &budgets->list) {
-        char *problem = budget_check(budget, &measured, &baseline);
-        if (problem)
-            notes_add_on(broken, NOTE_INCOMPLETE, "broken-budget", problem, "%s", problem);
-        all_hold = all_hold && !problem;
-        free(problem);
-    }
+    VEC_EACH(budget, &budgets->list)
+        budget_check(budget,
+                     &(struct budget_evidence){.measured = &measured, .baseline = &baseline},
+                     findings);
     VEC_FREE(&measured.list);
     VEC_FREE(&baseline.list);
-    return all_hold;
+    return !findings->broken.list.len;
+}
+
+void budget_findings_free(struct budget_findings *findings)
+{
+    notes_free(&findings->broken);
+    notes_free(&findings->doubts);
 }

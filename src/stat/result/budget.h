@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "stat/result/quantity.h"
 #include "stat/result/result.h"
+#include "stat/result/statistics.h"
 
 enum budget_relation { BUDGET_AT_MOST, BUDGET_BELOW, BUDGET_AT_LEAST, BUDGET_ABOVE };
 
@@ -38,12 +39,24 @@ void budgets_note_baseline(const struct budgets *budgets, const char *label, enu
 void note_unlike_spans(const char *one, enum result_span one_span, const char *other,
                        enum result_span other_span, struct notes *notes);
 
-/* Adds a sentence to `broken` for each budget that the result breaks or cannot be checked against.
- * True if all hold; otherwise print the sentences and end with EXIT_BUDGET_BROKEN. */
-bool budgets_check(const struct budgets *budgets, const struct result *result,
-                   struct notes *broken);
+/* What budgets are checked on. Only those with a sign look at the baseline. */
+struct budget_evidence {
+    const char *label; /* to start each sentence with, or NULL */
+    const struct quantities *measured, *baseline;
+    const struct change *changes; /* of each that was measured, if the runs took turns; or NULL */
+};
 
-/* NULL if the budget holds; otherwise a sentence, for the caller to free. Only a relative budget
- * looks at the baseline. */
-char *budget_check(const struct budget *budget, const struct quantities *measured,
-                   const struct quantities *baseline);
+struct budget_findings {
+    struct notes broken; /* if there are any, print them and end with EXIT_BUDGET_BROKEN */
+    struct notes doubts; /* on those that hold only for want of more runs */
+};
+
+/* A budget that cannot be checked is broken. */
+void budget_check(const struct budget *budget, const struct budget_evidence *evidence,
+                  struct budget_findings *findings);
+
+/* Checks them all. True if they hold. */
+bool budgets_check(const struct budgets *budgets, const struct result *result,
+                   struct budget_findings *findings);
+
+void budget_findings_free(struct budget_findings *findings);

@@ -12,6 +12,14 @@ enum { RESULT_SCHEMA = 1 };
 /* The caller checks the stream for errors. */
 void result_write_json(const struct result *result, FILE *stream);
 
+/* A document with intervals is written as they come: each of them, and then the rest. `at_ns` is
+ * the interval's end. The caller frees the text. */
+char *result_interval_json(const struct result *interval, uint64_t at_ns, bool first);
+void result_write_json_after_intervals(const struct result *result, FILE *stream);
+
+/* What makes a document of the intervals so far, in case the rest never comes. */
+#define RESULT_UNFINISHED_JSON "\n  ],\n  \"unfinished\": true\n}\n"
+
 /* Leaves out the intervals. On failure there is nothing to free. */
 int result_load(struct result *result, const char *path, struct tacho_error *error);
 

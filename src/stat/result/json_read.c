@@ -278,6 +278,9 @@ static int from_json(struct result *result, const json_t *document, const char *
         error_remedy(error, "Use a newer tacho.");
         return -ENOTSUP;
     }
+    if (json_is_true(json_object_get(document, "unfinished")))
+        return fail_with(error, -ENODATA, "%s has intervals but no totals: its run never ended",
+                         path);
     read_document(&reader, document, result);
     if (reader.key)
         return fail_with(error, -EINVAL, "%s is not a result of tacho stat: \"%s\" must be %s",

@@ -1,7 +1,9 @@
 #include <math.h>
+#include <string.h>
 
 #include "stat/result/json.h"
 #include "support/json_file.h"
+#include "support/memory.h"
 #include "support/printable.h"
 
 static json_t *json_count(uint64_t count)
@@ -122,21 +124,30 @@ static json_t *parts_to_json(const struct result *result)
     return array;
 }
 
-static json_t *intervals_to_json(const struct result *result)
+char *result_interval_json(const struct result *interval, uint64_t at_ns, bool first)
 {
-    json_t *array = json_array();
-    VEC_EACH(interval, &result->intervals) {
-        json_t *object = json_object();
-        json_put(object, "at_ns", json_count(interval->at_ns));
-        json_put(object, "elapsed_ns", json_count(interval->result->elapsed_ns));
-        result_counts_to_json(&interval->result->counts, object);
-        if (interval->result->parts.len)
-            json_put(object, "parts", parts_to_json(interval->result));
-        if (interval->result->regions.len)
-            json_put(object, "regions", regions_to_json(interval->result));
-        json_push(array, object);
-    }
-    return array;
+    json_t *object = json_object();
+    json_put(object, "at_ns", json_count(at_ns));
+    json_put(object, "elapsed_ns", json_count(interval->elapsed_ns));
+    result_counts_to_json(&interval->counts, object);
+    if (interval->parts.len)
+        json_put(object, "parts", parts_to_json(interval));
+    if (interval->regions.len)
+        json_put(object, "regions", regions_to_json(interval));
+
+    char *text, *lines = json_file_text(object);
+    size_t size;
+    FILE *out = must_have(open_memstream(&text, &size));
+    if (first)
+        fprintf(out, "{\n  \"schema\": %d,\n  \"intervals\": [", RESULT_SCHEMA);
+    else
+        fputc(',', out);
+    for (char *rest = lines; rest;)
+        fprintf(out, "\n    %s", strsep(&rest, "\n"));
+    free(lines);
+    if (fclose(out) != 0)
+        out_of_memory();
+    return text;
 }
 
 static void put_run(json_t *document, const struct result *result)
@@ -171,18 +182,28 @@ static void put_run(json_t *document, const struct result *result)
     put_if_known(document, "peak_spread", result->peak_spread);
 }
 
-void result_write_json(const struct result *result, FILE *stream)
+static json_t *with_result(json_t *document, const struct result *result)
 {
-    json_t *document = json_object();
-    json_put(document, "schema", json_integer(RESULT_SCHEMA));
     put_run(document, result);
     result_counts_to_json(&result->counts, document);
     if (result->parts.len)
         json_put(document, "parts", parts_to_json(result));
     json_put(document, "regions", regions_to_json(result));
-    if (result->intervals.len)
-        json_put(document, "intervals", intervals_to_json(result));
     json_put(document, "notes", notes_to_json(&result->notes));
     json_put(document, "note_ids", note_ids_to_json(&result->notes));
-    json_file_write(document, stream);
+    return document;
+}
+
+void result_write_json(const struct result *result, FILE *stream)
+{
+    json_t *document = json_object();
+    json_put(document, "schema", json_integer(RESULT_SCHEMA));
+    json_file_write(with_result(document, result), stream);
+}
+
+void result_write_json_after_intervals(const struct result *result, FILE *stream)
+{
+    char *members = json_file_text(with_result(json_object(), result));
+    fprintf(stream, "\n  ],%s\n", members + strlen("{"));
+    free(members);
 }

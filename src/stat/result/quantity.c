@@ -4,12 +4,13 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "stat/result/shortfall.h"
 #include "support/memory.h"
 
 static void add_usage(struct quantities *all, const char *region, const char *name,
                       const char *unit, double value, double spread, const char *unknown)
 {
-    VEC_PUSH(&all->list, {QUANTITY_USAGE, region, name, unit, value, unknown, spread});
+    VEC_PUSH(&all->list, {QUANTITY_USAGE, region, name, unit, value, unknown, .spread = spread});
 }
 
 static const char *why_unknown(enum tacho_status status)
@@ -25,10 +26,10 @@ static void add_counts(struct quantities *all, const char *region,
     VEC_EACH(event, &counts->events)
         VEC_PUSH(&all->list,
                  {QUANTITY_EVENT, region, event->name, event->unit, result_event_value(event),
-                  why_unknown(event->reading.status), event->spread});
+                  why_unknown(event->reading.status), .spread = event->spread});
     VEC_EACH(metric, &counts->metrics)
         VEC_PUSH(&all->list, {QUANTITY_METRIC, region, metric->name, metric->unit, metric->value,
-                              "could not be worked out", NAN});
+                              "could not be worked out", .spread = NAN});
 }
 
 static const char *why_no_time(const struct result *result, const char *otherwise)
@@ -59,7 +60,8 @@ struct quantities result_quantities(const struct result *result)
                                   "unless --prctl=all is given"));
     add_cpu_time(&all, result);
     add_usage(&all, NULL, "peak-memory", "bytes", result->peak_bytes, result->peak_spread,
-              "is known only for a command that tacho started");
+              "is known only for a command that tacho started, and only if all of its "
+              "processes were waited for");
     add_counts(&all, NULL, &result->counts);
     VEC_EACH(region, &result->regions) {
         if (region->thread)
@@ -70,6 +72,11 @@ struct quantities result_quantities(const struct result *result)
                       region->elapsed_spread, "");
         add_counts(&all, region->name, &region->counts);
     }
+    VEC_EACH(quantity, &all.list) {
+        quantity->shortfall = shortfall_of(result, quantity);
+        quantity->lacks_kernel = lacks_kernel_mode(result, quantity);
+        quantity->runs = (double)result->runs;
+    }
     return all;
 }
 
@@ -77,6 +84,11 @@ char *quantity_label(const struct quantity *quantity)
 {
     return quantity->region ? text_format("%s:%s", quantity->region, quantity->name)
                             : text_copy(quantity->name);
+}
+
+const char *quantity_aside(const struct quantity *quantity)
+{
+    return text_equal(quantity->name, "peak-memory") ? " (largest process)" : "";
 }
 
 struct number_text quantity_format(double value, const char *unit)

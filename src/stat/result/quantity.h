@@ -15,9 +15,12 @@ struct quantity {
     const char *region; /* or NULL for the whole run */
     const char *name;
     const char *unit;
-    double value;        /* NAN if it is unknown */
-    const char *unknown; /* if so, why: what follows "NAME " in a sentence */
-    double spread;       /* of a mean: its standard error, as a share of it; otherwise NAN */
+    double value;          /* NAN if it is unknown */
+    const char *unknown;   /* if so, why: what follows "NAME " in a sentence */
+    double spread;         /* of a mean: its standard error, as a share of it; otherwise NAN */
+    const char *shortfall; /* why a known value is too low, or NULL */
+    bool lacks_kernel;     /* for want of privilege */
+    double runs;           /* behind `spread` */
 };
 
 /* The strings are borrowed. */
@@ -29,6 +32,9 @@ struct quantities result_quantities(const struct result *result);
 
 /* "[REGION:]NAME", for the caller to free. */
 char *quantity_label(const struct quantity *quantity);
+
+/* Words that belong after its value or label, or "". */
+const char *quantity_aside(const struct quantity *quantity);
 
 /* A value in the unit, as people read it: "1.23 ms", "4.56 MB", "1,234". */
 struct number_text quantity_format(double value, const char *unit);

@@ -97,11 +97,6 @@ void result_free(struct result *result)
         free(region->thread);
         result_counts_free(&region->counts);
     }
-    VEC_EACH(interval, &result->intervals) {
-        result_free(interval->result);
-        free(interval->result);
-    }
-    VEC_FREE(&result->intervals);
     VEC_FREE(&result->command);
     VEC_FREE(&result->parts);
     VEC_FREE(&result->regions);

@@ -60,11 +60,6 @@ struct result_part {
     uint64_t cpus; /* of a core, die, socket or node: how many were added up; otherwise 0 */
 };
 
-struct result_interval {
-    uint64_t at_ns;        /* its end, from the start of the run */
-    struct result *result; /* owned; `elapsed_ns` is its length */
-};
-
 struct result {
     VEC(char *) command;
     int exit_status;
@@ -80,7 +75,6 @@ struct result {
     struct result_counts counts;
     VEC(struct result_part) parts;
     VEC(struct result_region) regions;
-    VEC(struct result_interval) intervals;
     struct notes notes;
     int64_t rank, ranks; /* under an MPI launcher; otherwise -1 */
     char *host;          /* likewise; otherwise NULL */

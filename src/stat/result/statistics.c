@@ -1,4 +1,4 @@
-#include "stat/compare/statistics.h"
+#include "stat/result/statistics.h"
 
 #include <math.h>
 #include <stdbool.h>

@@ -1,3 +1,4 @@
 tacho_workload(compare_pages compare_pages.c)
 target_link_libraries(workload_compare_pages PRIVATE tacho_unsanitized)
 tacho_workload(compare_spin compare_spin.c)
+tacho_workload(compare_unwaited compare_unwaited.c)

@@ -1,0 +1,114 @@
+"""No output destroys a result."""
+
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from stat_tools import saved, start_stat, wait_until
+from viewers import known_recording
+
+VERSION_1 = Path(__file__).parent.parent / "formats" / "stat-1.json"
+WRITERS = ["tacho stat -o {} true", "tacho stat -I 1000 --format json -o {} true",
+           "tacho merge -o {} saved.json", "tacho compare -o {} saved.json",
+           "tacho report -q -o {}", "tacho script -o {}", "tacho diff -q -o {} perf.data perf.data"]
+LIBRARY = "TACHO_OUTPUT={} compare_pages 0 1"
+
+
+def with_inputs(shell):
+    shell.workload("compare_pages")
+    shutil.copy(VERSION_1, shell.folder / "saved.json")
+    known_recording().save(shell.folder / "perf.data")
+    return shell
+
+
+def contents(shell):
+    return {path.name: path.read_bytes() for path in shell.folder.iterdir()}
+
+
+def in_own_mounts(root, script):
+    if root.run("unshare", "-m", "true", status=None).returncode:
+        pytest.skip("cannot make a mount namespace")
+    return root.run("unshare", "-m", "sh", "-c", script)
+
+
+@pytest.mark.parametrize("command", WRITERS + [LIBRARY])
+def test_a_full_disk_keeps_the_earlier_result(root, command):
+    done = in_own_mounts(with_inputs(root), f"""
+        mkdir disk && mount -t tmpfs -o size=64k none disk && echo earlier >disk/out || exit
+        cat /dev/zero >disk/rest 2>/dev/null
+        {command.format("disk/out")}; ls -A disk; cat disk/out""")
+    assert done.stdout == "out\nrest\nearlier\n"
+    assert ("No space left" in done.stderr) == (command != LIBRARY)
+
+
+@pytest.mark.parametrize("command", WRITERS[:2] + [LIBRARY])
+def test_a_file_keeps_its_mode_and_its_links(anyone, command):
+    with_inputs(anyone).run("sh", "-ec", "echo earlier >real; chmod 640 real; ln -s real out; "
+                            + command.format("out"))
+    assert (anyone.folder / "out").is_symlink() and (anyone.folder / "real").stat().st_size > 100
+    assert (anyone.folder / "real").stat().st_mode & 0o777 == 0o640
+    assert set(contents(anyone)) == {"saved.json", "perf.data", "real", "out"}
+
+
+@pytest.mark.parametrize("command", WRITERS[1:2] + [LIBRARY])
+def test_a_file_that_cannot_be_replaced_is_written_into(root, user, command):
+    long_text = "seq 100000 >real"
+    in_own_mounts(with_inputs(root), f"{long_text}; touch out; mount --bind real out; "
+                  + command.format("out"))
+    user.run("sh", "-ec", f"{long_text}; chmod 500 .; {command.format('real')}; chmod 700 .")
+    for shell in root, user:
+        assert json.loads((shell.folder / "real").read_text())["exit_status"] == 0
+
+
+@pytest.mark.parametrize("command", WRITERS + ["tacho stat --append -o {} true"])
+def test_a_recording_is_not_overwritten_with_text(sh, command):
+    shutil.copy(with_inputs(sh).folder / "perf.data", sh.folder / "a.data")
+    before = contents(sh)
+    done = sh.run("sh", "-c", command.format("a.data"), status=None)
+    assert done.returncode and "a.data is a recording" in done.stderr and contents(sh) == before
+
+
+def test_the_library_moves_a_recording_aside(sh):
+    before = contents(with_inputs(sh))
+    sh.run("sh", "-c", LIBRARY.format("perf.data"))
+    assert contents(sh)["perf.data.1"] == before["perf.data"]
+
+
+@pytest.mark.parametrize("command", [
+    "merge -o ./saved.json saved.json", "compare -o saved.json true saved.json",
+    "stat --baseline saved.json --budget 'wall-time<=+1s' -o saved.json true",
+    "compare --baseline saved.json --budget 'wall-time<=+1s' -o saved.json true",
+    "stat -o saved.json cat saved.json", "stat -o saved.json cat <saved.json",
+    "compare -o saved.json 'cat saved.json'", "stat -o saved.json ./saved.json"])
+def test_an_output_that_is_an_input_is_refused(sh, command):
+    before = contents(with_inputs(sh))
+    assert "overwrite an input" in sh.run("sh", "-c", "tacho " + command, status=2).stderr
+    assert contents(sh) == before
+
+
+def test_a_kill_keeps_the_earlier_result_and_leaves_nothing(sh):
+    (sh.folder / "stat.json").write_text("earlier")
+    with start_stat(sh, "sh", "-c", "echo; read line") as tacho:
+        tacho.stdout.readline()
+        tacho.kill()
+    assert contents(sh) == {"stat.json": b"earlier"}
+
+
+def test_the_intervals_so_far_survive_a_kill(sh):
+    path = sh.folder / "stat.json"
+    with start_stat(sh, "-I", 5, "cat") as tacho:
+        wait_until(lambda: path.exists() and path.read_text().count("at_ns") >= 3)
+        tacho.send_signal(signal.SIGSTOP)  # so that the kill is not in the middle of a write
+        os.waitid(os.P_PID, tacho.pid, os.WSTOPPED)
+        tacho.kill()
+    assert saved(sh)["unfinished"] and len(saved(sh)["intervals"]) >= 3
+    assert "never ended" in sh.tacho("merge", "stat.json", status=1).stderr
+
+
+def test_intervals_in_a_pipe_make_one_document(sh):
+    done = sh.tacho("stat", "-I", 5, "--interval-count", 3, "--format", "json", "-o", "-", "sleep",
+                    1000, status=143)
+    assert len(json.loads(done.stdout)["intervals"]) == 3 and "unfinished" not in done.stdout
