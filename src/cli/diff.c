@@ -8,6 +8,7 @@
 #include "output/profile/diff_table.h"
 #include "output/profile/html.h"
 #include "output/profile/report_data.h"
+#include "profile/core_types.h"
 #include "profile/matching.h"
 
 enum diff_format { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML, FORMAT_UNSET };
@@ -129,6 +130,7 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
         .replay = settings->reading.replay,
         .profile.naming = reading_options_naming(&settings->reading),
         .profile.timeline = settings->format == FORMAT_HTML,
+        .profile.core_types_apart = settings->event && names_a_core_type(settings->event),
         .profile.compares = true,
     };
     int status = load_with_progress(profile, paths, DIFF_SIDES, load, error);

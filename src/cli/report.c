@@ -83,6 +83,8 @@ static const struct cli_option what_to_show[] = {
      "start with the machine, the command and the events"},
     {0, "header-only", NULL, parse_switch, AT(header_only), "show only those"},
     {'e', "event", "NAME", parse_text, AT(request.event), "only this event"},
+    {0, "per-core-type", NULL, parse_switch, AT(request.core_types_apart),
+     "on a hybrid CPU, show each type of core's part of an event by itself"},
     {'c', NULL, "NAME,...", parse_names, AT(reading.replay.filter.comms), NULL},
     {'C', NULL, "LIST", parse_cpu_set, AT(reading.replay.filter.cpus), NULL},
     {0, "group", NULL, parse_nothing, 0, NULL},

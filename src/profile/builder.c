@@ -63,6 +63,7 @@ void profile_builder_begin(struct profile_builder *builder, struct replay *repla
     *current = (struct current_recording){
         .replay = replay,
         .sums.keeps_samples = options->timeline,
+        .events.core_types_apart = options->core_types_apart,
         .tallier =
             {
                 .profile = profile,

@@ -21,7 +21,7 @@ enum profile_depth {
 struct profile_options {
     struct naming_options naming;
     enum profile_depth depth;
-    bool cpus, timeline;
+    bool cpus, timeline, core_types_apart;
     bool compares; /* the recordings are the sides of a diff, not the parts of a whole */
 
     /* Unless NULL, takes the tallies in the profile's place, which then has no stacks either, and

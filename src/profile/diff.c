@@ -36,8 +36,7 @@ uint32_t diff_common_event(const struct profile *profile)
     VEC_EACH(tally, &profile->tallies)
         sides[tally->event] |= (uint8_t)(1 << side_of(profile, tally));
     for (uint32_t event = 0; event < profile->events.len; event++)
-        if (sides[event] == (1 << DIFF_SIDES) - 1 &&
-            (common == PROFILE_NONE || profile_event_yields_to(profile, common, event)))
+        if (sides[event] == (1 << DIFF_SIDES) - 1 && common == PROFILE_NONE)
             common = event;
     free(sides);
     return common;

@@ -21,7 +21,7 @@ struct diff {
     VEC(struct diff_row) rows; /* the largest change of self first */
 };
 
-/* The first event that has samples on both sides, on its busiest type of core; or PROFILE_NONE. */
+/* The first event that has samples on both sides; or PROFILE_NONE. */
 uint32_t diff_common_event(const struct profile *profile);
 
 void diff_build(struct diff *diff, const struct profile *profile, uint32_t event);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "perfdata/extras.h"
+#include "profile/core_types.h"
 #include "stack/walker.h"
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
@@ -9,24 +10,39 @@ static bool is_software(const struct perf_event_attr *attr, uint64_t config)
     return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
 
-/* On a hybrid CPU, the upper half of a generic event's config names the PMU. */
-static uint64_t family_of(const struct perf_event_attr *attr)
+static bool is_on_several_core_types(const struct header *header, const char *name)
+{
+    if (names_a_core_type(name))
+        VEC_EACH(other, &header->events)
+            if (differ_in_core_type(name, other->name))
+                return true;
+    return false;
+}
+
+/* A generic event names its PMU in the upper half of its config. */
+static uint32_t pmu_of(const struct perf_event_attr *attr)
 {
     bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    uint64_t generic = (uint32_t)attr->config;
-    return is_generic && attr->config != generic ? (uint64_t)(attr->type + 1) << 32 | generic : 0;
+    return is_generic ? (uint32_t)(attr->config >> 32) : attr->type;
 }
 
 static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
-                         const struct recorded_event *recorded)
+                         const struct header *header, size_t index)
 {
+    const struct recorded_event *recorded = &header->events.at[index];
     const struct perf_event_attr *attr = &recorded->attr;
-    const char *name = profile_keep_text(profile, recorded->name);
+    char *merged = !numbers->core_types_apart && is_on_several_core_types(header, recorded->name)
+                       ? name_on_all_core_types(recorded->name)
+                       : NULL;
+    const char *name = profile_keep_text(profile, merged ?: recorded->name);
+    if (merged || attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
+        numbers->list.at[index].core_pmu = pmu_of(attr);
+    free(merged);
     uint64_t *known = map_at(&numbers->of_name, (uintptr_t)name);
     if (!*known) {
         bool in_ns = is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
                      is_software(attr, PERF_COUNT_SW_TASK_CLOCK) || text_equal(name, OFF_CPU_EVENT);
-        VEC_PUSH(&profile->events, {.name = name, .in_ns = in_ns, .family = family_of(attr)});
+        VEC_PUSH(&profile->events, {.name = name, .in_ns = in_ns});
         *known = profile->events.len;
     }
     profile->events.at[*known - 1].has_stacks |= attr_has_stacks(attr);
@@ -43,16 +59,16 @@ void event_numbers_update(struct event_numbers *numbers, struct profile *profile
         *map_at(&numbers->of_name, (uintptr_t)profile->events.at[i].name) = i + 1;
     for (size_t i = numbers->list.len; i < header->events.len; i++) {
         bool tracks = i && is_software(&header->events.at[i].attr, PERF_COUNT_SW_DUMMY);
-        VEC_PUSH(&numbers->list,
-                 {.in_profile =
-                      tracks ? PROFILE_NONE : event_of(numbers, profile, &header->events.at[i])});
+        VEC_PUSH(&numbers->list, {.in_profile = PROFILE_NONE});
+        if (!tracks)
+            numbers->list.at[i].in_profile = event_of(numbers, profile, header, i);
     }
     for (size_t sum = 0; sum < sums->totals.len; sum++) {
         uint32_t recorded = sum_key(sums, sum)->event;
         struct event_number *number = &numbers->list.at[recorded];
         number->is_sampled = true;
         if (number->in_profile == PROFILE_NONE)
-            number->in_profile = event_of(numbers, profile, &header->events.at[recorded]);
+            number->in_profile = event_of(numbers, profile, header, recorded);
     }
 }
 
@@ -61,7 +77,8 @@ void note_repeated_events(const struct event_numbers *numbers, const struct prof
 {
     struct map seen = {0};
     VEC_EACH(number, &numbers->list) {
-        if (!number->is_sampled || (*map_at(&seen, number->in_profile))++ != 1)
+        uint64_t identity = (uint64_t)number->core_pmu << 32 | number->in_profile;
+        if (!number->is_sampled || (*map_at(&seen, identity))++ != 1)
             continue;
         const char *name = profile->events.at[number->in_profile].name;
         notes_add_on(notes, NOTE_CAVEAT, "repeated-event", name,

@@ -6,10 +6,13 @@
 
 struct event_number {
     uint32_t in_profile; /* PROFILE_NONE for one that only tracks mappings */
+    uint32_t core_pmu;   /* where it is one of several types of core; or 0 */
     bool is_sampled;
 };
 
 struct event_numbers {
+    bool core_types_apart; /* otherwise an event is one on all of them */
+
     VEC(struct event_number) list; /* by the recording's numbers */
     struct map of_name;            /* the profile's numbers plus 1, by its kept texts */
     bool lacks_cpus;               /* some event does not say where its samples were taken */

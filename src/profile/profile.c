@@ -14,20 +14,12 @@ const char *profile_keep_text(struct profile *profile, const char *text)
     return interned_text(&profile->texts, intern(&profile->texts, text));
 }
 
-bool profile_event_yields_to(const struct profile *profile, uint32_t event, uint32_t other)
-{
-    const struct profile_event *a = &profile->events.at[event], *b = &profile->events.at[other];
-    return a->family && a->family == b->family && a->weight.samples < b->weight.samples;
-}
-
 uint32_t profile_main_event(const struct profile *profile)
 {
-    uint32_t chosen = PROFILE_NONE;
     for (uint32_t event = 0; event < profile->events.len; event++)
-        if (profile->events.at[event].weight.samples &&
-            (chosen == PROFILE_NONE || profile_event_yields_to(profile, chosen, event)))
-            chosen = event;
-    return chosen == PROFILE_NONE ? 0 : chosen;
+        if (profile->events.at[event].weight.samples)
+            return event;
+    return 0;
 }
 
 static size_t count_sampled_events(const struct profile *profile)

@@ -55,8 +55,7 @@ struct profile_event {
     const char *name;
     bool in_ns;                    /* its period is a time */
     bool has_stacks, lacks_stacks; /* both, if its recordings differ */
-    uint64_t family;      /* shared by one event's copies on the core types of a hybrid CPU; or 0 */
-    struct weight weight; /* of the samples that passed the filters */
+    struct weight weight;          /* of the samples that passed the filters */
 };
 
 static inline bool has_uneven_stacks(const struct profile_event *event)
@@ -173,11 +172,7 @@ static inline const struct profile_function *frame_function(const struct profile
 /* A copy that lives as long as the profile. Equal texts give the same pointer. */
 const char *profile_keep_text(struct profile *profile, const char *text);
 
-/* Whether `other` is the same event on another type of core, and has more samples. */
-bool profile_event_yields_to(const struct profile *profile, uint32_t event, uint32_t other);
-
-/* The first event with samples, on its busiest type of core; 0 if there is none. Formats that hold
- * only one event show it. */
+/* The first event with samples; 0 if there is none. Formats that hold only one event show it. */
 uint32_t profile_main_event(const struct profile *profile);
 
 /* For a view of one event that the user has not chosen. */

@@ -1,6 +1,7 @@
 """tacho report's views, filters and formats, on recordings with known answers."""
 
 import csv
+import json
 import fcntl
 import io
 import os
@@ -305,15 +306,23 @@ def test_events_stand_side_by_side(reader):
             {"name": "page-faults:u", "samples": 8, "period": 8, "unit": ""}]}
 
 
-def test_a_view_of_one_event_takes_the_busiest_type_of_core(reader):
-    recording = Recording(["cpu_atom/cycles/", "cpu_core/cycles/", "page-faults"])
-    recording.sample("start")
-    recording.sample("work", 50, event="cpu_core/cycles/")
-    recording.sample("touch", 90, event="page-faults")
+def test_an_event_is_one_on_every_type_of_core(reader):
+    recording = Recording(["cpu_atom/cycles/", "cpu_core/cycles/"])
+    recording.sample("start", 25)
+    recording.sample("work", 75, event="cpu_core/cycles/")
     recording.save(reader.folder / "perf.data")
-    for words in ["report", "--format", "folded"], ["diff", "perf.data", "perf.data"]:
+    for words in (["report"], ["report", "--tree", "top"], ["report", "-e", "cycles"],
+                  ["diff", "perf.data", "perf.data"]):
         done = reader.tacho(*words)
-        assert "work" in done.stdout and "cpu_core/cycles/ alone" in done.stderr
+        assert "25.00%" in done.stdout and "75.00%" in done.stdout and done.stderr == ""
+    folded = ["report", "--format", "folded"]
+    assert reader.tacho(*folded).stdout == "app;start 25\napp;work 75\n"
+    assert reader.tacho(*folded, "-e", "cpu_atom/cycles/").stdout == "app;start 25\n"
+    assert "start" not in reader.tacho("diff", "-e", "cpu_core/cycles/", *["perf.data"] * 2).stdout
+    for more, expected in (([], {"cycles": 100}),
+                           (["--per-core-type"], {"cpu_atom/cycles/": 25, "cpu_core/cycles/": 75})):
+        stats = json.loads(reader.tacho("report", "--stats", "--format", "json", *more).stdout)
+        assert {event["name"]: event["samples"] for event in stats["events"]} == expected
 
 
 def test_json_and_csv_have_the_same_fields(app):

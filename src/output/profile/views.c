@@ -11,6 +11,7 @@
 #include "output/profile/stats_table.h"
 #include "output/profile/svg.h"
 #include "output/profile/tree_table.h"
+#include "profile/core_types.h"
 
 #define TREE_PERCENT_LIMIT 0.5
 
@@ -152,6 +153,8 @@ struct profile_options view_start(const struct view *view, struct view_input *in
     const struct sort_keys *keys = &input->request.keys;
     struct profile_options options = {
         .naming = naming,
+        .core_types_apart = input->request.core_types_apart ||
+                            (input->request.event && names_a_core_type(input->request.event)),
         .cpus = sort_keys_have(keys, SORT_CPU),
         .timeline = view->needs & NEEDS_TIMELINE,
     };

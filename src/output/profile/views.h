@@ -45,7 +45,7 @@ struct view_request {
     const char *event, *function; /* as typed, or NULL */
     const char *symfs;
     struct sort_keys keys;
-    bool by_total;
+    bool by_total, core_types_apart;
     struct view_options options;
 };
 
