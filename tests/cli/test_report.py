@@ -1,9 +1,9 @@
 """tacho report's views, filters and formats, on recordings with known answers."""
 
 import csv
-import json
 import fcntl
 import io
+import json
 import os
 import pty
 import re
