@@ -1,7 +1,9 @@
 /* An events folder. The input is its mapfile.csv, a form feed, and then each of its JSON files. */
 #include "../tests/machines.h"
+#include "event/parse.h"
 #include "fuzz.h"
 #include "inspect/inventory.h"
+#include "stat/metric/metrics.h"
 #include "vendor/catalog.h"
 
 static struct made_machine machines[2];
@@ -10,6 +12,27 @@ static void remove_machines(void)
 {
     for (size_t i = 0; i < COUNT_OF(machines); i++)
         remove_machine(&machines[i]);
+}
+
+/* Drills to the end of a branch, on counts that are all 50. */
+static void drill(struct machine *machine, struct catalog *catalog)
+{
+    struct metric_context context = {.machine = machine, .catalog = catalog};
+    struct metrics *metrics;
+    struct tacho_error error;
+    if (metrics_plan(&metrics, &(struct metric_options){true, .drill = true}, &context, &error) < 0)
+        return;
+    struct result result = result_empty();
+    for (const char *text = metrics_events(metrics); text; text = metrics_drill_down(metrics, &result.counts)) {
+        struct event_list list = {0};
+        events_parse(&list, text, machine, catalog_names(catalog), &error);
+        VEC_EACH(event, &list.events)
+            result_add_event(&result.counts, event->name, "", (struct tacho_reading){50, .status = TACHO_COUNTED});
+        event_list_free(&list);
+        metrics_apply_to_result(metrics, &result);
+    }
+    result_free(&result);
+    metrics_free(metrics);
 }
 
 static void read_all(const char *folder, struct machine *machine)
@@ -26,6 +49,7 @@ static void read_all(const char *folder, struct machine *machine)
     for (size_t i = 0; i < count; i++)
         if (!metrics[i].name[0])
             abort();
+    drill(machine, catalog);
     inventory_free(&inventory);
     catalog_close(catalog);
 }

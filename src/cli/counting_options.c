@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "support/memory.h"
+#include "support/shell_words.h"
 
 static int parse_function(const struct cli_option *option, const char *text, void *field,
                           struct tacho_error *error)
@@ -19,14 +20,43 @@ const struct cli_option function_option_table[] = {
     {0},
 };
 
+static void add_words(char **line, const char *option, const char *word)
+{
+    char *quoted = shell_quote(word);
+    text_append(line, " ", "%s%s", option, quoted);
+    free(quoted);
+}
+
+/* For the command that top-down suggests. */
+static char *record_target(const struct event_options *events, const struct target_options *target)
+{
+    char *line = text_copy(""), cpus[256];
+    cpus_format(&target->cpus, cpus, sizeof cpus);
+    if (events->events_dir)
+        add_words(&line, "--events-dir ", events->events_dir);
+    if (target->cgroups)
+        add_words(&line, "-G ", target->cgroups);
+    if (target_is_cpu_wide(target))
+        add_words(&line, *cpus ? "-C " : "", *cpus ? cpus : "-a");
+    VEC_EACH(pid, &target->pids.ids)
+        text_append(&line, " ", "-p %d", *pid);
+    VEC_EACH(tid, &target->tids.ids)
+        text_append(&line, " ", "-t %d", *tid);
+    for (char **word = target->command; word && *word; word++)
+        add_words(&line, word == target->command ? "-- " : "", *word);
+    return line;
+}
+
 static int add_metric_events(struct counting_options *options, const struct run_options *run,
                              struct tacho_error *error)
 {
     char *counted = text_copy("");
     VEC_EACH(event, &options->list.events)
         text_append(&counted, ",", "%s", event->text);
+    options->record_target = record_target(&options->events, &run->target);
     struct metric_context context = {options->events.machine, options->events.catalog,
-                                     *counted ? counted : NULL, target_is_cpu_wide(&run->target)};
+                                     *counted ? counted : NULL, target_is_cpu_wide(&run->target),
+                                     options->record_target};
     int result = metrics_plan(&options->formulas, &options->metrics, &context, error);
     free(counted);
     if (result == 0 && *metrics_events(options->formulas))
@@ -74,6 +104,7 @@ struct measure_options counting_options_for(const struct counting_options *optio
 void counting_options_close(struct counting_options *options)
 {
     metrics_free(options->formulas);
+    free(options->record_target);
     event_list_free(&options->list);
     event_options_close(&options->events);
 }

@@ -13,6 +13,7 @@ struct counting_options {
     /* Set by counting_options_open(). */
     struct event_list list;
     struct metrics *formulas;
+    char *record_target;
 };
 
 /* --function. Its offset counts from a counting_options. */

@@ -46,7 +46,7 @@ static void print_json(const struct doctor_report *report)
 static void examine(const struct doctor_settings *settings)
 {
     struct doctor_report report;
-    doctor_examine(&report, settings->events.machine, catalog_names(settings->events.catalog));
+    doctor_examine(&report, settings->events.machine, settings->events.catalog);
     (settings->format == FORMAT_JSON ? print_json : print_text)(&report);
     doctor_report_free(&report);
 }

@@ -2,12 +2,15 @@
 
 #include <sys/stat.h>
 
+#include "vendor/folder.h"
+
 #define FIELD(name) offsetof(struct event_options, name)
 
-#define EVENTS_DIR_OPTION                                                                        \
-    {                                                                                            \
-        0, "events-dir", "DIR", parse_text, FIELD(events_dir),                                   \
-            "a folder of Intel's perfmon or perf's pmu-events JSON (default: $TACHO_EVENTS_DIR)" \
+#define EVENTS_DIR_OPTION                                                                         \
+    {                                                                                             \
+        0, "events-dir", "DIR", parse_text, FIELD(events_dir),                                    \
+            "a folder of Intel's perfmon or perf's pmu-events JSON (default: $TACHO_EVENTS_DIR, " \
+            "or tacho/events in a data folder)"                                                   \
     }
 
 const struct cli_option events_dir_option_table[] = {EVENTS_DIR_OPTION, {0}};
@@ -32,8 +35,11 @@ int event_options_open(struct event_options *options, struct tacho_error *error)
         return fail_system(error, -errno, "cannot use the events folder %s", options->events_dir);
     int code = machine_open(&options->machine, options->machine_folder, error);
     const char *folder = options->events_dir ?: getenv("TACHO_EVENTS_DIR");
+    char *found = folder ? NULL : events_folder_find();
+    folder = folder ?: found;
     if (code == 0 && folder && folder[0])
         options->catalog = catalog_open(folder, options->machine);
+    free(found);
     return code;
 }
 

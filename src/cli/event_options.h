@@ -7,7 +7,7 @@
 
 struct event_options {
     struct text_list events;    /* -e */
-    const char *events_dir;     /* --events-dir, or else $TACHO_EVENTS_DIR */
+    const char *events_dir;     /* --events-dir */
     const char *machine_folder; /* --machine */
 
     /* Set by event_options_open(). */

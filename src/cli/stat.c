@@ -9,6 +9,7 @@
 #include "cli/run_options.h"
 #include "cli/stat_output.h"
 #include "run/target/run.h"
+#include "stat/measure/drill.h"
 #include "stat/measure/mean.h"
 #include "support/memory.h"
 
@@ -71,6 +72,12 @@ static const char *find_misfit(const struct stat_settings *s)
         return "-r and --no-multiplex need a command to run again";
     if ((s->runs > 1 || s->no_multiplex) && (s->interval_ms || s->per_thread))
         return "-r and --no-multiplex cannot go with -I or --per-thread, which follow one run";
+    const struct metric_options *metrics = &s->counting.metrics;
+    if (metrics->drill && !target->command)
+        return "--drill needs a command to run again";
+    if (metrics->drill && (s->runs > 1 || s->interval_ms || s->per_thread || metrics->names.len ||
+                           metrics->formulas.len))
+        return "--drill cannot go with -r, -I, --per-thread, -M or --metric";
     if (s->intervals_left && !s->interval_ms)
         return "--interval-count needs -I";
     if (s->cpu_parts & (s->cpu_parts - 1))
@@ -93,6 +100,15 @@ static bool on_interval(void *context, struct result *interval, uint64_t at_ns)
     return stat_output_interval(&s->output, interval, at_ns) && --s->intervals_left != 0;
 }
 
+static int measure_once(struct stat_settings *s, const struct measure_options *options,
+                        struct measurement *out, struct tacho_error *error)
+{
+    if (s->counting.metrics.drill)
+        return measure_drilling(out, options, s->counting.formulas,
+                                catalog_names(s->counting.events.catalog), error);
+    return (s->no_multiplex ? measure_in_passes : measure)(out, options, error);
+}
+
 /* An interrupted run would spoil the mean, so it stands only if it is the first. */
 static int measure_runs(struct stat_settings *s, struct result *result, struct tacho_error *error)
 {
@@ -110,7 +126,7 @@ static int measure_runs(struct stat_settings *s, struct result *result, struct t
     struct measurement last = {0};
     int code = 0, last_status = 0;
     while (code == 0 && !last.interrupted && runs.len < s->runs) {
-        code = (s->no_multiplex ? measure_in_passes : measure)(&last, &options, error);
+        code = measure_once(s, &options, &last, error);
         last_status = last.result.exit_status;
         if (code == 0 && last.interrupted && runs.len)
             result_free(&last.result);
@@ -167,6 +183,7 @@ static int run_stat(void *settings, char **words)
     struct tacho_error error;
     if (run_options_finish(&s->run, words, &error) < 0 || stat_output_check(&s->output, &error) < 0)
         return complain(&error, EXIT_USAGE);
+    s->counting.metrics.topdown |= s->counting.metrics.drill;
     if (find_misfit(s))
         return complain_usage("%s", find_misfit(s));
     if (budgets_prepare(&s->budgets, &error) < 0)
@@ -188,6 +205,8 @@ static const struct cli_option how_to_count[] = {
     {'r', "repeat", "N", parse_count, AT(runs), "run N times, and give means with their spread"},
     {0, "no-multiplex", NULL, parse_switch, AT(no_multiplex),
      "run once for each set of events that fits, so that no count is scaled"},
+    {0, "drill", NULL, parse_switch, AT(counting.metrics.drill),
+     "with --topdown: run again for each level of the worst branch, so that no count is scaled"},
     {'I', "interval-print", "MS", parse_count, AT(interval_ms),
      "print the counts of each interval"},
     {0, "interval-count", "N", parse_count, AT(intervals_left), "end the run after N intervals"},

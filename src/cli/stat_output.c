@@ -23,7 +23,8 @@ const struct cli_option stat_output_option_table[] = {
      "write here, and not to standard error; %r, %h and %p are the rank, host and process id"},
     {0, "append", NULL, parse_switch, AT(append), "add to the end of that file"},
     {0, "log-fd", "N", parse_count, AT(log_fd), "write to this descriptor"},
-    {'v', "verbose", NULL, parse_verbose, AT(verbosity), "add notes on how the numbers came about"},
+    {'v', "verbose", NULL, parse_verbose, AT(verbosity),
+     "add notes on how the numbers came about, and all of top-down's nodes and events"},
     {0},
 };
 
@@ -85,7 +86,7 @@ static bool print_interval(struct stat_output *output, const struct result *inte
         stat_lines_print_counts(&(struct stat_lines){stream, output->separator, true, at_ns},
                                 interval);
     else
-        stat_table_print_interval(interval, at_ns, &terminal);
+        stat_table_print_interval(interval, at_ns, output->verbosity, &terminal);
     return output_file_flush(&output->file);
 }
 

@@ -16,10 +16,12 @@
 #include "inspect/inventory.h"
 #include "support/memory.h"
 #include "support/numbers.h"
+#include "vendor/folder.h"
 
 struct doctor {
     struct doctor_report *report;
     struct machine *machine;
+    struct catalog *catalog;
     struct vendor_names *vendor;
     struct privileges privileges;
     struct pmu *const *core_pmus;
@@ -359,10 +361,8 @@ static void check_vendor_names(struct doctor *d)
         report(d, "event-names", CHECK_LIMITED, "sudo apt-get install libpfm4",
                "libpfm4, which has the vendors' names, is not installed");
     else if (!d->vendor && !strstr(sources, "libpfm4") && !strstr(sources, "Pentium"))
-        report(
-            d, "event-names", CHECK_LIMITED,
-            "Set TACHO_EVENTS_DIR to a copy of Intel's perfmon or Linux's tools/perf/pmu-events.",
-            "few beyond the generic and sysfs names: libpfm4 does not know this CPU");
+        report(d, "event-names", CHECK_LIMITED, "Fetch an events folder, as the next check says.",
+               "few beyond the generic and sysfs names: libpfm4 does not know this CPU");
     else
         report(d, "event-names", CHECK_OK, NULL, "%s from %s",
                format_count(inventory.events.len).text, sources);
@@ -370,23 +370,37 @@ static void check_vendor_names(struct doctor *d)
     inventory_free(&inventory);
 }
 
-void doctor_examine(struct doctor_report *report, struct machine *machine,
-                    struct vendor_names *vendor)
+/* Only Intel's files deepen top-down, so other CPUs miss little without a folder. */
+static void check_events_folder(struct doctor *d)
+{
+    const struct cpu_identity *cpu = machine_cpu(d->machine);
+    char *command = events_folder_command(cpu);
+    if (d->catalog)
+        report(d, "events-folder", CHECK_OK, NULL, "%s", catalog_folder(d->catalog));
+    else if (cpu->vendor == CPU_INTEL)
+        report(d, "events-folder", CHECK_LIMITED, command,
+               "none, so top-down ends at level 2, and uncore events have only the kernel's names");
+    else
+        report(d, "events-folder", CHECK_OK, NULL, "none; for the vendor's events and metrics: %s",
+               command);
+    free(command);
+}
+
+void doctor_examine(struct doctor_report *report, struct machine *machine, struct catalog *catalog)
 {
     static void (*const checks[])(struct doctor *) = {
-        check_kernel,         check_cpu,
-        check_virtualisation, check_core_pmus,
-        check_other_pmus,     check_vendor_names,
-        check_system_call,    check_seccomp,
-        check_paranoid,       check_capabilities,
-        check_watchdog,       check_user_reads,
-        check_tracepoints,    check_kernel_symbols,
-        check_open_files,     check_locked_memory,
-        check_sample_rate,
+        check_kernel,        check_cpu,          check_virtualisation, check_core_pmus,
+        check_other_pmus,    check_vendor_names, check_events_folder,  check_system_call,
+        check_seccomp,       check_paranoid,     check_capabilities,   check_watchdog,
+        check_user_reads,    check_tracepoints,  check_kernel_symbols, check_open_files,
+        check_locked_memory, check_sample_rate,
     };
     *report = (struct doctor_report){0};
-    struct doctor doctor = {
-        .report = report, .machine = machine, .vendor = vendor, .privileges = privileges_of_self()};
+    struct doctor doctor = {.report = report,
+                            .machine = machine,
+                            .catalog = catalog,
+                            .vendor = catalog_names(catalog),
+                            .privileges = privileges_of_self()};
     doctor.core_pmus = machine_core_pmus(machine, &doctor.core_count);
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](&doctor);

@@ -3,7 +3,7 @@
 
 #include "base/vec.h"
 #include "event/machine.h"
-#include "event/vendor.h"
+#include "vendor/catalog.h"
 
 enum check_state { CHECK_OK, CHECK_LIMITED, CHECK_BLOCKED };
 
@@ -18,7 +18,6 @@ struct doctor_report {
     VEC(struct check) checks;
 };
 
-/* It changes nothing. `vendor` may be NULL. */
-void doctor_examine(struct doctor_report *report, struct machine *machine,
-                    struct vendor_names *vendor);
+/* It changes nothing. `catalog` may be NULL. */
+void doctor_examine(struct doctor_report *report, struct machine *machine, struct catalog *catalog);
 void doctor_report_free(struct doctor_report *report);

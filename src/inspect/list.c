@@ -9,6 +9,7 @@
 #include "inspect/access.h"
 #include "inspect/inventory.h"
 #include "stat/metric/builtin.h"
+#include "stat/metric/machine_metrics.h"
 #include "support/memory.h"
 
 struct lister {
@@ -182,6 +183,8 @@ int listing_make(struct listing *listing, const struct listing_request *request,
     int code =
         list_events(&lister, catalog, error) ?: catalog_metrics(catalog, &metrics, &count, error);
     for (const struct builtin_metric *metric = builtin_metrics; metric->name; metric++)
+        offer_metric(&lister, metric->name, metric->group, metric->description);
+    for (const struct machine_metric *metric = machine_metrics; metric->name; metric++)
         offer_metric(&lister, metric->name, metric->group, metric->description);
     for (size_t i = 0; i < count; i++)
         offer_metric(&lister, metrics[i].name, metrics[i].groups, metrics[i].description);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "base/file.h"
 #include "event/tracepoint.h"
+#include "stat/metric/context.h"
 #include "support/memory.h"
 
 struct snapshot {
@@ -78,6 +80,10 @@ static void save_cpus(struct snapshot *s)
     static const char *const topology[] = {"physical_package_id", "die_id", "core_id",
                                            "thread_siblings_list"};
     save(s, machine_cpu(s->machine)->id, "cpuid");
+    char hertz[32];
+    snprintf(hertz, sizeof hertz, "%.0f", context_tsc_hertz(s->machine));
+    if (!isnan(context_tsc_hertz(s->machine)))
+        save(s, hertz, "tsc_hertz");
     for (size_t i = 0; i < COUNT_OF(files); i++)
         copy_file(s, "devices/system/cpu", files[i]);
     CPUS_EACH(cpu, machine_online_cpus(s->machine)) {

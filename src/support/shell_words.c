@@ -98,3 +98,16 @@ void shell_words_free(struct shell_words *words)
     VEC_FREE(&words->assignments);
     VEC_FREE(&words->list);
 }
+
+char *shell_quote(const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+    if (*word && !word[strspn(word, plain)])
+        return text_copy(word);
+    char *quoted = allocate(strlen(word) + 1, strlen("'\\''")), *end = stpcpy(quoted, "'");
+    for (; *word; word++)
+        end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
+    *end = '\'';
+    return quoted;
+}

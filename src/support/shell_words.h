@@ -20,3 +20,6 @@ int shell_words_split(struct shell_words *words, const char *line, struct tacho_
 struct shell_words shell_words_for_shell(const char *line);
 
 void shell_words_free(struct shell_words *words);
+
+/* The word as it must be typed, in quotes if it needs them. The caller frees it. */
+char *shell_quote(const char *word);

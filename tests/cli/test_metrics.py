@@ -77,7 +77,7 @@ def test_vendor_metrics_come_from_the_events_folder(sh):
     (["--metric", "x=page-fualts"], "page-faults"),
     (["--metric", "x=1", "--metric", "X=2"], "two metrics are named X"),
     (["--metric", "x=y", "--metric", "y=x"], "in terms of itself"),
-    (["--td-level", "3"], "levels 1 and 2"),
+    (["--td-level", "7"], "levels 1 to 6"),
 ])
 def test_bad_metrics_are_refused_before_anything_runs(sh, words, message):
     assert message in sh.tacho("stat", *words, "touch", "ran", status=2).stderr

@@ -223,6 +223,32 @@ TEST(skylake)
                             SKYLAKE({0x3c, 400000}, {0x23c, 250}, {0x13c, 1000}, {0x10d, 10000})});
 }
 
+TEST(broadwell)
+{
+    check(&(struct example){
+        "GenuineIntel-6-4F-1", "cpu",
+        COUNTS({0x3c, 250000}, {0x100030d, 10000}, {0x19c, 200000}, {0x2c2, 400000}, {0x10e, 460000},
+               {0x400019c, 30000}, {0xc5, 300}, {0x10401c3, 100}, {0x3079, 46000}, {0xc0, 410000},
+               {0x60006a3, 90000}, {0x8a2, 10000}, {0x40004a3, 150000}, {0x10001b1, 100000},
+               {0x20001b1, 50000}, {0x30001b1, 20000}, {0x15e, 10000}),
+        SHARES(LEVEL_1(20, 10, 30, 40), LEVEL_2(12, 8, 7.5, 2.5, 15, 15, 4, 36))});
+}
+
+#define SMALL_CORE(...) \
+    COUNTS(__VA_ARGS__, {0x73, 60000}, {0x7271, 180000}, {0x8d71, 120000}, {0x473, 48000}, \
+           {0x373, 12000}, {0x174, 120000}), \
+    SHARES(LEVEL_1(25, 5, 40, 30), {"fetch latency", 15}, {"fetch bandwidth", 10}, \
+           {"branch mispredicts", 4}, {"machine clears", 1}, {"core bound", 10}, \
+           {"resource bound", 30})
+
+TEST(later_small_cores)
+{
+    check(&(struct example){"GenuineIntel-6-AF-3", "cpu",
+                            SMALL_CORE({0x3c, 200000}, {0x71, 300000}, {0x74, 480000}, {0x72, 360000})});
+    check(&(struct example){"GenuineIntel-6-DD-0", "cpu",
+                            SMALL_CORE({0x3c, 150000}, {0x19c, 300000}, {0x2a4, 480000}, {0x2c2, 360000})});
+}
+
 #define GRACEMONT_COUNTS \
     {0x3c, 200000}, {0x71, 250000}, {0x74, 400000}, {0xc2, 300000}, {0x7271, 150000}, \
     {0x8d71, 100000}, {0x473, 40000}, {0x373, 10000}, {0x174, 100000}
@@ -272,6 +298,14 @@ TEST(arm)
         SHARES({"frontend stalls", 15}, {"backend stalls", 45}, {"not stalled", 40})});
 }
 
+TEST(a_neoverse_guest_whose_slots_read_0)
+{
+    check(&(struct example){"0x00000000410fd4f0", "armv8_pmuv3_0", "caps/slots=0x00000000",
+                            ARM(125000, 0), SHARES(LEVEL_1(19, 14, 27, 40))});
+    check(&(struct example){"0x00000000410fd490", "armv8_pmuv3_0", "caps/slots=0x00000000",
+                            ARM(200000, 200000), SHARES(LEVEL_1(19, 14, 27, 40))});
+}
+
 /* clang-format on */
 
 static char *printed(const struct example *example, uint64_t level)
@@ -281,7 +315,7 @@ static char *printed(const struct example *example, uint64_t level)
     char *text;
     size_t size;
     struct terminal terminal = {.stream = open_memstream(&text, &size)};
-    topdown_print(&result.counts, &terminal, 0, true);
+    topdown_print(&result.counts, &terminal, (struct topdown_view){.advise = true});
     terminal_notes(&terminal, "", &result.notes, VERBOSITY_NORMAL);
     fclose(terminal.stream);
     result_free(&result);
@@ -362,6 +396,9 @@ int main(void)
         cmocka_unit_test(an_intel_model_from_the_future),
         cmocka_unit_test(skylake),
         cmocka_unit_test(gracemont),
+        cmocka_unit_test(broadwell),
+        cmocka_unit_test(later_small_cores),
+        cmocka_unit_test(a_neoverse_guest_whose_slots_read_0),
         cmocka_unit_test(zen),
         cmocka_unit_test(arm),
         cmocka_unit_test(the_tree_names_the_bottleneck_and_the_next_step),

@@ -111,14 +111,23 @@ static void start_row(struct table *table, const char *time, const struct result
     table_cell(table, STYLE_DIM, "%s", part->cpus ? format_count(part->cpus).text : "");
 }
 
-/* Events that are out of reach are shown once, and not for each part and interval. */
+static bool is_shown(const struct result_event *event, bool verbose)
+{
+    return !event->for_topdown || verbose;
+}
+
+/* Events that are out of reach are shown once, and not for each part and interval. Nor does a unit
+ * of CPUs show those that it has no counter for. */
 static void add_counts(struct table *table, const char *time, const struct result_part *part,
-                       bool in_full)
+                       bool in_full, bool verbose)
 {
     const struct result_counts *counts = &part->counts;
     VEC_EACH(event, &counts->events) {
         enum tacho_status status = event->reading.status;
-        if (!in_full && (status == TACHO_UNSUPPORTED || status == TACHO_DENIED))
+        bool elsewhere =
+            part->kind >= PART_CORE && status == TACHO_NOT_COUNTED && !event->reading.enabled_ns;
+        if (!is_shown(event, verbose) ||
+            (!in_full && (status == TACHO_UNSUPPORTED || status == TACHO_DENIED || elsewhere)))
             continue;
         start_row(table, time, part);
         add_value(table, event);
@@ -126,7 +135,7 @@ static void add_counts(struct table *table, const char *time, const struct resul
         add_remarks(table, counts, event);
     }
     VEC_EACH(metric, &counts->metrics) {
-        if (!stands_alone(metric))
+        if (!stands_alone(metric) || (!in_full && part->kind >= PART_CORE && isnan(metric->value)))
             continue;
         start_row(table, time, part);
         add_metric(table, metric);
@@ -135,7 +144,7 @@ static void add_counts(struct table *table, const char *time, const struct resul
 }
 
 static void print_topdown(const struct result_counts *counts, const char *title, bool advise,
-                          const struct terminal *terminal)
+                          bool verbose, const struct terminal *terminal)
 {
     bool has_tree = false;
     VEC_EACH(metric, &counts->metrics)
@@ -146,10 +155,10 @@ static void print_topdown(const struct result_counts *counts, const char *title,
     terminal_print(terminal, STYLE_BOLD, "\n%*sTop-down%s%s\n", INDENT, "", *text ? " of " : "",
                    text);
     free(text);
-    topdown_print(counts, terminal, INDENT, advise);
+    topdown_print(counts, terminal, (struct topdown_view){INDENT, advise, verbose});
 }
 
-static void print_counts(const struct result *result, const char *time, bool in_full,
+static void print_counts(const struct result *result, const char *time, bool in_full, bool verbose,
                          const struct terminal *terminal)
 {
     struct table table = {0};
@@ -158,17 +167,17 @@ static void print_counts(const struct result *result, const char *time, bool in_
         if (table.columns.at[i].kind == COLUMN_NUMBER && i != CPUS_COLUMN)
             table.columns.at[i].least_width = strlen("999,999,999");
     VEC_EACH(part, &result->parts)
-        add_counts(&table, time, part, in_full && result->parts.len == 1);
+        add_counts(&table, time, part, in_full && result->parts.len == 1, verbose);
     struct result_part whole = {.name = result->parts.len ? (char[]){"all"} : (char[]){""},
                                 .counts = result->counts};
     VEC_EACH(part, &result->parts)
         whole.cpus += part->cpus;
     if (result->parts.len != 1)
-        add_counts(&table, time, &whole, in_full);
+        add_counts(&table, time, &whole, in_full, verbose);
     finish_table(&table, terminal);
     VEC_EACH(part, &result->parts)
-        print_topdown(&part->counts, part->name, false, terminal);
-    print_topdown(&result->counts, "", !*time, terminal);
+        print_topdown(&part->counts, part->name, false, verbose, terminal);
+    print_topdown(&result->counts, "", !*time, verbose, terminal);
 }
 
 /* Regions. */
@@ -181,12 +190,12 @@ static void start_region_row(struct table *table, const struct result_region *re
     *first = false;
 }
 
-static void add_region(struct table *table, const struct result_region *region)
+static void add_region(struct table *table, const struct result_region *region, bool verbose)
 {
     bool first = true;
     bool entered = region->calls > 0 || !isnan(region->elapsed_ns);
     VEC_EACH(event, &region->counts.events) {
-        if (event->reading.status == TACHO_UNSUPPORTED || !entered)
+        if (event->reading.status == TACHO_UNSUPPORTED || !entered || !is_shown(event, verbose))
             continue; /* the totals or a note say so */
         bool known = !isnan(result_event_value(event));
         start_region_row(table, region, &first);
@@ -215,7 +224,8 @@ static void add_region(struct table *table, const struct result_region *region)
     }
 }
 
-static void print_regions(const struct result *result, const struct terminal *terminal)
+static void print_regions(const struct result *result, bool verbose,
+                          const struct terminal *terminal)
 {
     static const char *const titles[] = {"region",    "thread",    "calls", "event",
                                          "inclusive", "exclusive", "min",   "mean",
@@ -223,11 +233,11 @@ static void print_regions(const struct result *result, const struct terminal *te
     struct table table = {0};
     add_columns(&table, "ttntnnnnnnxx", titles);
     VEC_EACH(region, &result->regions)
-        add_region(&table, region);
+        add_region(&table, region, verbose);
     finish_table(&table, terminal);
     VEC_EACH(region, &result->regions)
         if (!region->thread)
-            print_topdown(&region->counts, region->name, true, terminal);
+            print_topdown(&region->counts, region->name, true, verbose, terminal);
 }
 
 /* The run as a whole. */
@@ -250,7 +260,7 @@ static void print_times(const struct result *result, const struct terminal *term
 static void print_ending(const struct result *result, bool has_heading, enum verbosity verbosity,
                          const struct terminal *terminal)
 {
-    print_regions(result, terminal);
+    print_regions(result, verbosity == VERBOSITY_VERBOSE, terminal);
     print_times(result, terminal);
     if (!has_heading)
         terminal_scope(terminal, &result->notes);
@@ -276,14 +286,15 @@ void stat_table_print(const struct result *result, const char *subject, enum ver
         fprintf(terminal->stream, ", mean of %s runs", format_count(result->runs).text);
     fputs(":\n", terminal->stream);
     terminal_scope(terminal, &result->notes);
-    print_counts(result, "", true, terminal);
+    print_counts(result, "", true, verbosity == VERBOSITY_VERBOSE, terminal);
     print_ending(result, true, verbosity, terminal);
 }
 
 void stat_table_print_interval(const struct result *interval, uint64_t at_ns,
-                               const struct terminal *terminal)
+                               enum verbosity verbosity, const struct terminal *terminal)
 {
     char time[32];
     snprintf(time, sizeof time, "%.3f s", (double)at_ns / NS_PER_S);
-    print_counts(interval, time, at_ns == interval->elapsed_ns, terminal);
+    print_counts(interval, time, at_ns == interval->elapsed_ns, verbosity == VERBOSITY_VERBOSE,
+                 terminal);
 }

@@ -10,7 +10,7 @@ void stat_table_print(const struct result *result, const char *subject, enum ver
 
 /* The counts of one interval, which ended `at_ns` into the run. */
 void stat_table_print_interval(const struct result *interval, uint64_t at_ns,
-                               const struct terminal *terminal);
+                               enum verbosity verbosity, const struct terminal *terminal);
 
 /* What is left to say after the last interval: regions, times and notes. */
 void stat_table_print_ending(const struct result *result, enum verbosity verbosity,

@@ -9,49 +9,38 @@
 
 enum { BAR_COLUMNS = 24 };
 
-/* Useful work is called the limit only when no kind of loss comes to this many percent. */
-#define NOTABLE_LOSS 20.0
-
 /* The nodes of one core type. */
 struct topdown_tree {
     const struct result_counts *counts;
     const struct result_metric *first;
+    struct topdown_view view;
+    VEC(const struct result_metric *) worst; /* the bottleneck, then the nodes above it */
 };
 
-static bool is_child(const struct topdown_tree *tree, const struct result_metric *metric,
-                     const struct result_metric *parent)
+static bool shows_under(const struct topdown_tree *tree, const struct result_metric *metric,
+                        const struct result_metric *parent)
 {
-    return topdown_is_child(metric, parent, tree->first);
+    return topdown_is_child(metric, parent, tree->first) &&
+           (tree->view.all || topdown_is_in_view(tree->counts, metric));
 }
 
-static const struct topdown_node *node_of(const struct result_metric *metric)
+static bool is_useful(const struct result_metric *metric)
 {
-    for (const struct topdown_node *node = topdown_nodes; node->name; node++)
-        if (text_equal(node->name, topdown_short_name(metric)))
-            return node;
-    return NULL;
+    const struct topdown_node *node = topdown_node_named(topdown_short_name(metric->name));
+    return node && node->useful;
 }
 
-static double weight(const struct result_metric *metric)
+static void find_worst(struct topdown_tree *tree)
 {
-    const struct topdown_node *node = node_of(metric);
-    return node && node->useful ? MIN(metric->value, NOTABLE_LOSS) : metric->value;
-}
-
-/* NULL unless all of the children are known: the missing one could be the largest. */
-static const struct result_metric *worst_child(const struct topdown_tree *tree,
-                                               const struct result_metric *parent)
-{
-    const struct result_metric *worst = NULL;
     VEC_EACH(metric, &tree->counts->metrics) {
-        if (!is_child(tree, metric, parent))
-            continue;
-        if (isnan(metric->value))
-            return NULL;
-        if (!worst || weight(metric) > weight(worst))
-            worst = metric;
+        const struct result_metric *node = metric->bottleneck ? metric : NULL;
+        for (; node; node = *node->parent ? result_find_metric(tree->counts, node->parent) : NULL)
+            VEC_PUSH(&tree->worst, node);
+        if (tree->worst.len &&
+            topdown_is_child(tree->worst.at[tree->worst.len - 1], NULL, tree->first))
+            return;
+        tree->worst.len = 0;
     }
-    return worst;
 }
 
 static void add_bar(struct table *table, enum style style, double percent)
@@ -64,34 +53,47 @@ static void add_bar(struct table *table, enum style style, double percent)
     table_cell(table, style, "%s%s", bar, eighths[length]);
 }
 
-static void add_row(struct table *table, const struct result_metric *metric, const char *branch,
-                    bool marked)
+static void add_row(struct table *table, const struct topdown_tree *tree,
+                    const struct result_metric *metric, const char *branches)
 {
-    const struct topdown_node *node = node_of(metric);
-    enum style style = marked ? STYLE_BOLD : STYLE_PLAIN;
-    table_cell(table, style, "%s%s", branch, topdown_short_name(metric));
+    bool marked = false;
+    VEC_EACH(node, &tree->worst)
+        marked |= *node == metric;
+    enum style style = marked                                 ? STYLE_BOLD
+                       : metric->threshold == THRESHOLD_BELOW ? STYLE_DIM
+                                                              : STYLE_PLAIN;
+    table_cell(table, style, "%s%s", branches, topdown_short_name(metric->name));
     if (isnan(metric->value)) {
         table_cell(table, STYLE_DIM, "unknown");
     } else {
         table_cell(table, style, "%.1f%%", metric->value);
+        table_text(table, tree->view.all && metric->threshold == THRESHOLD_ABOVE ? "!" : "");
         add_bar(table,
-                node && node->useful ? STYLE_GREEN
-                : marked             ? STYLE_RED
-                                     : STYLE_BLUE,
+                is_useful(metric) ? STYLE_GREEN
+                : marked          ? STYLE_RED
+                                  : STYLE_BLUE,
                 metric->value);
     }
     table_end_row(table);
 }
 
+/* `trunks` are the lines of the branches further up. */
 static void add_children(struct table *table, const struct topdown_tree *tree,
-                         const struct result_metric *parent, const struct result_metric *marked)
+                         const struct result_metric *parent, const char *trunks)
 {
     const struct result_metric *last = NULL;
     VEC_EACH(metric, &tree->counts->metrics)
-        last = is_child(tree, metric, parent) ? metric : last;
-    VEC_EACH(metric, &tree->counts->metrics)
-        if (is_child(tree, metric, parent))
-            add_row(table, metric, metric == last ? "└ " : "├ ", metric == marked);
+        last = shows_under(tree, metric, parent) ? metric : last;
+    VEC_EACH(metric, &tree->counts->metrics) {
+        if (!shows_under(tree, metric, parent))
+            continue;
+        char *branches = text_format("%s%s", trunks, !parent ? "" : metric == last ? "└ " : "├ ");
+        char *below = text_format("%s%s", trunks, !parent ? "" : metric == last ? "  " : "│ ");
+        add_row(table, tree, metric, branches);
+        add_children(table, tree, metric, below);
+        free(branches);
+        free(below);
+    }
 }
 
 static void say(const struct terminal *terminal, int indent, const char *label, const char *text)
@@ -101,54 +103,49 @@ static void say(const struct terminal *terminal, int indent, const char *label, 
     free(indented);
 }
 
-static void print_verdict(const struct result_metric *worst, const struct result_metric *within,
-                          const struct terminal *terminal, int indent, bool advise)
+static void print_verdict(const struct topdown_tree *tree, const struct terminal *terminal)
 {
-    const struct topdown_node *top = node_of(worst), *node = within ? node_of(within) : top;
-    char *detail =
-        within ? text_format(", mostly %s (%.1f%%)", topdown_short_name(within), within->value)
-               : text_copy("");
-    char *verdict = text_format("%s%s (%.1f%%)%s", top && top->useful ? "none: " : "",
-                                topdown_short_name(worst), worst->value, detail);
-    say(terminal, indent, "bottleneck: ", verdict);
-    if (advise && node)
-        say(terminal, indent, "next:       ", node->advice);
+    const struct result_metric *end = tree->worst.at[0];
+    size_t depth = tree->worst.len;
+    bool no_loss = is_useful(tree->worst.at[depth - 1]) && depth <= 2;
+    char *verdict = text_copy("");
+    for (size_t i = depth; i-- > 0;)
+        text_append(&verdict, depth == 2 ? ", mostly " : " > ", "%s%s (%.1f%%)",
+                    no_loss && !*verdict ? "none: " : "",
+                    topdown_short_name(tree->worst.at[i]->name), tree->worst.at[i]->value);
+    say(terminal, tree->view.indent, "bottleneck: ", verdict);
     free(verdict);
-    free(detail);
+    if (tree->view.advise && end->advice && *end->advice)
+        say(terminal, tree->view.indent, depth <= 2 ? "next:       " : "meaning:    ", end->advice);
+    struct terminal unwrapped = {terminal->stream, .colour = terminal->colour}; /* to be pasted */
+    if (tree->view.advise && end->locate)
+        say(&unwrapped, tree->view.indent, "find it:    ", end->locate);
 }
 
-static void print_tree(const struct topdown_tree *tree, const struct terminal *terminal, int indent,
-                       bool advise)
+static void print_tree(struct topdown_tree *tree, const struct terminal *terminal)
 {
-    const struct result_metric *worst = worst_child(tree, NULL);
-    const struct result_metric *within = worst ? worst_child(tree, worst) : NULL;
     const char *name = tree->first->name;
-    struct table table = {.indent = indent, .hide_titles = !strchr(name, '/')};
+    struct table table = {.indent = tree->view.indent, .hide_titles = !strchr(name, '/')};
     char *title = text_copy_n(name, strcspn(name, "/"));
     table_column(&table, COLUMN_TEXT, title);
     table_column(&table, COLUMN_NUMBER, "");
     table_column(&table, COLUMN_TEXT, "");
-    VEC_EACH(metric, &tree->counts->metrics) {
-        if (is_child(tree, metric, NULL)) {
-            add_row(&table, metric, "", metric == worst);
-            add_children(&table, tree, metric, within);
-        }
-    }
-    table_print(&table, terminal);
-    if (worst)
-        print_verdict(worst, within, terminal, indent, advise);
+    table_column(&table, COLUMN_TEXT, "");
+    find_worst(tree);
+    add_children(&table, tree, NULL, "");
+    if (table.cells.len)
+        table_print(&table, terminal);
+    if (tree->worst.len)
+        print_verdict(tree, terminal);
     table_free(&table);
+    VEC_FREE(&tree->worst);
     free(title);
 }
 
-void topdown_print(const struct result_counts *counts, const struct terminal *terminal, int indent,
-                   bool advise)
+void topdown_print(const struct result_counts *counts, const struct terminal *terminal,
+                   struct topdown_view view)
 {
-    struct topdown_tree tree = {counts, NULL};
-    VEC_EACH(metric, &counts->metrics) {
-        if (metric->parent && !*metric->parent && (!tree.first || !is_child(&tree, metric, NULL))) {
-            tree.first = metric;
-            print_tree(&tree, terminal, indent, advise);
-        }
-    }
+    struct topdown_tree tree = {.counts = counts, .view = view};
+    while ((tree.first = topdown_next_tree(counts, tree.first)))
+        print_tree(&tree, terminal);
 }

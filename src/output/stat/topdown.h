@@ -4,7 +4,12 @@
 #include "output/term/terminal.h"
 #include "stat/result/result.h"
 
-/* Prints the metrics that have a `parent`; nothing if there are none. `advise` adds the next step,
- * which is too long to repeat for every interval. */
-void topdown_print(const struct result_counts *counts, const struct terminal *terminal, int indent,
-                   bool advise);
+struct topdown_view {
+    int indent;
+    bool advise; /* add the next step, which is too long to repeat for every interval */
+    bool all;    /* also the nodes below their thresholds */
+};
+
+/* Prints the metrics that have a `parent`; nothing if there are none. */
+void topdown_print(const struct result_counts *counts, const struct terminal *terminal,
+                   struct topdown_view view);

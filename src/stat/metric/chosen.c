@@ -24,7 +24,7 @@ static const struct event *counted_event(const struct chooser *chooser, const ch
 }
 
 /* On a hybrid CPU, the core type that the current definition is for; otherwise NULL. */
-static const struct pmu *core_type(const struct chooser *chooser)
+static struct pmu *core_type(const struct chooser *chooser)
 {
     size_t count;
     machine_core_pmus(chooser->context->machine, &count);
@@ -76,9 +76,9 @@ static void take_event(struct chooser *chooser, struct metric_input *input,
     input->seconds = event->kind == EVENT_TOOL;
     if (event->encoding_count && encoding_is_cpu_wide(event->encodings) &&
         !chooser->context->whole_cores)
-        notes_add(&chooser->metrics->notes, NOTE_CAVEAT, "package-events",
-                  "A metric uses events that count a whole package, whatever runs on it. Give -a "
-                  "so that its other events do too.");
+        notes_add(
+            &chooser->metrics->notes, NOTE_CAVEAT, "package-events",
+            "Some metrics are of a whole package, whatever else runs on it. With -a, all are.");
 }
 
 static int bind_input(struct chooser *chooser, struct metric_input *input, const char *name,
@@ -125,13 +125,15 @@ static int add_metric(struct chooser *chooser, const struct metric_definition *d
                       struct tacho_error *error)
 {
     chooser->current = definition;
-    const struct pmu *pmu = core_type(chooser);
+    struct pmu *pmu = core_type(chooser);
     struct metric metric = {
         .name =
             pmu ? text_format("%s/%s", pmu->name, definition->name) : text_copy(definition->name),
         .unit = text_copy(definition->unit),
         .scale = definition->scale,
         .raw_counts = definition->source == METRIC_OF_VENDOR,
+        .lacks = definition->lacks ? text_copy(definition->lacks) : NULL,
+        .pmu = pmu,
     };
     struct tacho_error cause;
     bool is_new = !is_added(chooser->metrics, metric.name);
@@ -148,26 +150,48 @@ static int add_metric(struct chooser *chooser, const struct metric_definition *d
     return status;
 }
 
+/* Vendors have groups such as Flops too, so tacho's own go by their exact spelling. */
+static bool is_machine_group(const char *name)
+{
+    for (const struct machine_metric *metric = machine_metrics; metric->name; metric++)
+        if (text_equal(metric->group, name))
+            return true;
+    return false;
+}
+
+static bool is_chosen_by(const struct metric_definition *definition, const char *name)
+{
+    if (definition->source == METRIC_OF_VENDOR && is_machine_group(name))
+        return false;
+    return result_same_name(definition->name, name) ||
+           (definition_is_in_group(definition, name) &&
+            !(definition->lacks && definition->of_machine->optional));
+}
+
 /* A group leaves out the metrics that this machine has no events for, unless that is all of them.
  */
 static int add_named(struct chooser *chooser, const char *name, struct tacho_error *error)
 {
     const struct metric_definition *first = NULL;
-    size_t added = 0;
+    size_t added = 0, left_out = 0;
     struct tacho_error cause = {0};
     VEC_EACH(definition, &chooser->definitions.list) {
         if (first && definition->source != first->source)
             break;
-        if (!result_same_name(definition->name, name) && !definition_is_in_group(definition, name))
+        if (!is_chosen_by(definition, name))
             continue;
         first = first ? first : definition;
         if (add_metric(chooser, definition, &cause) == 0)
             added++;
-        else
-            notes_add_on(&chooser->metrics->notes, NOTE_INCOMPLETE, "metric-left-out",
-                         cause.message, "Left out %.*s.", (int)strcspn(cause.message, "\n"),
-                         cause.message);
+        else /* the first speaks for its group */
+            notes_add_on(&chooser->metrics->notes, left_out++ ? NOTE_DETAIL : NOTE_INCOMPLETE,
+                         "metric-left-out", cause.message, "Left out %.*s.",
+                         (int)strcspn(cause.message, "\n"), cause.message);
     }
+    if (left_out > 1)
+        notes_add_on(&chooser->metrics->notes, NOTE_INCOMPLETE, "more-left-out", name,
+                     "Metrics of %s that were left out besides: %zu. -v says why.", name,
+                     left_out - 1);
     if (!first)
         return definitions_fail_unknown(&chooser->definitions, name, error);
     if (!added && error)

@@ -50,17 +50,24 @@ static double count_present_cpus(struct machine *machine)
 }
 
 /* The kernel does not publish it, so time the counter: 10 ms gives four digits. */
-static double tsc_hertz(const struct machine *machine UNUSED)
+double context_tsc_hertz(const struct machine *machine)
 {
 #ifdef __x86_64__
-    if (machine_is_live(machine)) {
+    static double hertz;
+    if (machine_is_live(machine) && hertz == 0) {
         uint64_t start_ns = clock_now_ns(), start = __builtin_ia32_rdtsc();
         usleep(10000);
         uint64_t ns = clock_now_ns() - start_ns, ticks = __builtin_ia32_rdtsc() - start;
-        return (double)ticks / (double)ns * NS_PER_S;
+        hertz = (double)ticks / (double)ns * NS_PER_S;
     }
+    if (machine_is_live(machine))
+        return hertz;
 #endif
-    return NAN;
+    char text[32];
+    uint64_t saved;
+    bool known =
+        machine_read(machine, text, sizeof text, "tsc_hertz") == 0 && text_to_u64(text, &saved);
+    return known ? (double)saved : NAN;
 }
 
 static double issue_slots(struct machine *machine, const struct pmu *pmu)
@@ -97,7 +104,7 @@ static bool constant(const struct metric_context *context, const struct pmu *pmu
     else if (strcasecmp(name, "#num_packages") == 0)
         *value = count_distinct(machine, TOPOLOGY_SOCKET);
     else if (strcasecmp(name, "#system_tsc_freq") == 0)
-        *value = tsc_hertz(machine);
+        *value = context_tsc_hertz(machine);
     else if (strcasecmp(name, "#slots") == 0)
         *value = issue_slots(machine, pmu);
     else if (strcasecmp(name, "#has_pmem") == 0)

@@ -18,7 +18,7 @@ static int add_of_user(struct definitions *definitions, const char *text, struct
     }
     char *name = text_copy_n(start, (size_t)(equals - start));
     text_trim_end(name);
-    VEC_PUSH(&definitions->list, {METRIC_OF_USER, name, equals + 1, "", "", 1, ""});
+    VEC_PUSH(&definitions->list, {METRIC_OF_USER, name, equals + 1, "", "", 1, .pmu = ""});
     for (size_t i = 0; i + 1 < definitions->list.len; i++)
         if (result_same_name(definitions->list.at[i].name, name))
             return fail_with(error, -EINVAL, "two metrics are named %s", name);
@@ -37,9 +37,33 @@ static int add_of_vendor(struct definitions *definitions, struct catalog *catalo
         double scale = strtod(metric->scale_unit, &unit);
         VEC_PUSH(&definitions->list,
                  {METRIC_OF_VENDOR, text_copy(metric->name), metric->expression, metric->groups,
-                  unit, unit == metric->scale_unit ? 1 : scale, metric->pmu});
+                  unit, unit == metric->scale_unit ? 1 : scale, .pmu = metric->pmu});
     }
     return status;
+}
+
+static void add_for_core(struct definitions *definitions, const struct machine_metric *metric,
+                         struct machine *machine, struct pmu *core)
+{
+    const char *lacks;
+    char *formula = machine_metric_formula(metric, machine, core, &lacks);
+    VEC_PUSH(&definitions->list,
+             {METRIC_BUILT_IN, text_copy(metric->name), formula ?: text_copy("0 / 0"),
+              metric->group, metric->unit, 1, core && machine_is_hybrid(machine) ? core->name : "",
+              metric, lacks});
+}
+
+static void add_of_machine(struct definitions *definitions, struct machine *machine)
+{
+    size_t count;
+    struct pmu *const *cores = machine_core_pmus(machine, &count);
+    for (size_t i = 0; i < count; i++)
+        for (const struct machine_metric *metric = machine_metrics; metric->name; metric++)
+            if (metric->quantity == OF_ARITHMETIC)
+                add_for_core(definitions, metric, machine, cores[i]);
+    for (const struct machine_metric *metric = machine_metrics; metric->name; metric++)
+        if (metric->quantity != OF_ARITHMETIC || !count)
+            add_for_core(definitions, metric, machine, NULL);
 }
 
 int definitions_gather(struct definitions *definitions, const struct metric_options *options,
@@ -53,15 +77,19 @@ int definitions_gather(struct definitions *definitions, const struct metric_opti
     }
     int status = add_of_vendor(definitions, context->catalog, error);
     for (const struct builtin_metric *b = builtin_metrics; b->name; b++)
-        VEC_PUSH(&definitions->list,
-                 {METRIC_BUILT_IN, text_copy(b->name), b->formula, b->group, b->unit, 1, ""});
+        VEC_PUSH(&definitions->list, {METRIC_BUILT_IN, text_copy(b->name), b->formula, b->group,
+                                      b->unit, 1, .pmu = ""});
+    add_of_machine(definitions, context->machine);
     return status;
 }
 
 void definitions_free(struct definitions *definitions)
 {
-    VEC_EACH(definition, &definitions->list)
+    VEC_EACH(definition, &definitions->list) {
         free(definition->name);
+        if (definition->of_machine)
+            free((char *)definition->formula);
+    }
     VEC_FREE(&definitions->list);
 }
 
@@ -73,7 +101,8 @@ const struct metric_definition *definitions_find(const struct definitions *defin
 {
     VEC_EACH(definition, &definitions->list)
         if (definition->source >= user->source && result_same_name(definition->name, name) &&
-            (!*user->pmu || !*definition->pmu || text_equal(definition->pmu, user->pmu)))
+            ((!*user->pmu && !definition->of_machine) || !*definition->pmu ||
+             text_equal(definition->pmu, user->pmu)))
             return definition;
     return NULL;
 }
@@ -104,7 +133,8 @@ int definitions_fail_unknown(const struct definitions *definitions, const char *
     if (spelling.nearest[0])
         error_remedy(error, "Did you mean '%s'?", spelling.nearest);
     else
-        error_remedy(error, "The built-in groups are IPC, branches, caches and TLB; --events-dir "
+        error_remedy(error, "The built-in groups are IPC, branches, caches, TLB, FLOPS, memory and "
+                            "energy; --events-dir "
                             "adds the vendor's metrics. For top-down, give --topdown.");
     return -ENOENT;
 }

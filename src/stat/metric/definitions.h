@@ -3,6 +3,7 @@
 #pragma once
 
 #include "stat/metric/context.h"
+#include "stat/metric/machine_metrics.h"
 #include "stat/metric/options.h"
 
 enum metric_source { METRIC_OF_USER, METRIC_OF_VENDOR, METRIC_BUILT_IN };
@@ -14,7 +15,9 @@ struct metric_definition {
     const char *groups; /* with ; between */
     const char *unit;
     double scale;
-    const char *pmu; /* the core type that it is for, or "" */
+    const char *pmu;                         /* the core type that it is for, or "" */
+    const struct machine_metric *of_machine; /* or NULL; with one, the formula is owned */
+    const char *lacks;                       /* why that has no formula here, or NULL */
 };
 
 struct definitions {

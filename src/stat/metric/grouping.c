@@ -9,10 +9,12 @@ enum { SAFE_GROUP_SIZE = 4 };
 
 struct grouped_event {
     const char *text, *name;
+    uint32_t counters;
 };
 
 struct group {
-    unsigned number; /* the top-down group that it is, or 0 */
+    unsigned number;                /* the top-down group that it is, or 0 */
+    const struct metric *opened_by; /* if it is for a vendor's tree: its first node */
     VEC(struct grouped_event) members;
 };
 
@@ -33,7 +35,7 @@ static void join(struct group *group, const struct metric_input *input)
 {
     if (has_member(group, input->name))
         return;
-    struct grouped_event member = {input->text, input->name};
+    struct grouped_event member = {input->text, input->name, input->counters};
     VEC_PUSH(&group->members, member);
     if (input->leads) {
         memmove(group->members.at + 1, group->members.at, (group->members.len - 1) * sizeof member);
@@ -55,13 +57,18 @@ static size_t topdown_group(struct groups *groups, unsigned number)
     return new_group(groups, number);
 }
 
-/* How many of the metric's hardware events the group lacks. */
+/* How many of the hardware events the group lacks. */
+static size_t lacking_of(const struct group *group, const struct metric_input *inputs, size_t count)
+{
+    size_t lacked = 0;
+    for (size_t i = 0; i < count; i++)
+        lacked += inputs[i].hardware && !has_member(group, inputs[i].name);
+    return lacked;
+}
+
 static size_t lacking(const struct group *group, const struct metric *metric)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < metric->formula.inputs.len; i++)
-        count += metric->inputs[i].hardware && !has_member(group, metric->inputs[i].name);
-    return count;
+    return lacking_of(group, metric->inputs, metric->formula.inputs.len);
 }
 
 static size_t hardware_count(const struct metric *metric)
@@ -77,14 +84,84 @@ static size_t group_for(struct groups *groups, const struct metric *metric)
     for (size_t i = 1; i < groups->list.len; i++) {
         const struct group *group = &groups->list.at[i];
         size_t more = lacking(group, metric);
-        if (!group->number && more < hardware_count(metric) &&
+        if (!group->number && !group->opened_by && more < hardware_count(metric) &&
             group->members.len + more <= SAFE_GROUP_SIZE)
             return i;
     }
     return new_group(groups, 0);
 }
 
+/* A vendor's file tells which counters each event can use, so its nodes are packed to fit. */
+
+/* Whether the group would still fit with these inputs. It does if no set of counters is all that
+ * more events than it has can use. */
+static bool has_room(const struct group *group, const struct metric_input *inputs, size_t count)
+{
+    VEC(uint32_t) wishes = {0};
+    VEC_EACH(member, &group->members)
+        if (member->counters)
+            VEC_PUSH(&wishes, member->counters);
+    for (size_t i = 0; i < count; i++)
+        if (inputs[i].counters && !has_member(group, inputs[i].name))
+            VEC_PUSH(&wishes, inputs[i].counters);
+    bool room = true;
+    VEC_EACH(wish, &wishes) {
+        int left = __builtin_popcount(*wish);
+        VEC_EACH(other, &wishes)
+            left -= !(*other & ~*wish);
+        room &= left >= 0;
+    }
+    VEC_FREE(&wishes);
+    return room;
+}
+
+/* Of those with room, the one that lacks the fewest of the inputs; or else a new one. */
+static size_t packed_group(struct groups *groups, const struct metric *node,
+                           const struct metric_input *inputs, size_t count)
+{
+    size_t best = 0, fewest = SIZE_MAX;
+    for (size_t i = 1; i < groups->list.len; i++) {
+        const struct group *group = &groups->list.at[i];
+        if (!group->opened_by || group->opened_by->pmu != node->pmu)
+            continue;
+        size_t more = lacking_of(group, inputs, count);
+        if (more < fewest &&
+            (!more || (group->opened_by->round == node->round && has_room(group, inputs, count)))) {
+            best = i;
+            fewest = more;
+        }
+    }
+    if (!best) {
+        best = new_group(groups, 0);
+        groups->list.at[best].opened_by = node;
+    }
+    return best;
+}
+
 /* Until all groups are known, later_copies holds the place of the input's group. */
+static void pack_node(struct groups *groups, struct metric *node)
+{
+    size_t count = node->formula.inputs.len;
+    bool together = hardware_count(node) && has_room(&(struct group){0}, node->inputs, count);
+    size_t shared = together ? packed_group(groups, node, node->inputs, count) : 0;
+    for (struct metric_input *input = node->inputs; count--; input++) {
+        if (!input->hardware)
+            continue;
+        input->later_copies = shared ?: packed_group(groups, node, input, 1);
+        join(&groups->list.at[input->later_copies], input);
+    }
+}
+
+/* Level by level, so that the shares which add up to one whole tend to share a group. */
+static void pack_trees(struct groups *groups, struct metrics *metrics)
+{
+    for (unsigned round = 0; round <= metrics->round; round++)
+        for (unsigned level = 1; level <= TOPDOWN_LEVELS; level++)
+            VEC_EACH(metric, &metrics->list)
+                if (metric->tree && metric->round == round && metric->level == level)
+                    pack_node(groups, metric);
+}
+
 static void place_hardware(struct groups *groups, struct metric *metric)
 {
     size_t shared = metric->parent ? 0 : group_for(groups, metric);
@@ -136,15 +213,16 @@ void metrics_group_inputs(struct metrics *metrics, const struct event_list *coun
     struct groups groups = {0};
     new_group(&groups, 0);
     VEC_EACH(event, &counted->events)
-        VEC_PUSH(&groups.list.at[0].members, {event->text, event->name});
+        VEC_PUSH(&groups.list.at[0].members, {event->text, event->name, 0});
 
-    /* Top-down's fixed groups first; then large metrics, as small ones may fit inside them. */
+    /* Top-down's groups first; then large metrics, as small ones may fit inside them. */
     size_t largest = 0;
     VEC_EACH(metric, &metrics->list) {
-        if (metric->parent)
+        if (metric->parent && !metric->tree)
             place_hardware(&groups, metric);
         largest = MAX(largest, metric->formula.inputs.len);
     }
+    pack_trees(&groups, metrics);
     for (size_t size = largest; size > 0; size--)
         VEC_EACH(metric, &metrics->list)
             if (!metric->parent && metric->formula.inputs.len == size)
@@ -153,6 +231,7 @@ void metrics_group_inputs(struct metrics *metrics, const struct event_list *coun
     new_group(&groups, 0);
     VEC_EACH(metric, &metrics->list)
         place_the_rest(&groups, metric);
+    free(metrics->events);
     metrics->events = event_text(&groups);
     VEC_EACH(group, &groups.list)
         VEC_FREE(&group->members);

@@ -1,7 +1,6 @@
 #include "stat/metric/metrics.h"
 
 #include <math.h>
-#include <strings.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -10,6 +9,7 @@
 #include "stat/metric/metric.h"
 #include "stat/metric/topdown.h"
 #include "support/memory.h"
+#include "support/shell_words.h"
 #include "vendor/catalog.h"
 
 static int add_asked_for(struct metrics *metrics, const struct metric_options *options,
@@ -21,7 +21,7 @@ static int add_asked_for(struct metrics *metrics, const struct metric_options *o
         status = events_parse(counted, context->events, context->machine,
                               catalog_names(context->catalog), error);
     if (status == 0 && options->topdown)
-        status = metrics_add_topdown(metrics, options->topdown_level, context, error);
+        status = metrics_add_topdown(metrics, options, error);
     if (status == 0 && (options->names.len || options->formulas.len))
         status = metrics_add_chosen(metrics, options, context, counted, error);
     return status;
@@ -31,6 +31,8 @@ int metrics_plan(struct metrics **out, const struct metric_options *options,
                  const struct metric_context *context, struct tacho_error *error)
 {
     struct metrics *metrics = NEW(struct metrics);
+    metrics->context = *context;
+    metrics->context.events = NULL;
     struct event_list counted = {0};
     int status =
         metrics_asked_for(options) ? add_asked_for(metrics, options, context, &counted, error) : 0;
@@ -58,9 +60,10 @@ static const struct result_event *find_input(const struct result_counts *counts,
     return result_find_event(counts, input->name);
 }
 
-static double input_value(const struct metric *metric, const struct metric_input *input,
+double metric_input_value(const struct metric *metric, size_t place,
                           const struct result_counts *counts, double wall_ns)
 {
+    const struct metric_input *input = &metric->inputs[place];
     if (!input->name)
         return wall_ns / NS_PER_S;
     const struct result_event *event = find_input(counts, input);
@@ -75,10 +78,65 @@ static double metric_value(const struct metric *metric, const struct result_coun
 {
     double *inputs = allocate(metric->formula.inputs.len, sizeof *inputs);
     for (size_t i = 0; i < metric->formula.inputs.len; i++)
-        inputs[i] = input_value(metric, &metric->inputs[i], counts, wall_ns);
+        inputs[i] = metric_input_value(metric, i, counts, wall_ns);
     double value = formula_value(&metric->formula, inputs) * metric->scale;
     free(inputs);
     return value;
+}
+
+/* A node that was not counted cannot help another over its threshold. */
+static enum threshold threshold_of(const struct metric *metric, const struct result_counts *counts)
+{
+    const struct formula *formula = &metric->threshold;
+    int start = (int)(topdown_short_name(metric->name) - metric->name);
+    double *inputs = allocate(formula->inputs.len, sizeof *inputs);
+    for (size_t i = 0; i < formula->inputs.len; i++) {
+        char *name = text_format("%.*s%s", start, metric->name, formula->inputs.at[i]);
+        const struct result_metric *node = result_find_metric(counts, name);
+        inputs[i] = node && !isnan(node->value) ? node->value : 0;
+        free(name);
+    }
+    double passes = formula_value(formula, inputs);
+    free(inputs);
+    return isnan(passes) ? THRESHOLD_NONE : passes != 0 ? THRESHOLD_ABOVE : THRESHOLD_BELOW;
+}
+
+static void mark_bottleneck(const struct metrics *metrics, struct result_counts *counts,
+                            size_t place)
+{
+    const struct metric *metric = &metrics->list.at[place];
+    struct result_metric *node = &counts->metrics.at[place];
+    node->bottleneck = true;
+    node->advice = text_copy(metric->advice);
+    if (!metric->locate)
+        return;
+    char *event = shell_quote(metric->locate);
+    node->locate = text_format("tacho record -e %s", event);
+    if (metrics->context.record_target)
+        text_append(&node->locate, " ", "%s", metrics->context.record_target);
+    free(event);
+}
+
+static void judge_trees(const struct metrics *metrics, struct result_counts *counts)
+{
+    for (size_t i = 0; i < metrics->list.len; i++)
+        if (metrics->list.at[i].tree && !isnan(counts->metrics.at[i].value))
+            counts->metrics.at[i].threshold = threshold_of(&metrics->list.at[i], counts);
+    for (const struct result_metric *tree = NULL; (tree = topdown_next_tree(counts, tree));) {
+        const struct result_metric *worst = topdown_bottleneck(counts, tree);
+        if (worst)
+            mark_bottleneck(metrics, counts, (size_t)(worst - counts->metrics.at));
+    }
+}
+
+static void mark_inputs(const struct metric *metric, struct result_counts *counts)
+{
+    for (size_t i = 0; i < metric->formula.inputs.len; i++) {
+        const struct result_event *event =
+            metric->inputs[i].name ? find_input(counts, &metric->inputs[i]) : NULL;
+        if (event)
+            counts->events.at[event - counts->events.at].for_topdown = metric->parent != NULL;
+    }
 }
 
 void metrics_apply(const struct metrics *metrics, struct result_counts *counts, double wall_ns)
@@ -88,71 +146,10 @@ void metrics_apply(const struct metrics *metrics, struct result_counts *counts, 
         double value = metric_value(metric, counts, wall_ns);
         struct result_metric *added = result_add_metric(counts, metric->name, metric->unit, value);
         added->parent = metric->parent ? text_copy(metric->parent) : NULL;
+        mark_inputs(metric, counts);
     }
+    judge_trees(metrics, counts);
     builtin_add_beside_events(counts, wall_ns);
-}
-
-static const char *missing_input(const struct metric *metric, const struct result_counts *counts,
-                                 double wall_ns)
-{
-    for (size_t i = 0; i < metric->formula.inputs.len; i++)
-        if (isnan(input_value(metric, &metric->inputs[i], counts, wall_ns)))
-            return metric->formula.inputs.at[i];
-    return NULL;
-}
-
-static void note_unknown(const struct metrics *metrics, struct result *result, double wall_ns)
-{
-    enum { MOST_NOTES = 5 };
-    size_t unknown = 0;
-    bool topdown_noted = false;
-    for (size_t i = 0; i < metrics->list.len; i++) {
-        const struct metric *metric = &metrics->list.at[i];
-        if (!isnan(result->counts.metrics.at[i].value) || (metric->parent && topdown_noted))
-            continue;
-        topdown_noted = topdown_noted || metric->parent;
-        const char *missing = missing_input(metric, &result->counts, wall_ns);
-        if (++unknown > MOST_NOTES)
-            continue;
-        if (missing && result->never_opened)
-            notes_add_on(&result->notes, NOTE_INCOMPLETE, "unknown-metric", metric->name,
-                         "%s is unknown, as the gate never opened.", metric->name);
-        else if (missing && strcasecmp(missing, DURATION_INPUT) == 0)
-            notes_add_on(
-                &result->notes, NOTE_INCOMPLETE, "unknown-metric", metric->name,
-                "%s is unknown, as tacho did not see for how long the gate was open. If the "
-                "program calls prctl, give --prctl=all.",
-                metric->name);
-        else if (missing)
-            notes_add_on(&result->notes, NOTE_INCOMPLETE, "unknown-metric", metric->name,
-                         "%s is unknown, as %s was not counted.", metric->name, missing);
-        else
-            notes_add_on(&result->notes, NOTE_INCOMPLETE, "unknown-metric", metric->name,
-                         "%s is unknown: it divides by 0, "
-                         "or needs a fact about the machine that is not known.",
-                         metric->name);
-    }
-    if (unknown > MOST_NOTES)
-        notes_add(&result->notes, NOTE_INCOMPLETE, "more-unknown-metrics",
-                  "Metrics that are unknown besides: %zu.", unknown - MOST_NOTES);
-}
-
-static void note_odd_sums(struct result *result)
-{
-    enum { TOLERATED_PERCENT = 10 };
-    VEC_EACH(node, &result->counts.metrics) {
-        if (!node->parent)
-            continue;
-        double sum = 0;
-        VEC_EACH(metric, &result->counts.metrics)
-            if (topdown_is_child(metric, NULL, node))
-                sum += metric->value;
-        if (fabs(sum - 100) > TOLERATED_PERCENT)
-            notes_add(&result->notes, NOTE_CAVEAT, "topdown-sum",
-                      "Top-down's shares add up to %.0f%%, so they are rough at best. If counters "
-                      "were shared, try a longer run or --no-multiplex.",
-                      sum);
-    }
 }
 
 void metrics_apply_to_result(const struct metrics *metrics, struct result *result)
@@ -163,19 +160,26 @@ void metrics_apply_to_result(const struct metrics *metrics, struct result *resul
         metrics_apply(metrics, &part->counts, wall_ns);
     VEC_EACH(region, &result->regions)
         metrics_apply(metrics, &region->counts, region->elapsed_ns);
-    notes_add_all(&result->notes, &metrics->notes);
-    note_unknown(metrics, result, wall_ns);
-    note_odd_sums(result);
+    metrics_add_notes(metrics, result);
 }
 
-void metric_free(struct metric *metric)
+void metric_drop_formula(struct metric *metric)
 {
     for (size_t i = 0; metric->inputs && i < metric->formula.inputs.len; i++) {
         free(metric->inputs[i].text);
         free(metric->inputs[i].name);
     }
     free(metric->inputs);
+    metric->inputs = NULL;
     formula_free(&metric->formula);
+}
+
+void metric_free(struct metric *metric)
+{
+    metric_drop_formula(metric);
+    formula_free(&metric->threshold);
+    free(metric->lacks);
+    free(metric->locate);
     free(metric->name);
     free(metric->unit);
     free(metric->parent);

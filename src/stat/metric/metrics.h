@@ -14,7 +14,7 @@
 struct metrics;
 
 /* With nothing asked for, this reads no file and cannot fail. -EOPNOTSUPP means that the CPU has no
- * top-down method. */
+ * top-down method. All that the context points to, but its events, must outlast the metrics. */
 int metrics_plan(struct metrics **out, const struct metric_options *options,
                  const struct metric_context *context, struct tacho_error *error);
 
@@ -33,5 +33,10 @@ void metrics_apply(const struct metrics *metrics, struct result_counts *counts, 
 /* The same for a whole result with its parts and regions. Adds notes on what is unknown, and why.
  */
 void metrics_apply_to_result(const struct metrics *metrics, struct result *result);
+
+/* Adds the children of the bottleneck that metrics_apply() found in these counts. Returns the event
+ * text to count for them after all that was counted so far, which may be ""; or NULL at the end of
+ * the branch. */
+const char *metrics_drill_down(struct metrics *metrics, const struct result_counts *counts);
 
 void metrics_free(struct metrics *metrics);

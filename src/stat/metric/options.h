@@ -6,13 +6,14 @@
 
 #include "base/vec.h"
 
-enum { TOPDOWN_LEVELS = 2 };
+enum { TOPDOWN_LEVELS = 6, TOPDOWN_DEEPEST /* as many as the machine has */ };
 
 struct metric_options {
     bool topdown;
     uint64_t topdown_level;     /* 0 for the default */
     VEC(const char *) names;    /* -M: metrics and groups, with commas between */
     VEC(const char *) formulas; /* --metric: NAME=EXPRESSION */
+    bool drill;                 /* start with the top of the tree: see metrics_drill_down() */
 };
 
 static inline bool metrics_asked_for(const struct metric_options *options)

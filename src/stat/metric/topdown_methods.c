@@ -1,5 +1,5 @@
 /* The vendors' published methods, as data. S is the number of issue slots. */
-#include "base/text.h"
+#include "stat/metric/cpu_models.h"
 #include "stat/metric/topdown.h"
 
 #define EVENTS(...)                          \
@@ -79,6 +79,29 @@ static const struct topdown_method skylake = {
         {"fetch_latency", "4 * idq_uops_not_delivered.cycles_0_uops_deliv.core / S"},
         {"heavy_operations", "max(0, uops_retired.retire_slots + uops_retired.macro_fused"
                              " - inst_retired.any) / S"}),
+};
+
+static const struct topdown_method broadwell = {
+    .bases = {&skylake},
+    EVENTS(
+        {"int_misc.recovery_cycles", 0x100030d, 0},
+        {"int_misc.recovery_cycles_any", 0x120030d, 0},
+        {"idq.ms_uops", 0x3079, 2},
+        {"cycle_activity.stalls_mem_any", 0x60006a3, 3},
+        {"resource_stalls.sb", 0x8a2, 3},
+        {"rs_events.empty_cycles", 0x15e, 3},
+        {"uops_executed.cycles_ge_1_uop_exec", 0x10001b1, 4},
+        {"uops_executed.cycles_ge_2_uops_exec", 0x20001b1, 4},
+        {"uops_executed.cycles_ge_3_uops_exec", 0x30001b1, 4}),
+    FORMULAS(
+        {"well_used", "uops_executed.cycles_ge_3_uops_exec"
+                      " if inst_retired.any / cpu_clk_unhalted.thread > 1.8"
+                      " else uops_executed.cycles_ge_2_uops_exec"},
+        {"starved", "rs_events.empty_cycles if fetch_latency > 0.1 else 0"},
+        {"memory_bound", "backend_bound * d_ratio(cycle_activity.stalls_mem_any + resource_stalls.sb,"
+                         " cycle_activity.stalls_total + uops_executed.cycles_ge_1_uop_exec"
+                         " - well_used - starved + resource_stalls.sb)"},
+        {"heavy_operations", "retiring * d_ratio(idq.ms_uops, uops_issued.any)"}),
 };
 
 /* From Ice Lake on, the PERF_METRICS register divides the slots. The vendor's corrections to it
@@ -169,6 +192,31 @@ static const struct topdown_method gracemont = {
         {"resource_bound", "max(0, backend_bound - core_bound)"}),
 };
 
+static const struct topdown_method crestmont = {
+    .bases = {&gracemont},
+    EVENTS(
+        {"topdown_fe_bound.all_p", 0x71, 0},
+        {"topdown_bad_speculation.all_p", 0x73, 0},
+        {"topdown_be_bound.all_p", 0x74, 0},
+        {"topdown_retiring.all_p", 0x72, 0}),
+    FORMULAS(
+        {"S", "6 * cpu_clk_unhalted.core"},
+        {"frontend_bound", "topdown_fe_bound.all_p / S"},
+        {"bad_speculation", "topdown_bad_speculation.all_p / S"},
+        {"backend_bound", "topdown_be_bound.all_p / S"},
+        {"retiring", "topdown_retiring.all_p / S"}),
+};
+
+/* And Darkmont. */
+static const struct topdown_method skymont = {
+    .bases = {&crestmont},
+    EVENTS(
+        {"topdown_fe_bound.all_p", 0x19c, 0},
+        {"topdown_be_bound.all_p", 0x2a4, 0},
+        {"topdown_retiring.all_p", 0x2c2, 0}),
+    FORMULAS({"S", "8 * cpu_clk_unhalted.core"}),
+};
+
 static const struct topdown_method zen4 = {
     .bases = {&pairs},
     EVENTS(
@@ -237,15 +285,21 @@ static const struct topdown_method neoverse_v1 = {
         {"from_frontend", "4 * br_mis_pred / cpu_cycles"}),
 };
 
-static const struct topdown_method neoverse_2 = {
+static const struct topdown_method neoverse_v2 = {
     .bases = {&arm_slots},
     FORMULAS(
+        {"S", "8 * cpu_cycles"},
         {"from_frontend", "br_mis_pred / cpu_cycles"},
         {"from_backend", "3 * br_mis_pred / cpu_cycles"}),
 };
 
+static const struct topdown_method neoverse_n2 = {
+    .bases = {&neoverse_v2},
+    FORMULAS({"S", "5 * cpu_cycles"}),
+};
+
 static const struct topdown_method early_neoverse_n2 = {
-    .bases = {&neoverse_2},
+    .bases = {&neoverse_n2},
     FORMULAS({"overcount", "cpu_cycles"}),
 };
 
@@ -262,61 +316,40 @@ static const struct topdown_method arm_stalls = {
         {"not_stalled", "max(0, 1 - frontend_stalls - backend_stalls)"}),
 };
 
-/* The first row that fits wins. */
+/* The first row that fits wins. KVM hides caps/slots, so the known cores have their widths here. */
 static const struct model_row {
     const struct topdown_method *method;
-    enum cpu_vendor vendor;
-    unsigned family;     /* 0 for any */
-    const char *models;  /* in hexadecimal, with ranges; NULL for any */
-    const char *pmu;     /* the core type's name; NULL for any */
-    const char *event;   /* an event that sysfs must list, or NULL */
-    bool needs_slots;    /* caps/slots must be known */
-    unsigned before_stepping;
+    struct cpu_models cpus;
 } rows[] = {
-    {&skylake, CPU_INTEL, 6, .models = "4e 55 5e 8e 9e a5 a6"},
-    {&ice_lake, CPU_INTEL, 6, "6a 6c 7d 7e 8c 8d 9d a7", .event = "slots"},
-    {&golden_cove, CPU_INTEL, 6, "8f 97 9a aa ac ad ae b5 b7 ba bf cf", .event = "topdown-mem-bound"},
-    {&perf_metrics_level_2, CPU_INTEL, .event = "topdown-mem-bound"},
-    {&gracemont, CPU_INTEL, 6, "97 9a b7 ba bf", .pmu = "cpu_atom"},
-    {&gracemont, CPU_INTEL, 6, .models = "be"},
-    {&perf_metrics_level_1, CPU_INTEL, .event = "slots"},
-    {&zen4, CPU_AMD, 0x19, .models = "10-1f 60-af"},
-    {&zen5, CPU_AMD, 0x1a, .models = "0-2f 40-4f 60-7f"},
-    {&neoverse_v1, CPU_ARM, 0x41, .models = "d40"},
-    {&early_neoverse_n2, CPU_ARM, 0x41, "d49", .needs_slots = true, .before_stepping = 3},
-    {&neoverse_2, CPU_ARM, 0x41, "d49 d4f", .needs_slots = true},
-    {&arm_slots, CPU_ARM, .needs_slots = true},
-    {&arm_stalls, CPU_ARM, .event = "stall_backend"},
+    {&broadwell, {CPU_INTEL, 6, .models = "3d 47 4f 56"}},
+    {&skylake, {CPU_INTEL, 6, .models = "4e 55 5e 8e 9e a5 a6"}},
+    {&ice_lake, {CPU_INTEL, 6, "6a 6c 7d 7e 8c 8d 9d a7", .event = "slots"}},
+    {&golden_cove, {CPU_INTEL, 6, "8f 97 9a aa ac ad ae b5 b7 ba bf cf", .event = "topdown-mem-bound"}},
+    {&perf_metrics_level_2, {CPU_INTEL, .event = "topdown-mem-bound"}},
+    {&gracemont, {CPU_INTEL, 6, "97 9a b7 ba bf", .pmu = "cpu_atom"}},
+    {&gracemont, {CPU_INTEL, 6, .models = "be"}},
+    {&crestmont, {CPU_INTEL, 6, "aa ac b5", .pmu = "cpu_atom"}},
+    {&crestmont, {CPU_INTEL, 6, "c5", .pmu = "cpu_lowpower"}},
+    {&crestmont, {CPU_INTEL, 6, .models = "af b6"}},
+    {&skymont, {CPU_INTEL, 6, "bd c5 c6 cc d5 e5", .pmu = "cpu_atom"}},
+    {&skymont, {CPU_INTEL, 6, .models = "dd"}},
+    {&perf_metrics_level_1, {CPU_INTEL, .event = "slots"}},
+    {&zen4, {CPU_AMD, 0x19, .models = "10-1f 60-af"}},
+    {&zen5, {CPU_AMD, 0x1a, .models = "0-2f 40-4f 60-7f"}},
+    {&neoverse_v1, {CPU_ARM, 0x41, .models = "d40"}},
+    {&early_neoverse_n2, {CPU_ARM, 0x41, "d49", .before_stepping = 3}},
+    {&neoverse_n2, {CPU_ARM, 0x41, .models = "d49"}},
+    {&neoverse_v2, {CPU_ARM, 0x41, .models = "d4f"}},
+    {&arm_slots, {CPU_ARM, .needs_slots = true}},
+    {&arm_stalls, {CPU_ARM, .event = "stall_backend"}},
 };
 
 /* clang-format on */
 
-static bool has_model(const char *models, unsigned model)
-{
-    for (char *end; *models; models = end) {
-        unsigned long first = strtoul(models, &end, 16);
-        unsigned long last = *end == '-' ? strtoul(end + 1, &end, 16) : first;
-        if (model >= first && model <= last)
-            return true;
-    }
-    return false;
-}
-
-static bool fits(const struct model_row *row, const struct cpu_identity *cpu, struct pmu *pmu)
-{
-    uint64_t slots;
-    return row->vendor == cpu->vendor && (!row->family || row->family == cpu->family) &&
-           (!row->models || has_model(row->models, cpu->model)) &&
-           (!row->before_stepping || cpu->stepping < row->before_stepping) &&
-           (!row->pmu || text_equal(row->pmu, pmu->name)) &&
-           (!row->event || pmu_alias(pmu, row->event)) &&
-           (!row->needs_slots || (pmu_capability(pmu, "slots", &slots) && slots));
-}
-
-const struct topdown_method *topdown_method_for(struct machine *machine, struct pmu *pmu)
+const struct topdown_method *topdown_method_for(struct pmu *pmu)
 {
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (fits(&rows[i], machine_cpu(machine), pmu))
+        if (cpu_models_have(&rows[i].cpus, pmu))
             return rows[i].method;
     return NULL;
 }
