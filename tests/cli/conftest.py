@@ -26,7 +26,8 @@ class Shell:
     def _arguments(self, env):
         arguments = dict(cwd=self.folder, text=True, errors="surrogateescape", env={
             **os.environ, "PATH": f"{self.programs}:{os.environ['PATH']}",
-            "HOME": str(self.folder), **(env or {})})
+            "HOME": str(self.folder), "XDG_DATA_HOME": "", "XDG_DATA_DIRS": str(self.folder),
+            **(env or {})})
         if self.uid != os.getuid():
             arguments.update(user=self.uid, group=self.uid, extra_groups=[])
         return arguments

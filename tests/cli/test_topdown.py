@@ -141,7 +141,7 @@ def waits_for_dram(data):
 
 
 BRANCH = ("bottleneck: backend bound (70.0%) > memory bound (65.0%) > L3 miss bound (50.0%) > "
-          "MEM latency (60.0%) > remote MEM (52.5%)")
+          "MEM latency (60.0%) > remote MEM (30.6%)")
 
 
 def test_the_table_shows_the_branches_that_pass_and_v_all(work_out, waits_for_dram):

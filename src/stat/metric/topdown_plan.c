@@ -205,7 +205,7 @@ static void explain_depth(const struct metric_context *context, struct tacho_err
         error_remedy(why, "Give --td-level 2.");
     } else if (context->catalog) {
         error_describe(why, -EINVAL,
-                       "the events folder has no metric file of Intel's for this CPU (%s), "
+                       "the events folder has no top-down tree of Intel's for this CPU (%s), "
                        "and without one there are only levels 1 and 2",
                        cpu->id);
         error_remedy(why, "Use a whole and recent copy of Intel's perfmon.");
