@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/complain.h"
 #include "cli/help.h"
+#include "support/memory.h"
 
 static int dispatch(const char *name, int argc, char **argv)
 {
@@ -35,6 +36,7 @@ static int run(int argc, char **argv)
 int main(int argc, char **argv)
 {
     cli_argv = argv;
+    memory_expect_shortage();
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the width of characters; numbers stay as in C */
     int status = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0) {

@@ -151,18 +151,11 @@ size_t format_by_ending(const char *path, const char *const *endings, size_t cou
     return format;
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 int open_results(struct output_file *file, const char *path, bool for_a_program,
                  const char *const *recordings, size_t count)
 {
-    for (size_t i = 0; path && i < count; i++)
-        if (is_same_file(path, recordings[i]))
+    for (size_t i = 0; i < count; i++)
+        if (output_spares_input(path, recordings[i], NULL) < 0)
             return complain_usage("-o %s would overwrite the recording", path);
     if (!path && for_a_program && isatty(STDOUT_FILENO))
         return complain_usage("this format is not for a terminal: add -o FILE");
@@ -174,6 +167,8 @@ int open_results(struct output_file *file, const char *path, bool for_a_program,
 int close_results(struct output_file *file, const struct notes *notes, enum verbosity verbosity,
                   int status, struct tacho_error *error)
 {
+    if (status < 0)
+        output_file_abandon(file);
     int closed = output_file_close(file, status < 0 ? NULL : error);
     if (status < 0 || closed < 0)
         return complain_of_output(error, EXIT_BAD_INPUT);

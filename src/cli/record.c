@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/complain.h"
 #include "cli/event_options.h"
@@ -12,6 +13,7 @@
 #include "run/target/process_state.h"
 #include "support/memory.h"
 #include "support/numbers.h"
+#include "support/output_file.h"
 
 struct record_settings {
     struct event_options events;
@@ -26,6 +28,7 @@ struct record_settings {
 struct recording {
     struct event_list events;
     struct rank rank;
+    char *path;
     struct destination destination;
     struct record_sink *sink;
     struct channel *channel;
@@ -60,6 +63,17 @@ static void print_summary(const struct recording_summary *summary, const char *n
     free(text);
 }
 
+/* A command that fails in its first second was mistyped, more likely than measured. */
+static enum recording_worth worth_of(const struct recording_summary *summary,
+                                     const struct run_outcome *outcome)
+{
+    bool failed_at_once =
+        outcome->exit_status && !outcome->cut_short && outcome->elapsed_ns < NS_PER_S;
+    return summary->is_in_vain                   ? RECORDING_VOID
+           : !summary->samples || failed_at_once ? RECORDING_SLIGHT
+                                                 : RECORDING_GOOD;
+}
+
 static int finish(const struct record_settings *s, struct recording *recording)
 {
     struct recording_summary summary = {0};
@@ -68,25 +82,24 @@ static int finish(const struct record_settings *s, struct recording *recording)
     int result = recorder_finish(recording->recorder, &summary, &error);
     struct terminal terminal = terminal_of(stderr);
     terminal_notes(&terminal, "", &summary.notes, s->verbosity);
-    if (result == 0 && s->verbosity != VERBOSITY_QUIET) {
+    const struct run_outcome *outcome = run_outcome(session_run(recording->session));
+    bool kept =
+        result == 0 && destination_settle(&recording->destination, worth_of(&summary, outcome));
+    if (kept && (s->verbosity != VERBOSITY_QUIET || recording->destination.is_elsewhere)) {
         print_summary(&summary, recording->destination.name);
         terminal_scope(&terminal, &summary.notes);
     }
     notes_free(&summary.notes);
     if (result < 0)
         return complain_of_output(&error, EXIT_TACHO_FAILED);
-    return summary.is_in_vain ? EXIT_TACHO_FAILED
-                              : run_outcome(session_run(recording->session))->exit_status;
+    return summary.is_in_vain ? EXIT_TACHO_FAILED : outcome->exit_status;
 }
 
 static int prepare(struct record_settings *s, struct recording *recording,
                    struct tacho_error *error)
 {
     static const int output_to_stderr[] = {STDIN_FILENO, STDERR_FILENO, STDERR_FILENO};
-    recording->rank = rank_from_environment();
-    char *path = rank_expand_path(&recording->rank, s->output);
-    int result = destination_find(&recording->destination, path, error);
-    free(path);
+    int result = destination_find(&recording->destination, recording->path, error);
     if (recording->destination.is_standard_output)
         s->run.target.stdio = output_to_stderr;
     if (result == 0 && s->run.target.command)
@@ -157,6 +170,10 @@ static int record(struct record_settings *s, struct recording *recording)
         return complain_usage(
             "%s is given twice: a report would add the two up. Tell them apart with name=",
             named_twice(&recording->events));
+    recording->rank = rank_from_environment();
+    recording->path = must_have(rank_expand_path(&recording->rank, s->output));
+    if (output_spares_command(recording->path, s->run.target.command, &error) < 0)
+        return complain(&error, EXIT_USAGE);
     if (prepare(s, recording, &error) < 0)
         return complain_of_output(&error, EXIT_TACHO_FAILED);
     if (session_start(recording->session, &error) < 0) {
@@ -203,6 +220,7 @@ static int run_record(void *settings, char **words)
     session_free(recording.session);
     channel_close(recording.channel);
     destination_close(&recording.destination);
+    free(recording.path);
     event_list_free(&recording.events);
     event_options_close(&s->events);
     return status;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 #include "support/notes.h"
@@ -11,9 +12,12 @@ struct destination {
     int fd;
     bool is_stream; /* a pipe or a device */
     bool is_standard_output;
-    char *name;      /* for people */
-    char *path;      /* of a file, past any links */
-    char *temporary; /* its name until it is committed */
+    char *name;        /* for people */
+    char *path;        /* of a file, past any links */
+    char *temporary;   /* its name until it is committed */
+    uint64_t found_ns; /* in CLOCK_REALTIME */
+    bool is_elsewhere; /* than was asked: `name` says where */
+    bool moved_previous, moved_old;
 };
 
 /* "-" is standard output. Creates nothing, but waits for the reader of a FIFO. Close it even if
@@ -22,9 +26,19 @@ int destination_find(struct destination *destination, const char *path, struct t
 
 int destination_create(struct destination *destination, struct tacho_error *error);
 
-/* Moves the previous recording to PATH.old, and the new one to PATH. If it cannot, the new one
- * keeps its temporary name, and a note says so. */
+/* Moves the previous recording to PATH.old, that one to PATH.older, and the new one to PATH. If
+ * another run has PATH, the new one goes to PATH.PID. If nothing can be moved, it keeps its
+ * temporary name, and a note says so. */
 void destination_commit(struct destination *destination, struct notes *notes);
+
+enum recording_worth {
+    RECORDING_GOOD,   /* PATH.older goes */
+    RECORDING_SLIGHT, /* the next one may replace it, rather than move it on a good one */
+    RECORDING_VOID,   /* the earlier ones get their names back */
+};
+
+/* At the end of the run. False if the new recording is gone. */
+bool destination_settle(struct destination *destination, enum recording_worth worth);
 
 /* Removes a file that was not committed. */
 void destination_close(struct destination *destination);

@@ -1,19 +1,43 @@
 #include "support/memory.h"
 
+#include <malloc.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "support/exit_status.h"
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
 void out_of_memory(void)
 {
-    fputs("tacho: out of memory\n", stderr);
+    static const char message[] = "tacho: out of memory\n";
+    write_fully(STDERR_FILENO, message, sizeof message - 1);
     _exit(EXIT_TACHO_FAILED);
+}
+
+/* libdw and libelf assert that some allocations succeed. */
+static void on_abort(int number)
+{
+    if (errno == ENOMEM)
+        out_of_memory();
+    raise(number);
+}
+
+void memory_expect_shortage(void)
+{
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1); /* or each thread sets 64 MB aside */
+    struct sigaction inherited;
+    if (sigaction(SIGABRT, NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL)
+        sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND},
+                  NULL);
 }
 
 void *allocate(size_t count, size_t size)

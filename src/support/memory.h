@@ -2,6 +2,7 @@
  * The library never comes here. */
 #pragma once
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stddef.h>
 
@@ -10,7 +11,19 @@
 
 #define ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
 
-_Noreturn void out_of_memory(void);
+__attribute__((noreturn)) void out_of_memory(void);
+
+/* At the start: has tacho make do with a limit on its address space, and end as above if one of its
+ * libraries gives up for want of memory. */
+void memory_expect_shortage(void);
+
+/* For a library call that fails alike for want of memory and for bad input. Clear errno first. */
+static inline void *unless_out_of_memory(void *result)
+{
+    if (!result && errno == ENOMEM)
+        out_of_memory();
+    return result;
+}
 
 static inline void *must_have(void *allocated)
 {

@@ -45,9 +45,9 @@ static void read_headers(struct elf_file *file)
 static struct elf_file *adopt(Elf *elf)
 {
     struct elf_file *file = NEW(struct elf_file);
-    file->elf = elf;
+    file->elf = unless_out_of_memory(elf);
     if (elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &file->header) ||
-        !(file->bytes = (const uint8_t *)elf_rawfile(elf, &file->size))) {
+        !(file->bytes = unless_out_of_memory(elf_rawfile(elf, &file->size)))) {
         elf_file_close(file);
         return NULL;
     }
@@ -66,6 +66,7 @@ int elf_file_open(struct elf_file **file, const char *path)
     start_libelf();
     struct stat status;
     /* The kernel's own files, some of which never end or block when read, claim to be empty. */
+    errno = 0;
     if (fstat(fd, &status) == 0 && status.st_size > 0)
         *file = adopt(elf_begin(fd, ELF_C_READ_MMAP, NULL));
     if (*file) {
@@ -80,6 +81,7 @@ int elf_file_open(struct elf_file **file, const char *path)
 struct elf_file *elf_file_from_bytes(void *bytes, size_t size)
 {
     start_libelf();
+    errno = 0;
     struct elf_file *file = adopt(elf_memory(bytes, size));
     if (file)
         file->owned_bytes = bytes;
@@ -189,7 +191,12 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
 {
     if (!file->dwarf_tried) {
         hide_unused_sections(file);
+        errno = 0;
         file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        if (errno == ENOMEM) /* it passes over a section that it has no room to inflate */
+            out_of_memory();
+        if (file->dwarf)
+            dwarf_new_oom_handler(file->dwarf, out_of_memory);
     }
     file->dwarf_tried = true;
     return file->dwarf;
@@ -197,8 +204,10 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
 
 Dwarf_CFI *elf_file_eh_frame(struct elf_file *file)
 {
-    if (!file->eh_frame_tried)
-        file->eh_frame = dwarf_getcfi_elf(file->elf);
+    if (!file->eh_frame_tried) {
+        errno = 0;
+        file->eh_frame = unless_out_of_memory(dwarf_getcfi_elf(file->elf));
+    }
     file->eh_frame_tried = true;
     return file->eh_frame;
 }

@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
+import resource
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
+from record_tools import record, start_record, stats, work
 from stat_tools import saved, start_stat, wait_until
 from viewers import known_recording
 
@@ -82,7 +85,8 @@ def test_the_library_moves_a_recording_aside(sh):
     "stat --baseline saved.json --budget 'wall-time<=+1s' -o saved.json true",
     "compare --baseline saved.json --budget 'wall-time<=+1s' -o saved.json true",
     "stat -o saved.json cat saved.json", "stat -o saved.json cat <saved.json",
-    "compare -o saved.json 'cat saved.json'", "stat -o saved.json ./saved.json"])
+    "compare -o saved.json 'cat saved.json'", "stat -o saved.json ./saved.json",
+    "record -o saved.json cat saved.json"])
 def test_an_output_that_is_an_input_is_refused(sh, command):
     before = contents(with_inputs(sh))
     assert "overwrite an input" in sh.run("sh", "-c", "tacho " + command, status=2).stderr
@@ -112,3 +116,67 @@ def test_intervals_in_a_pipe_make_one_document(sh):
     done = sh.tacho("stat", "-I", 5, "--interval-count", 3, "--format", "json", "-o", "-", "sleep",
                     1000, status=143)
     assert len(json.loads(done.stdout)["intervals"]) == 3 and "unfinished" not in done.stdout
+
+
+def two_good_recordings(sh):
+    for _ in range(2):
+        record(sh, *work(sh, "split", 20))
+    return contents(sh)
+
+
+def test_a_recording_made_in_vain_changes_nothing(sh):
+    before = two_good_recordings(sh)
+    assert "wrote" not in record(sh, "--function", "typo", *work(sh, "split", 20), status=125)
+    assert contents(sh) == before and set(before) == {"perf.data", "perf.data.old"}
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_failed_and_empty_runs_push_no_good_recording_out(sh, fails):
+    before = two_good_recordings(sh)
+    try:
+        os.setxattr(sh.folder, "user.test", b"")
+    except OSError:
+        if fails:
+            pytest.skip("the temporary folder has no extended attributes")
+    words = ["sh", "-c", '"$@"; exit 1', "sh", *work(sh, "split", 10)] if fails else [
+        "-D", -1, "true"]
+    for _ in range(3):
+        record(sh, *words, status=int(fails))
+    after = contents(sh)
+    assert (after["perf.data.old"], after["perf.data.older"]) == (
+        before["perf.data"], before["perf.data.old"])
+    record(sh, *work(sh, "split", 20))
+    assert contents(sh)["perf.data.old"] == before["perf.data"]
+
+
+def test_concurrent_recordings_all_survive(anyone):
+    before = two_good_recordings(anyone)
+    recorders = [start_record(anyone, "sh", "-c", '"$@"; echo; read line', "sh",
+                              *work(anyone, "split", 20)) for _ in range(4)]
+    for recorder in recorders:
+        recorder.stdout.readline()
+    told = [re.search(r"wrote ([\d,]+) samples .* to (\S+);", each.communicate("\n")[1]).groups()
+            for each in recorders]
+    assert {name for _, name in told} == set(contents(anyone)) - {"perf.data.old"}
+    assert len(contents(anyone)) == 5 and contents(anyone)["perf.data.old"] == before["perf.data"]
+    for samples, name in told:
+        assert stats(anyone, "-i", name)["samples"] == int(samples.replace(",", ""))
+
+
+def test_low_memory_gives_the_whole_result_or_says_so(sh):
+    if os.environ.get("TACHO_SANITIZE"):
+        pytest.skip("a sanitizer needs terabytes of address space")
+    program = Path(shutil.copy(work(sh)[0], sh.folder / "large"))
+    os.truncate(program, 300 << 20)
+
+    def within(megabytes, *words):
+        done = sh.tacho(*words, status=None, preexec_fn=lambda: resource.setrlimit(
+            resource.RLIMIT_AS, (megabytes << 20, resource.RLIM_INFINITY)))
+        assert done.returncode == 0 or (done.returncode, done.stderr) == (
+            125, "tacho: out of memory\n")
+        return done
+    assert within(250, "record", "sh", "-c", "ulimit -Sv unlimited; exec ./large split 50"
+                  ).returncode == 125
+    record(sh, program, "split", 50)
+    whole = sh.tacho("report").stdout
+    assert {within(size, "report").stdout for size in range(20, 420, 30)} == {"", whole}
