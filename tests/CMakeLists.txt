@@ -21,9 +21,22 @@ endforeach()
 # cli/ drives the built program as a user would.
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
-foreach(script ${scripts})
-  get_filename_component(name ${script} NAME_WE)
-  add_test(NAME cli/${name} COMMAND ${PYTEST} ${script})
+function(add_cli_test name script marks)
+  add_test(NAME cli/${name} COMMAND ${PYTEST} -m ${marks} ${script})
   set_tests_properties(cli/${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
     "TACHO_BUILD_DIR=${PROJECT_BINARY_DIR};TACHO_SANITIZE=${TACHO_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
+  # Long files start first, so that none is left to run by itself at the end.
+  file(SIZE ${script} size)
+  set_tests_properties(cli/${name} PROPERTIES COST ${size})
+endfunction()
+
+# The tests of a file that are marked "alone" depend on load, and run while no other does.
+foreach(script ${scripts})
+  get_filename_component(name ${script} NAME_WE)
+  add_cli_test(${name} ${script} "not alone")
+  file(STRINGS ${script} alone REGEX "pytest\\.mark\\.alone")
+  if(alone)
+    add_cli_test(${name}/alone ${script} alone)
+    set_tests_properties(cli/${name}/alone PROPERTIES RUN_SERIAL ON LABELS alone COST 0)
+  endif()
 endforeach()

@@ -11,18 +11,18 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-static int folder_length(const struct draft *draft)
+static int folder_length(const struct file_draft *draft)
 {
     return (int)(basename(draft->path) - draft->path);
 }
 
-static void invent_name(struct draft *draft)
+static void invent_name(struct file_draft *draft)
 {
     snprintf(draft->temporary, sizeof draft->temporary, "%.*s.tacho-%x-%jx", folder_length(draft),
              draft->path, getpid(), (uintmax_t)clock_now_ns());
 }
 
-static int open_beside(struct draft *draft, mode_t mode)
+static int open_beside(struct file_draft *draft, mode_t mode)
 {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s.", folder_length(draft), draft->path);
@@ -36,9 +36,9 @@ static int open_beside(struct draft *draft, mode_t mode)
     return fd < 0 ? -errno : fd;
 }
 
-int draft_open(struct draft *draft, const char *path)
+int draft_open(struct file_draft *draft, const char *path)
 {
-    *draft = (struct draft){.fd = -1};
+    *draft = (struct file_draft){.fd = -1};
     if (snprintf(draft->path, sizeof draft->path, "%s", path) >= PATH_MAX - 64)
         return -ENAMETOOLONG;
     struct stat old;
@@ -58,14 +58,14 @@ int draft_open(struct draft *draft, const char *path)
     return 0;
 }
 
-static int link_as(const struct draft *draft, const char *name)
+static int link_as(const struct file_draft *draft, const char *name)
 {
     char own[32];
     snprintf(own, sizeof own, "/proc/self/fd/%d", draft->fd);
     return linkat(AT_FDCWD, own, AT_FDCWD, name, AT_SYMLINK_FOLLOW) < 0 ? -errno : 0;
 }
 
-static int rename_over(struct draft *draft)
+static int rename_over(struct file_draft *draft)
 {
     if (!draft->temporary[0]) {
         invent_name(draft);
@@ -83,7 +83,7 @@ static int rename_over(struct draft *draft)
 
 /* For a file that cannot be replaced, as when it is mounted into a container. The room is taken
  * before the first byte is overwritten. */
-static int copy_into(struct draft *draft)
+static int copy_into(struct file_draft *draft)
 {
     off_t size = lseek(draft->fd, 0, SEEK_END), done = 0;
     int fd = open(draft->path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
@@ -99,19 +99,19 @@ static int copy_into(struct draft *draft)
 }
 
 /* NFS tells of a full disk only when a descriptor is closed. */
-static int check_written(const struct draft *draft)
+static int check_written(const struct file_draft *draft)
 {
     int copy = fcntl(draft->fd, F_DUPFD_CLOEXEC, 0);
     return copy >= 0 && close(copy) < 0 ? -errno : 0;
 }
 
-int draft_publish(struct draft *draft)
+int draft_publish(struct file_draft *draft)
 {
     int result = check_written(draft);
     return result < 0 || rename_over(draft) == 0 ? result : copy_into(draft);
 }
 
-int draft_publish_new(struct draft *draft)
+int draft_publish_new(struct file_draft *draft)
 {
     int result = check_written(draft);
     if (result < 0)
@@ -122,7 +122,7 @@ int draft_publish_new(struct draft *draft)
     return access(draft->path, F_OK) == 0 ? -EEXIST : draft_publish(draft); /* it has no links */
 }
 
-void draft_close(struct draft *draft)
+void draft_close(struct file_draft *draft)
 {
     if (draft->temporary[0])
         unlink(draft->temporary);

@@ -64,13 +64,13 @@ int family_join(struct family *family, const char *output, const char *events,
     char name[64];
     snprintf(name, sizeof name, "tacho-regions-%d-%08x-%08x", CHANNEL_VERSION,
              name_hash(output, SIZE_MAX), name_hash(events, SIZE_MAX));
-    for (struct ancestor ancestor = {.parent = getppid()}; ancestor_next(&ancestor);) {
+    for (struct ancestor ancestor = {.parent = getpid()}; ancestor_next(&ancestor);) {
         if (join_process(family, ancestor.pid, name)) {
             memory_take_layout(&family->memory);
             return 0;
         }
     }
-    *family = (struct family){.head = getpid(), .fd = make_file(name)};
+    *family = (struct family){.is_head = true, .head = getpid(), .fd = make_file(name)};
     int result = 0;
     if (!map_file(family, family->fd)) {
         close_fd(&family->fd);
@@ -87,8 +87,8 @@ bool family_leave(struct family *family)
     struct stat status;
     snprintf(path, sizeof path, "/proc/%d/fd/%d", family->head, family->fd);
     bool is_held = stat(path, &status) == 0 && status.st_ino == family->inode;
-    bool is_head = family->head == getpid();
-    if (is_head && is_held) /* or the program has closed it, and the number may be in use again */
+    if (family->is_head &&
+        is_held) /* or the program has closed it, and the number may be in use again */
         close_fd(&family->fd);
-    return is_head || !is_held;
+    return family->is_head || !is_held;
 }

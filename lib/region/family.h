@@ -11,9 +11,11 @@ struct family {
     pid_t head; /* the process that made the memory, and writes the result */
     int fd;     /* the head's descriptor for it, or -1 */
     ino_t inode;
+    bool is_head; /* not another copy of the library in that process */
 };
 
-/* Maps the memory of an ancestor that has the same output and events, or else makes its own. */
+/* Maps the memory of this process or an ancestor, if it is for the same output and events.
+ * Otherwise makes its own. */
 int family_join(struct family *family, const char *output, const char *events,
                 const struct counter_set *set);
 

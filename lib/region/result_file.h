@@ -8,7 +8,7 @@
 
 struct result_file {
     FILE *stream;
-    struct draft draft; /* its fd is -1 for a pipe, a device or a descriptor */
+    struct file_draft draft; /* its fd is -1 for a pipe, a device or a descriptor */
     uint64_t job_start_ns;
     bool displaces; /* a result of this job, which will go to PATH.1 or the next free number */
 };

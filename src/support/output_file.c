@@ -36,7 +36,7 @@ int output_file_on(struct output_file *file, int fd, struct tacho_error *error)
 static int open_draft(struct output_file *file, const char *path, const char *end,
                       struct tacho_error *error)
 {
-    struct draft *draft = NEW(struct draft);
+    struct file_draft *draft = NEW(struct file_draft);
     int result = draft_open(draft, end);
     result = result < 0 ? fail_system(error, result, "cannot write to %s", path)
                         : adopt(file, draft->fd, text_copy(path), error);

@@ -10,7 +10,8 @@
 struct output_file {
     FILE *stream;
     char *name;
-    struct draft *draft; /* NULL for a pipe, a device, a descriptor, or a file that is added to */
+    struct file_draft
+        *draft; /* NULL for a pipe, a device, a descriptor, or a file that is added to */
     bool created, begun, published;
 };
 

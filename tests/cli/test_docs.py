@@ -43,7 +43,7 @@ def test_the_table_of_perf_commands_is_true(root):
         pytest.skip("this kernel offers no tracepoints")
     page = (SOURCE / "docs" / "coming-from-perf.md").read_text()
     rows = re.findall(r"^\| `perf (.*?)` \| (works|refused)", page, re.M)
-    assert len(rows) == page.count("\n| `perf ")
+    assert len(rows) == page.count("\n| `perf ") > 10
     for words, verdict in rows:
         done = root.run("sh", "-c", f"tacho {words}", status=0 if verdict == "works" else 2)
         assert verdict == "works" or "perf's" in done.stderr, words

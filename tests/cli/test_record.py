@@ -49,10 +49,11 @@ def test_prctl_keeps_the_second_loop_out(anyone):
     messages = anyone.tacho("record", anyone.workload("gate_loops")).stderr
     assert "gated by the program's prctl calls" in messages
     for counts in stacks(anyone), perf_stacks(anyone):
-        assert under(counts, "first_loop") > 0
+        assert under(counts, "first_loop") > 0.8 * sum(counts.values()) > 10
         assert under(counts, "second_loop") == 0
 
 
+@pytest.mark.alone
 def test_delay_has_no_earlier_sample_and_still_has_names(anyone):
     record(anyone, "-D", 200, *work(anyone, "split", 260))
     text = perf(anyone, "script", "--ns", "--show-task-events", "-G", "-F", "time,event")
@@ -84,15 +85,18 @@ def test_no_call_graph(sh):
     assert {len(stack) for stack in stacks(sh, "--no-inline")} == {2}
 
 
+@pytest.mark.alone
 def test_deep_recursion_is_whole_or_marked(anyone):
     messages = record(anyone, *work(anyone, "deep", 80, 200))
     deep = {stack: count for stack, count in stacks(anyone).items() if "burn" in stack}
     assert sum(deep.values()) > 20
-    for stack in deep:
-        assert stack[1] == "[truncated]" or stack.count("descend") == 200
+    for stack in deep:  # a copy of 8 kB, the least there is, holds 7 of the frames of 1 kB
+        assert stack.count("descend") == 200 or (
+            stack[1] == "[truncated]" and 7 <= stack.count("descend") < 200)
     assert ("[truncated]" in messages) == (number(r"([\d.]+)% of stacks", messages) < 99)
 
 
+@pytest.mark.alone
 def test_stack_of_40_kb_needs_no_guess(root):
     record(root, *work(root, "deep", 50, 40))
     # On the way down, a sample may meet a page that is not there yet, and need one.
@@ -101,6 +105,7 @@ def test_stack_of_40_kb_needs_no_guess(root):
     assert not any("[inferred]" in stack or "[truncated]" in stack for stack in at_the_bottom)
 
 
+@pytest.mark.alone
 def test_several_events_and_periods(anyone):
     messages = anyone.tacho("record", "-e", "cpu-clock/freq=2000/,page-faults/period=10/",
                             *work(anyone, "faults", 0, 400)).stderr
@@ -214,11 +219,12 @@ def test_kernel_functions_have_names(root):
 
 
 def test_an_exec_cuts_no_stack(root):
+    with open("/proc/kallsyms") as symbols:
+        if " begin_new_exec\n" not in symbols.read():
+            pytest.skip("this kernel has no function begin_new_exec")
     record(root, "-F", 4000, *["env"] * 200, "true")
     in_exec = [stack for stack in stacks(root) if "begin_new_exec" in stack]
-    if not in_exec:
-        pytest.skip("this kernel has no function begin_new_exec")
-    assert not [stack for stack in in_exec if "[truncated]" in stack]
+    assert in_exec and not [stack for stack in in_exec if "[truncated]" in stack]
 
 
 def test_warns_of_unsampled_kernel_time(user):
@@ -235,8 +241,10 @@ def test_warns_of_processes_shorter_than_the_period(sh):
     assert re.search(r"is missing.* 401 processes and threads.*Raise -F", messages)
 
 
+@pytest.mark.alone
 def test_no_warning_where_samples_cover_the_run(anyone):
-    assert "is missing" not in record(anyone, *work(anyone, "split", 150))
+    messages = record(anyone, *work(anyone, "split", 150))
+    assert "is missing" not in messages and written(messages) == pytest.approx(150, rel=0.25)
 
 
 def test_frequency_above_the_limit_is_lowered(sh):
@@ -258,7 +266,8 @@ def off_cpu_samples(shell):
 
 def test_off_cpu_weighs_waits_by_their_length(root):
     done = root.tacho("record", "--off-cpu", *work(root, "naps", 50))
-    for name, least, took in zip(["long_nap", "short_nap"], [100e6, 50e6], done.stdout.split()):
+    long, short = done.stdout.split()
+    for name, least, took in ("long_nap", 100e6, long), ("short_nap", 50e6, short):
         waited = sum(ns for ns, stack in off_cpu_samples(root) if name in stack and "main" in stack)
         assert 0.9 * least <= waited <= int(took)
     assert not any("burn" in stack for _, stack in off_cpu_samples(root))
@@ -300,16 +309,18 @@ def test_off_cpu_does_not_double_the_switch_records(anyone):
     assert len(ways) >= 4 and all(a != b for a, b in zip(ways, ways[1:]))
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("gate", ["", "-D -1 --prctl=main", "-D -1"])
 def test_a_wait_that_only_the_timeout_ends_is_kept(anyone, gate):
     record(anyone, "--off-cpu", *gate.split(), "--timeout", 500, *work(anyone, "hang", 0),
-           status=None)
-    assert stats(anyone)["events"][1]["period"] > 100e6
+           status=143)
+    assert stats(anyone)["events"][1]["period"] == pytest.approx(500e6, abs=200e6)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("windows, is_kept", [("0-300,800-9000", True), ("0-800", False)])
 def test_the_last_wait_is_kept_if_the_gate_ends_open(anyone, windows, is_kept):
-    record(anyone, "--off-cpu", "-D", windows, "--timeout", 1000, "sleep", 60, status=None)
+    record(anyone, "--off-cpu", "-D", windows, "--timeout", 1000, "sleep", 60, status=143)
     assert stats(anyone)["events"][1]["period"] == pytest.approx(1e9 * is_kept, abs=300e6)
 
 
@@ -341,7 +352,8 @@ def test_function_takes_the_cpp_names_that_stat_takes(sh, name):
         }
         int main() { app::tagged(); }""")
     sh.run("c++", "-o", "names", "names.cpp")
-    assert written(record(sh, "--function", name, "./names")) > 0
+    kept = written(record(sh, "--function", name, "./names"))
+    assert sum(count for stack, count in stacks(sh).items() if "spin" in stack[-1]) > 0.9 * kept > 9
 
 
 @pytest.mark.parametrize("symbol, kept", [("pkg.part.0", True), ("pkg.Solve", False)])

@@ -22,6 +22,7 @@ def recorded(shell, name):
 @pytest.mark.parametrize("name", ["sqlite3", "zstd -T2", "python3", "g++", "make -j2", "node"])
 def test_stacks_are_whole(user, name):
     counts = recorded(user, name)
+    assert sum(counts.values()) > 100
     assert under(counts, "[truncated]") <= 0.01 * sum(counts.values())
     assert name != "node" or any("fib" in frame for stack in counts for frame in stack)
 
@@ -37,4 +38,5 @@ def test_perf_finds_the_same_samples_in_each_function(sh, name):
     del perfs["[unknown]"]  # which tacho groups by function: libzstd.so+0x1a40
     # perf 6.1 mixes up the PLT stubs of a library with ifuncs, and calls some just "@plt".
     functions = [function for function in perfs if not function.endswith("@plt")]
+    assert len(functions) > 10
     assert [(f, ours[f]) for f in functions] == [(f, perfs[f]) for f in functions]

@@ -88,6 +88,7 @@ def test_every_loss_is_counted(anyone):
     assert 5000 <= written(messages) + lost <= 5400
 
 
+@pytest.mark.alone
 def test_stalled_output_costs_depth_then_samples_but_no_mappings(root):
     """With nobody reading the pipe, the queue fills: each sample has over 40 kB of stack."""
     program = root.workload("record_work")
@@ -218,6 +219,7 @@ def test_ctrl_c_at_any_moment(sh):
             os.remove(sh.folder / "perf.data")
 
 
+@pytest.mark.alone
 def test_two_thousand_threads(anyone):
     messages = record(anyone, "-F", 3000, *work(anyone, "threads", 1, 2000))
     assert not anyone.privileged or "lost" not in messages
@@ -226,6 +228,7 @@ def test_two_thousand_threads(anyone):
     assert sum(counts.values()) == written(messages)
 
 
+@pytest.mark.alone
 def test_many_short_processes(root):
     messages = record(root, "sh", "-c", """i=0; while [ $((i += 1)) -le 10000 ]; do
         : & [ $((i % 25)) != 0 ] || wait; done""")
@@ -256,7 +259,8 @@ def test_few_descriptors(user):
         done = user.tacho("record", "-o", "out", "true", status=None,
                           preexec_fn=limited(resource.RLIMIT_NOFILE, most))
         statuses.add(done.returncode)
-        assert set(os.listdir(user.folder)) <= {"out", "out.old"}
+        assert os.listdir(user.folder) == ["out"] * (done.returncode == 0)
+        (user.folder / "out").unlink(missing_ok=True)
     assert statuses == {0, 125}
 
 

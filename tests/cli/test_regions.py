@@ -175,7 +175,8 @@ def test_names_stay_text(sh, measure):
 
 
 def test_a_table_passes_no_escape_sequence_on(sh):
-    assert "\033" not in sh.tacho("stat", sh.workload("regions"), "odd_names").stderr
+    table = sh.tacho("stat", sh.workload("regions"), "odd_names").stderr
+    assert "\033" not in table and "\\x1b" in table
 
 
 def test_limits_are_reported(sh):
@@ -277,6 +278,9 @@ def test_a_setuid_program_ignores_the_variables(root):
     root.folder.chmod(0o777)
     root.run(program, "child", env={"TACHO_EVENTS": "page-faults", "TACHO_OUTPUT": "out.json"})
     assert not (root.folder / "out.json").exists()
+    os.chmod(program, 0o755)
+    root.run(program, "child", env={"TACHO_EVENTS": "page-faults", "TACHO_OUTPUT": "out.json"})
+    assert (root.folder / "out.json").exists()
 
 
 @pytest.mark.parametrize("wrapper", [["env", "-i"], ["env", "-i", "/bin/sh", "-c", '"$0" $1; :']])

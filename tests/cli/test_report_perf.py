@@ -18,7 +18,7 @@ def perf_record(shell, *words, program="report_lines"):
     shell.need("perf")
     done = shell.run(*RECORD, *words, shell.workload(program),
                      *["2000"] * (program == "report_maze"), status=None)
-    if done.returncode and not shell.sees_kernel:
+    if done.returncode and not shell.sees_kernel and "perf_event_paranoid" in done.stderr:
         pytest.skip("on newer kernels, older perfs cannot record call stacks without privilege")
     assert done.returncode == 0, done.stderr
 

@@ -95,6 +95,7 @@ def test_samples_of_four_threads_land_in_their_regions(anyone):
     assert len(samples_by(anyone, "tid", "--region", "solve")) == 4
 
 
+@pytest.mark.alone
 def test_slowest_finds_a_path_taken_once_in_100_calls(sh):
     sh.tacho("record", "-e", "cpu-clock", sh.workload("report_regions"), "tail")
     everything = samples_by(sh, "symbol", "--region", "request", of="total")

@@ -126,6 +126,7 @@ def test_a_misspelled_event_gets_a_caret(reader):
     assert caret.index("^") == written.index("page-fualts")
 
 
+@pytest.mark.alone
 def test_tool_events(sh):
     result = stat(sh, "-e", "duration_time,user_time,system_time", "sleep", "0.02")
     assert event(result, "duration_time")["value"] == result["elapsed_ns"] >= 20e6
@@ -232,6 +233,7 @@ def test_each_cpu(root):
     assert sum(map(faults, result["parts"])) == faults(result)
 
 
+@pytest.mark.alone
 def test_lines_have_perfs_fields(sh):
     words = ["-D", "-1", "-e", "task-clock,page-faults", sh.workload("gate_pages"), "main", 500]
     clock, touched = csv.reader(sh.tacho("stat", "-x;", *words).stderr.splitlines(), delimiter=";")
