@@ -83,6 +83,8 @@ const struct cli_option symbol_option_table[] = {
     {0, "no-inline", NULL, parse_switch, AT(no_inlines),
      "count inlined code as the function that holds it, as perf does"},
     {0, "inline", NULL, parse_switch_off, AT(no_inlines), NULL},
+    {0, "interpreter", NULL, parse_switch, AT(replay.shows_interpreter),
+     "show the Python interpreter's own frames too"},
     {0, "full-names", NULL, parse_switch, AT(full_names),
      "show names with their parameters, and never shorten them"},
     {0, "demangle", NULL, parse_nothing, 0, NULL},

@@ -78,6 +78,15 @@ void extra_put_region(struct bytes *out, const struct extra_region *region)
     record_end(out, record);
 }
 
+void extra_put_interpreted(struct bytes *out, const struct extra_interpreted *function)
+{
+    size_t record = extra_begin(out, EXTRA_INTERPRETED);
+    put_u32(out, function->number);
+    put_text(out, function->file);
+    put_text(out, function->name);
+    record_end(out, record);
+}
+
 void extra_put_functions(struct bytes *out, const struct extra_functions *binary,
                          const struct carried_function *functions, size_t count)
 {
@@ -182,6 +191,13 @@ static void take_edges(struct cursor *c, struct extra_edges *edges)
     edges->list = take_cursor(c, take_u16(c));
 }
 
+static void take_interpreted(struct cursor *c, struct extra_interpreted *function)
+{
+    function->number = take_u32(c);
+    function->file = take_string(c);
+    function->name = take_string(c);
+}
+
 static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
 {
     switch (take_u16(c)) {
@@ -202,6 +218,9 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
     case EXTRA_EDGES:
         take_edges(c, &extra->edges);
         return EXTRA_EDGES;
+    case EXTRA_INTERPRETED:
+        take_interpreted(c, &extra->interpreted);
+        return EXTRA_INTERPRETED;
     default:
         return EXTRA_NONE;
     }

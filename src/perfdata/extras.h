@@ -38,8 +38,9 @@ enum extra_kind {
     EXTRA_END,
     EXTRA_NOTE,
     EXTRA_FUNCTIONS,
-    EXTRA_REGION, /* precedes the edges that use it */
-    EXTRA_EDGES,  /* precede the samples that they enclose, maybe by seconds */
+    EXTRA_REGION,      /* precedes the edges that use it */
+    EXTRA_EDGES,       /* precede the samples that they enclose, maybe by seconds */
+    EXTRA_INTERPRETED, /* precedes the samples that have frames in it */
 };
 
 struct extra_start {
@@ -61,6 +62,22 @@ struct carried_function {
     uint64_t start, end;
     const char *name;
 };
+
+/* A function of an interpreted program. They are numbered from 0 as they come. */
+struct extra_interpreted {
+    uint32_t number;
+    const char *file, *name;
+};
+
+/* In a call chain, a line of such a function has an address at which no code can be. */
+#define INTERPRETED_BASE (UINT64_C(1) << 62)
+enum { INTERPRETED_LINE_BITS = 24 };
+
+static inline uint64_t interpreted_address(uint32_t function, uint32_t line)
+{
+    return INTERPRETED_BASE | (uint64_t)function << INTERPRETED_LINE_BITS |
+           (line >> INTERPRETED_LINE_BITS ? 0 : line);
+}
 
 struct extra_region {
     uint32_t id; /* below RECORDED_REGIONS_MAX, and the same in all processes */
@@ -95,6 +112,7 @@ struct extra {
         struct extra_functions functions;
         struct extra_region region;
         struct extra_edges edges;
+        struct extra_interpreted interpreted;
     };
 };
 
@@ -115,6 +133,7 @@ void extra_put_start(struct bytes *out, const struct extra_start *start);
 void extra_put_end(struct bytes *out);
 void extra_put_note(struct bytes *out, const struct note *note);
 void extra_put_region(struct bytes *out, const struct extra_region *region);
+void extra_put_interpreted(struct bytes *out, const struct extra_interpreted *function);
 void extra_put_functions(struct bytes *out, const struct extra_functions *binary,
                          const struct carried_function *functions, size_t count);
 void extra_put_edges(struct bytes *out, const struct recorded_edge *edges, size_t count);

@@ -23,6 +23,8 @@ enum {
 /* Passes come quickly at first: a program's files and memory can be read only while it lives. */
 #define FIRST_PAUSE_NS (2 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (40 * NS_PER_MS)
+/* A lookout that is kept from running cannot say that its ring is filling. */
+#define WATCHED_PAUSE_NS (10 * NS_PER_MS)
 
 /* A ring with records to take, and the time of its next. */
 struct drained_ring {
@@ -227,23 +229,40 @@ static void make_pass(struct drain *drain)
         send_batch(drain);
 }
 
+/* Says whether any ring is left to its lookout. */
+static bool choose_polled_rings(const struct rings *rings, struct pollfd *polled)
+{
+    bool any = false;
+    VEC_EACH(ring, &rings->list) {
+        bool is_watched = ring->is_watched;
+        *polled++ = (struct pollfd){.fd = is_watched ? -1 : ring->fd, .events = POLLIN};
+        any |= is_watched;
+    }
+    return any;
+}
+
 static void *drain_main(void *context)
 {
     struct drain *drain = context;
     priority_make_prompt();
     sem_post(&drain->running);
-    VEC(struct pollfd) polled = {0};
-    VEC_PUSH(&polled, {.fd = drain->stop_fd, .events = POLLIN});
-    VEC_EACH(ring, &drain->sampler->rings.list)
-        VEC_PUSH(&polled, {.fd = ring->fd, .events = POLLIN});
+    const struct rings *rings = &drain->sampler->rings;
+    enum { STOP, NUDGE, FIRST_RING };
+    struct pollfd *polled = allocate(FIRST_RING + rings->list.len, sizeof *polled);
+    polled[STOP] = (struct pollfd){.fd = drain->stop_fd, .events = POLLIN};
+    polled[NUDGE] = (struct pollfd){.fd = rings->nudge_fd, .events = POLLIN};
 
     for (uint64_t pause = FIRST_PAUSE_NS;; pause = MIN(pause + pause / 4, LONGEST_PAUSE_NS)) {
+        if (choose_polled_rings(rings, polled + FIRST_RING))
+            pause = MIN(pause, WATCHED_PAUSE_NS);
         struct timespec timeout = timespec_from_ns(pause);
-        if (ppoll(polled.at, polled.len, &timeout, NULL) > 0 && polled.at[0].revents)
+        if (ppoll(polled, FIRST_RING + rings->list.len, &timeout, NULL) > 0 && polled[STOP].revents)
             break;
+        if (polled[NUDGE].revents)
+            eventfd_read(rings->nudge_fd, &(eventfd_t){0});
         make_pass(drain);
     }
-    VEC_FREE(&polled);
+    free(polled);
     return NULL;
 }
 

@@ -60,7 +60,7 @@ static void sort_out_new_locations(struct places *places)
     while (places->locations_named < places->locations->items.len) {
         const struct location *location =
             location_at(places->locations, (uint32_t)places->locations_named++);
-        if (!location->binary)
+        if (!location->binary || binary_is(location->binary, BINARY_INTERPRETED))
             continue;
         while (places->touched.len <= binary_index(location->binary))
             VEC_PUSH(&places->touched, {0});

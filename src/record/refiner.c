@@ -54,7 +54,7 @@ struct refiner *refiner_new(const struct sampler *sampler, const struct sample_o
     refiner->keeps_switches = options->switches;
     refiner->binaries = binaries_new(&(struct binaries_options){.live = true, .same_kernel = true});
     refiner->spaces = spaces_new(refiner->binaries);
-    refiner->stacks = stacks_new();
+    refiner->stacks = stacks_new(sampler);
     refiner->walker = walker_new(refiner->spaces, ARCH_HOST);
     walker_expect_marks(refiner->walker, sampler_unwinds(sampler));
     refiner->focus = options->function_count ? focus_new(options, refiner->binaries) : NULL;
@@ -85,6 +85,17 @@ void refiner_free(struct refiner *refiner)
     free(refiner);
 }
 
+/* The functions that a stack has brought, for the recording and for its own walker. */
+static void take_definitions(struct refiner *refiner, struct bytes *extras)
+{
+    struct extra extra;
+    for (size_t at = 0; at < extras->len; at += record_header(extras->at + at).size)
+        if (extra_decode(extras->at + at, &extra, NULL) == 0)
+            walker_define(refiner->walker, refiner->binaries, &extra.interpreted);
+    put_bytes(&refiner->out, extras->at, extras->len);
+    extras->len = 0;
+}
+
 static void take_sample(struct refiner *refiner, const void *record)
 {
     size_t index = sampler_event_of(refiner->sampler, record);
@@ -97,6 +108,7 @@ static void take_sample(struct refiner *refiner, const void *record)
     if (event->call_graph == CALL_GRAPH_UNWIND) {
         refiner->rewritten.len = 0;
         stacks_rewrite(refiner->stacks, refiner->spaces, record, &sample, &refiner->rewritten);
+        take_definitions(refiner, &refiner->stacks->extras);
         record = refiner->rewritten.at;
     }
     if (event->is_off_cpu)
@@ -134,6 +146,8 @@ static void take_other(struct refiner *refiner, const void *record)
 {
     struct perf_event_header header = record_header(record);
     spaces_follow(refiner->spaces, record);
+    if (sampler_unwinds(refiner->sampler))
+        pythons_follow(refiner->stacks->pythons, refiner->spaces, record);
     if (refiner->off_cpu.attr)
         follow_waits(refiner, record);
     refiner->totals.tasks_started += header.type == PERF_RECORD_FORK;

@@ -1,10 +1,12 @@
 #include "record/ring.h"
 
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "event/site.h"
 #include "support/memory.h"
 
@@ -60,6 +62,7 @@ static int add_rings(struct rings *rings, const struct cpus *cpus, uint64_t samp
     uint64_t tracking_size =
         MIN(MAX(sample_size / 8, 16 * (uint64_t)getpagesize()), TRACKING_SIZE_MAX);
     rings->sample_size = sample_size;
+    rings->nudge_fd = -1;
     CPUS_EACH(cpu, cpus) {
         int result = add_ring(rings, RING_TRACKING, cpu, MIN(tracking_size, 4 * sample_size));
         if (result == 0)
@@ -67,7 +70,8 @@ static int add_rings(struct rings *rings, const struct cpus *cpus, uint64_t samp
         if (result < 0)
             return result;
     }
-    return 0;
+    rings->nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return rings->nudge_fd < 0 ? -errno : 0;
 }
 
 int rings_open(struct rings *rings, const struct cpus *cpus, uint64_t sample_size,
@@ -93,17 +97,32 @@ void rings_close(struct rings *rings)
         munmap(ring->page, (size_t)getpagesize() + ring->size);
         close(ring->fd);
     }
+    if (rings->list.len)
+        close_fd(&rings->nudge_fd);
     VEC_FREE(&rings->list);
+    map_free(&rings->cpu_of_fd);
 }
 
-int rings_attach(const struct rings *rings, enum ring_kind kind, int cpu, int event_fd,
+int rings_attach(struct rings *rings, enum ring_kind kind, int cpu, int event_fd,
                  struct tacho_error *error)
 {
+    *map_at(&rings->cpu_of_fd, (uint64_t)event_fd) = (uint64_t)cpu;
     VEC_EACH(ring, &rings->list)
         if (ring->kind == kind && ring->cpu == cpu &&
             ioctl(event_fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0)
             return 0;
     return fail_system(error, -errno, "cannot send records to the ring of CPU %d", cpu);
+}
+
+int rings_cpu_of(const struct rings *rings, int event_fd)
+{
+    const uint64_t *cpu = map_find(&rings->cpu_of_fd, (uint64_t)event_fd);
+    return cpu ? (int)*cpu : -1;
+}
+
+void rings_nudge(const struct rings *rings)
+{
+    eventfd_write(rings->nudge_fd, 1);
 }
 
 const void *ring_record(const struct ring *ring, uint64_t position, void *spare)

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "base/cpus.h"
 #include "base/error.h"
 #include "base/vec.h"
 #include "perfdata/decode.h"
+#include "support/map.h"
 
 enum ring_kind { RING_TRACKING, RING_SAMPLES, RING_KINDS };
 
@@ -20,11 +22,15 @@ struct ring {
     const uint8_t *data;
     uint64_t size;
     uint64_t tail; /* positions only grow */
+    /* By a lookout. Then every sample would wake whoever polls it, so the lookout nudges. */
+    atomic_bool is_watched;
 };
 
 struct rings {
     VEC(struct ring) list;
     uint64_t sample_size; /* of each RING_SAMPLES */
+    int nudge_fd;         /* an eventfd that the drain polls too */
+    struct map cpu_of_fd;
 };
 
 /* Makes them smaller than `sample_size` if the limit on locked memory asks for it. Close them
@@ -37,8 +43,14 @@ void rings_close(struct rings *rings);
 void rings_prepare_attr(struct perf_event_attr *attr);
 
 /* Sends an event's records to a ring of its CPU. */
-int rings_attach(const struct rings *rings, enum ring_kind kind, int cpu, int event_fd,
+int rings_attach(struct rings *rings, enum ring_kind kind, int cpu, int event_fd,
                  struct tacho_error *error);
+
+/* Of an event that was attached; or -1. */
+int rings_cpu_of(const struct rings *rings, int event_fd);
+
+/* Has the drain make a pass. */
+void rings_nudge(const struct rings *rings);
 
 static inline uint64_t ring_head(const struct ring *ring)
 {

@@ -3,17 +3,20 @@
 #include "perfdata/encode.h"
 #include "symbol/process_memory.h"
 
-struct stacks *stacks_new(void)
+struct stacks *stacks_new(const struct sampler *sampler)
 {
     struct stacks *stacks = NEW(struct stacks);
     stacks->unwinder = unwinder_new(&(struct unwinder_options){
         .arch = ARCH_HOST, .complete = true, .read_memory = process_memory_read});
+    stacks->pythons = pythons_new(sampler);
     return stacks;
 }
 
 void stacks_free(struct stacks *stacks)
 {
     unwinder_free(stacks->unwinder);
+    pythons_free(stacks->pythons);
+    VEC_FREE(&stacks->extras);
     free(stacks);
 }
 
@@ -38,6 +41,8 @@ static size_t unwind_to_words(struct stacks *stacks, const struct space *space,
                                 .size = sample->stack_size,
                                 .asked = sample->stack_room};
     unwind(stacks->unwinder, space, &copy, stack);
+    struct python_sample python = {.unwinder = stacks->unwinder, .space = space, .copy = &copy};
+    pythons_add_frames(stacks->pythons, &sample->origin, &python, stack, &stacks->extras);
     if (stack->count + 3 > room) {
         stack->count = MAX(room, 3) - 3;
         stack->certain = MIN(stack->certain, stack->count);

@@ -1,18 +1,18 @@
 /* Turns a sample's registers and stack bytes into an ordinary call chain. */
 #pragma once
 
-#include "perfdata/decode.h"
-#include "support/bytes.h"
-#include "unwind/unwind.h"
+#include "record/python.h"
 
 struct stacks {
     struct unwinder *unwinder;
+    struct pythons *pythons;
+    struct bytes extras; /* that must precede the last sample; the caller empties it */
     uint64_t ends[STACK_END_COUNT];
     struct stack stack;
     uint64_t words[STACK_FRAMES_MAX + 3];
 };
 
-struct stacks *stacks_new(void);
+struct stacks *stacks_new(const struct sampler *sampler);
 void stacks_free(struct stacks *stacks);
 
 /* Appends the sample as it is to be written, marked as perfdata/extras.h describes. */

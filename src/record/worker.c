@@ -86,6 +86,7 @@ static void *worker_main(void *context)
             due_ns = clock_now_ns() + WRITE_EVERY_NS;
         }
     }
+    pythons_finish(worker->refiner->stacks->pythons, &worker->notes);
     return NULL;
 }
 

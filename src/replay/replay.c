@@ -77,6 +77,7 @@ static void make_binaries(struct replay *replay)
     replay->walker =
         walker_new(replay->spaces, header->arch ? arch_named(header->arch) : ARCH_HOST);
     walker_expect_marks(replay->walker, replay->marks_chains);
+    walker_fold_interpreters(replay->walker, !replay->options->shows_interpreter);
     carry_build_ids(replay->binaries, header_feature(header, FEATURE_BUILD_ID));
     if (!replay->source->is_pipe) {
         listed_files_read(&replay->listed_files, header_feature(header, FEATURE_SIMPLEPERF_FILE),
@@ -125,6 +126,10 @@ static void take_extra(void *context, struct extra *extra)
     case EXTRA_FUNCTIONS:
         make_binaries(replay);
         carry_functions(replay->binaries, &extra->functions);
+        break;
+    case EXTRA_INTERPRETED:
+        make_binaries(replay);
+        walker_define(replay->walker, replay->binaries, &extra->interpreted);
         break;
     default:
         regions_take(&replay->regions, extra, replay->now);

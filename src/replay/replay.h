@@ -12,6 +12,7 @@ struct replay_options {
     struct filter filter; /* but for the parts that look at code */
     const char *symfs, *kallsyms;
     bool force;
+    bool shows_interpreter; /* its own frames, beside those of the functions that it runs */
     bool names_first; /* samples will be named as they come, so look ahead for names if need be */
 };
 

@@ -1,6 +1,6 @@
 #include "stack/walker.h"
 
-#include "perfdata/extras.h"
+#include "stack/interpreted.h"
 #include "support/numbers.h"
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
@@ -23,7 +23,8 @@ struct walker {
     struct cached_location cache[1 << LOCATION_CACHE_BITS]; /* first: none spans two lines */
     struct spaces *spaces;
     enum arch arch;
-    bool has_marks;
+    bool has_marks, folds_interpreters;
+    struct interpreted_functions interpreted;
 
     /* Of the sample being walked. */
     struct context_space contexts[CONTEXT_FOREIGN + 1];
@@ -53,12 +54,24 @@ void walker_free(struct walker *walker)
         return;
     unwinder_free(walker->unwinder);
     interner_free(&walker->locations);
+    interpreted_functions_free(&walker->interpreted);
     free(walker);
 }
 
 void walker_expect_marks(struct walker *walker, bool has_marks)
 {
     walker->has_marks = has_marks;
+}
+
+void walker_define(struct walker *walker, struct binaries *binaries,
+                   const struct extra_interpreted *function)
+{
+    interpreted_define(&walker->interpreted, binaries, function);
+}
+
+void walker_fold_interpreters(struct walker *walker, bool folds)
+{
+    walker->folds_interpreters = folds;
 }
 
 const struct interner *walker_locations(const struct walker *walker)
@@ -77,7 +90,11 @@ static struct context_space space_of(struct walker *walker, uint32_t pid)
 static __attribute__((noinline)) uint32_t locate(struct walker *walker, const struct space *space,
                                                  uint64_t address, bool is_return)
 {
-    struct place place = space ? space_locate(space, address - is_return) : (struct place){0};
+    struct place place = interpreted_locate(&walker->interpreted, address);
+    if (place.binary)
+        is_return = false;
+    else if (space)
+        place = space_locate(space, address - is_return);
     struct location location = {0};
     if (place.binary)
         location = (struct location){place.binary, place.offset, is_return};
@@ -273,7 +290,8 @@ const struct chain *walk_frames(struct walker *walker, const struct perf_event_a
     chain->depth = 0;
     if (sample->ip)
         push(walker, (struct frame){sample->ip, .kind = FRAME_INTERRUPTED, walker->sampled});
-    if (reach != WALK_SAMPLED_FRAME || !sample->ip) {
+    bool folds = walker->folds_interpreters && walker->interpreted.files.len;
+    if (reach != WALK_SAMPLED_FRAME || !sample->ip || folds) {
         push_callchain(walker, attr, sample);
         if (has_branch_calls(attr))
             push_branch_calls(walker, sample->branches);
@@ -281,6 +299,8 @@ const struct chain *walk_frames(struct walker *walker, const struct perf_event_a
                  attr->sample_type & PERF_SAMPLE_STACK_USER && !walker->has_user_frames)
             push_unwound(walker, attr, sample);
     }
+    if (folds)
+        interpreted_fold(&walker->interpreted, &walker->locations, chain);
     if (!chain->depth)
         push(walker, (struct frame){.context = CONTEXT_FOREIGN});
     if (reach == WALK_SAMPLED_FRAME) {

@@ -3,7 +3,7 @@
  * time. */
 #pragma once
 
-#include "perfdata/decode.h"
+#include "perfdata/extras.h"
 #include "support/intern.h"
 #include "support/notes.h"
 #include "unwind/unwind.h"
@@ -56,6 +56,14 @@ void walker_free(struct walker *walker);
 
 /* Says whether call chains are marked as chain_marks() describes. At first they are not. */
 void walker_expect_marks(struct walker *walker, bool has_marks);
+
+/* Tells of a function whose frames later chains may have. */
+void walker_define(struct walker *walker, struct binaries *binaries,
+                   const struct extra_interpreted *function);
+
+/* Says whether an interpreter's own frames are left out beside those of the functions that it
+ * runs. At first they are not. */
+void walker_fold_interpreters(struct walker *walker, bool folds);
 
 /* The chain holds until the next call. */
 const struct chain *walk_frames(struct walker *walker, const struct perf_event_attr *attr,

@@ -18,6 +18,7 @@ static const struct name_source *const name_sources[BINARY_KINDS] = {
     [BINARY_KERNEL] = &kernel_names,
     [BINARY_MODULE] = &module_names,
     [BINARY_JIT] = &jit_map_names,
+    [BINARY_SCRIPT] = &script_names,
     [BINARY_OTHER] = &(const struct name_source){.find = find_nothing},
 };
 

@@ -25,8 +25,9 @@ enum binary_kind {
     BINARY_VDSO,
     BINARY_KERNEL,
     BINARY_MODULE,
-    BINARY_JIT,   /* one process's anonymous code, from one exec to the next */
-    BINARY_OTHER, /* [vsyscall], [uprobes] and the like */
+    BINARY_JIT,    /* one process's anonymous code, from one exec to the next */
+    BINARY_OTHER,  /* [vsyscall], [uprobes] and the like */
+    BINARY_SCRIPT, /* an interpreted program's source file */
     BINARY_KINDS,
 };
 
@@ -37,7 +38,11 @@ enum binary_trait {
     BINARY_IN_KERNEL = 1 << 2,
     BINARY_GENERATED = 1 << 3, /* so what is at an offset may change */
     BINARY_SLOW_TO_OPEN = 1 << 4,
+    BINARY_INTERPRETED = 1 << 5,
 };
+
+/* An offset in a script is a function's number, and in so many bits below that a line. */
+enum { SCRIPT_LINE_BITS = 24 };
 
 struct binaries_options {
     /* The processes are running here and now: their files may be reached through /proc, and the

@@ -4,6 +4,7 @@
 
 #include "symbol/binary_state.h"
 #include "symbol/function_names.h"
+#include "symbol/source.h"
 
 struct name_source {
     unsigned traits; /* enum binary_trait */
@@ -17,10 +18,12 @@ struct name_source {
     void (*start)(struct binary *binary);         /* of a new binary, which is not locked */
     void (*visit_names)(struct binary *binary, function_name_visitor *visit, void *context);
     struct build_id (*running_build_id)(const struct binary *binary);
+    /* As binary_source(), in place of DWARF. The binary is not locked. */
+    size_t (*describe)(struct binary *binary, uint64_t offset, struct source_frame *frames);
 };
 
 extern const struct name_source elf_file_names, vdso_names, kernel_names, module_names,
-    jit_map_names;
+    jit_map_names, script_names;
 
 /* Answers for `find`. */
 

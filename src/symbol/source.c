@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "support/memory.h"
-#include "symbol/binary_state.h"
 #include "symbol/name_query.h"
+#include "symbol/name_source.h"
 #include "symbol/qualified_names.h"
 #include "symbol/scopes.h"
 
@@ -193,6 +193,8 @@ static void improve_name(struct binary *binary, uint64_t offset, struct source_f
 static size_t frames_at(struct binary *binary, uint64_t offset, bool with_lines,
                         struct source_frame *frames)
 {
+    if (binary->names->describe)
+        return with_lines ? binary->names->describe(binary, offset, frames) : 0;
     struct image *image = binary_lock(binary);
     Dwarf *dwarf = image ? image_dwarf(image) : NULL;
     uint64_t address;

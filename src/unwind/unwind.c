@@ -206,6 +206,28 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct s
         callers_learn(unwinder->callers, sample->tid, stack, unwinder->stack_pointers);
 }
 
+const uint64_t *unwinder_stack_pointers(const struct unwinder *unwinder)
+{
+    return unwinder->stack_pointers;
+}
+
+bool unwind_registers(struct unwinder *unwinder, const struct space *space,
+                      const struct stack_sample *sample, struct stack *stack, size_t index,
+                      struct registers *registers)
+{
+    size_t count = stack->count;
+    struct walk walk = {.stack = stack};
+    start_walk(unwinder, space, sample, &walk);
+    /* Without the frame's own memory, the walk stops there. */
+    walk.memory.size = MIN(walk.memory.size, unwinder->stack_pointers[index] - walk.memory.start);
+    if (index)
+        walk_on(&walk);
+    *registers = walk.registers;
+    bool reached = stack->count == index + 1;
+    stack->count = count;
+    return reached;
+}
+
 uint64_t unwind_skipped_caller(struct unwinder *unwinder, const struct space *space, uint64_t pc,
                                uint64_t link)
 {

@@ -66,6 +66,14 @@ void unwinder_free(struct unwinder *unwinder);
 void unwind(struct unwinder *unwinder, const struct space *space, const struct stack_sample *sample,
             struct stack *stack);
 
+/* The stack pointers of the certain frames of the stack that was unwound last. */
+const uint64_t *unwinder_stack_pointers(const struct unwinder *unwinder);
+
+/* Walks that stack again, for the registers that one of those frames had. */
+bool unwind_registers(struct unwinder *unwinder, const struct space *space,
+                      const struct stack_sample *sample, struct stack *stack, size_t index,
+                      struct registers *registers);
+
 /* A chain of frame pointers skips the caller of a function that has made no frame. Given the
  * link register at `pc`, returns that caller's return address, or 0 if none was skipped. */
 uint64_t unwind_skipped_caller(struct unwinder *unwinder, const struct space *space, uint64_t pc,
