@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "event/netburst.h"
+#include "event/netburst_driver.h"
 #include "event/privilege.h"
 #include "event/slots.h"
 
@@ -265,6 +266,34 @@ static bool blame_group(const struct failure *f)
                  "it opens alone but not in its group, which needs more counters than the PMU has");
 }
 
+static bool blame_netburst(const struct failure *f)
+{
+    struct encoding least = *f->encoding;
+    if (!(least.flags & EVENT_SET_PRECISE))
+        least.attr.precise_ip = 0;
+    return f->code == -EOPNOTSUPP && netburst_objects(&least, f->error);
+}
+
+static bool blame_branch_records(const struct failure *f)
+{
+    static const char remedy[] = "Leave out --call-graph lbr: tacho unwinds stacks by itself.";
+    if (!(f->attr->sample_type & PERF_SAMPLE_BRANCH_STACK))
+        return false;
+    struct perf_event_attr attr = *f->attr;
+    bool call_stacks = attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+    attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
+    if (call_stacks && diagnose_try(attr, f->site) == 0)
+        return blame(f, remedy, "this CPU records its last branches, but not as a call stack");
+    attr.branch_sample_type = 0;
+    attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+    if (diagnose_try(attr, f->site) < 0)
+        return false;
+    return blame(f, call_stacks ? remedy : "", "%s",
+                 f->encoding->pmu && f->encoding->pmu->core
+                     ? "this CPU, or its hypervisor, keeps no such records of its last branches"
+                     : "only a hardware event of the CPU comes with records of its last branches");
+}
+
 /* Takes features away one by one, until the event opens. */
 static bool blame_feature(const struct failure *f)
 {
@@ -322,8 +351,8 @@ void diagnose_open(struct machine *machine, const struct encoding *encoding,
                    struct tacho_error *error)
 {
     static bool (*const checks[])(const struct failure *) = {
-        blame_resources,  blame_machine, blame_permission, blame_cpu,   blame_limit,
-        blame_breakpoint, blame_group,   blame_feature,    blame_event,
+        blame_resources, blame_netburst, blame_machine, blame_permission, blame_cpu, blame_limit,
+        blame_breakpoint, blame_group, blame_branch_records, blame_feature, blame_event,
     };
     struct failure failure = {machine, encoding, &encoding->attr, *site, in_group, code, error};
     for (size_t i = 0; i < COUNT_OF(checks); i++)

@@ -8,10 +8,10 @@ enum {
     BUS_DATA = 12,
     ITLB_REFERENCE = 2,
     GLOBAL_POWER = 24,
+    BRANCHES = 28,
     EXECUTION = 36,
     REPLAY = 37,
     INSTRUCTIONS = 38,
-    BRANCHES = 41,
     MISPREDICTED = 42,
     COMPLETED = 45,
 };
@@ -77,8 +77,7 @@ const char *netburst_fault(struct machine *machine, uint64_t config)
     return NULL;
 }
 
-/* The event that the kernel programs; NULL if it has none. */
-static const struct netburst_event *programmed_event(const struct perf_event_attr *attr)
+const struct netburst_event *netburst_programmed_event(const struct perf_event_attr *attr)
 {
     static const uint8_t generic[] = {
         [PERF_COUNT_HW_CPU_CYCLES] = GLOBAL_POWER,
@@ -97,9 +96,9 @@ static const struct netburst_event *programmed_event(const struct perf_event_att
     return netburst_event_of(attr->config);
 }
 
-static bool may_become_execution_event(const struct perf_event_attr *attr)
+bool netburst_has_alias(const struct perf_event_attr *attr)
 {
-    return programmed_event(attr) == &netburst_events[GLOBAL_POWER] &&
+    return netburst_programmed_event(attr) == &netburst_events[GLOBAL_POWER] &&
            (attr->type == PERF_TYPE_HARDWARE || netburst_get(attr->config, NETBURST_ALIASABLE));
 }
 
@@ -137,9 +136,10 @@ const char *netburst_clash(const struct perf_event_attr *const *attrs, size_t co
     for (int thread = 0; thread <= smt; thread++) {
         struct netburst_registers registers = {.thread = thread};
         for (size_t i = 0; i < count; i++) {
-            const struct netburst_event *event = programmed_event(attrs[i]);
+            const struct netburst_event *event = netburst_programmed_event(attrs[i]);
+            bool all_modes = !attrs[i]->exclude_user && !attrs[i]->exclude_kernel;
             if (!event || place(&registers, event) ||
-                (may_become_execution_event(attrs[i]) &&
+                (netburst_has_alias(attrs[i]) && all_modes &&
                  place(&registers, &netburst_events[EXECUTION])))
                 continue;
             const struct netburst_event *holder = escr_holder(&registers, event);

@@ -55,6 +55,12 @@ bool netburst_model_has(unsigned model, uint64_t config);
 /* Why the kernel would refuse the config on this machine, or NULL. */
 const char *netburst_fault(struct machine *machine, uint64_t config);
 
+/* The event that the kernel programs, for a generic event too; NULL if it has none. */
+const struct netburst_event *netburst_programmed_event(const struct perf_event_attr *attr);
+
+/* Cycles. If their ESCR is taken, the kernel counts them through another, blind to modes. */
+bool netburst_has_alias(const struct perf_event_attr *attr);
+
 /* Why the last of these events cannot be counted together with the others, or NULL. */
 const char *netburst_clash(const struct perf_event_attr *const *attrs, size_t count, bool smt,
                            struct arena *arena);

@@ -1,6 +1,8 @@
 #include "event/open.h"
 
+#include "event/arm_generic.h"
 #include "event/diagnose.h"
+#include "event/netburst_driver.h"
 #include "event/privilege.h"
 
 enum { FORMAT_LOST = 1 << 4 }; /* headers before Linux 6.0 lack it */
@@ -53,18 +55,35 @@ static unsigned drop_new_feature(struct perf_event_attr *attr)
     return 0;
 }
 
-/* Drivers disagree on the errno for a precision that they lack. */
+static int open_as_it_is(struct encoding *encoding, const struct event_site *site, int group_fd)
+{
+    if (netburst_objects(encoding, NULL))
+        return -EOPNOTSUPP;
+    int fd = event_site_open(site, &encoding->attr, group_fd);
+    struct encoding raw = *encoding;
+    if ((fd == -ENOENT || fd == -EINVAL) && arm_generic_to_raw(&raw) &&
+        (fd = event_site_open(site, &raw.attr, group_fd)) >= 0)
+        *encoding = raw;
+    return fd;
+}
+
+/* Drivers disagree on the errno for a precision that they lack. AMD's has it only without the guest
+ * filter, which matters less. */
 static int open_most_precisely(struct encoding *encoding, const struct event_site *site,
                                int group_fd, unsigned *changes)
 {
-    struct encoding trial = *encoding;
+    struct encoding level = *encoding;
     for (unsigned lowered = 0;;) {
-        int fd = event_site_open(site, &trial.attr, group_fd);
+        struct encoding trial = level;
+        unsigned unfiltered = 0;
+        int fd = open_as_it_is(&trial, site, group_fd);
+        if (fd == -EINVAL && trial.attr.precise_ip && (unfiltered = drop_guest_filter(&trial)))
+            fd = open_as_it_is(&trial, site, group_fd);
         if (fd >= 0) {
             *encoding = trial;
-            *changes |= lowered;
+            *changes |= lowered | unfiltered;
         }
-        if (fd >= 0 || event_failure_is_fatal(fd) || !(lowered = lower_precision(&trial)))
+        if (fd >= 0 || event_failure_is_fatal(fd) || !(lowered = lower_precision(&level)))
             return fd;
     }
 }

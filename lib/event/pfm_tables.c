@@ -107,25 +107,41 @@ const char *pfm_stand_in(const char *table)
     return text_equal(table, "adl_glc") || text_equal(table, "emr") ? "spr" : NULL;
 }
 
-/* Where libpfm4 4.13 differs from Intel's files. A release that has it right no longer matches. */
+/* Where libpfm4 4.13, or its later sources, differ from Intel's files. A release that has it right
+ * no longer matches. */
 static const struct correction {
     const char *tables, *mask;
     uint64_t wrong, right, config1;
 } corrections[] = {
-    {"icl icx spr", "BACKEND_BOUND_SLOTS", 0x200, 0x2a4, 0},
-    {"icl icx spr", "BAD_SPEC_SLOTS", 0x400, 0x4a4, 0},
-    {"icl icx spr", "BR_MISPREDICT_SLOTS", 0x800, 0x8a4, 0},
-    {"icl icx spr", "MEMORY_BOUND_SLOTS", 0x1000, 0x10a4, 0},
+    {"icl icx spr emr gnr", "BACKEND_BOUND_SLOTS", 0x200, 0x2a4, 0},
+    {"icl icx spr emr gnr", "BAD_SPEC_SLOTS", 0x400, 0x4a4, 0},
+    {"icl icx spr emr gnr", "BR_MISPREDICT_SLOTS", 0x800, 0x8a4, 0},
+    {"icl icx spr emr gnr", "MEMORY_BOUND_SLOTS", 0x1000, 0x10a4, 0},
+    {"icl icx", "UC", 0x4c4, 0x4d4, 0},
     {"spr", "THREAD", 0x200, 0x3c, 0},
     {"spr", "ANY", 0x1c0, 0xc0, 0},
-    {"spr", "UNKNOWN_BRANCH_CYCLES", 0x7ad, 0x40ad, 0x7},
-    {"spr", "IDIV_ACTIVE", 0x8b0, 0x10008b0, 0},
-    {"spr", "INT_DIVIDER_ACTIVE", 0x8b0, 0x10008b0, 0},
-    {"spr", "AMX_BUSY", 0x2b7, 0x2b7, 0},
-    {"spr", "MS", 0x8c2, 0x4c2, 0x8},
-    {"spr", "STORE_SAMPLE", 0x3cd, 0x2cd, 0},
-    {"skl skx", "STALL_CYCLES", 0x18001c2, 0x18002c2, 0},
-    {"skl skx", "TOTAL_CYCLES", 0xa8001c2, 0x108002c2, 0},
+    {"spr emr gnr adl_glc", "UNKNOWN_BRANCH_CYCLES", 0x7ad, 0x40ad, 0x7},
+    {"spr emr", "IDIV_ACTIVE", 0x8b0, 0x10008b0, 0},
+    {"spr emr", "INT_DIVIDER_ACTIVE", 0x8b0, 0x10008b0, 0},
+    {"spr emr", "AMX_BUSY", 0x2b7, 0x2b7, 0},
+    {"spr emr gnr adl_glc", "MS", 0x8c2, 0x4c2, 0x8},
+    {"spr emr gnr adl_glc", "STORE_SAMPLE", 0x3cd, 0x2cd, 0},
+    {"gnr", "AMX_BUSY", 0x1b7, 0x2b7, 0},
+    {"gnr", "MISP_ANT", 0x3c6, 0x2c6, 0x9},
+    {"adl_glc", "PREC_DIST", 0x1c0, 0x100, 0},
+    {"adl_glc", "BACKEND_BOUND_SLOTS", 0x8300, 0x2a4, 0},
+    {"adl_glc", "BAD_SPEC_SLOTS", 0x8100, 0x4a4, 0},
+    {"adl_glc", "BR_MISPREDICT_SLOTS", 0x8500, 0x8a4, 0},
+    {"adl_glc", "MEMORY_BOUND_SLOTS", 0x8700, 0x10a4, 0},
+    {"adl_glc", "LOAD_LATENCY_GT_512", 0x1cd, 0x1cd, 0x200},
+    {"adl_glc", "DISTRIBUTED", 0x23c, 0x2ec, 0},
+    {"adl_glc", "C01", 0x103c, 0x10ec, 0},
+    {"adl_glc", "C02", 0x203c, 0x20ec, 0},
+    {"adl_glc", "PAUSE", 0x403c, 0x40ec, 0},
+    {"adl_glc", "C0_WAIT", 0x703c, 0x70ec, 0},
+    {"adl_grt", "CORE", 0x200, 0x3c, 0},
+    {"skl skx clx", "STALL_CYCLES", 0x18001c2, 0x18002c2, 0},
+    {"skl skx clx", "TOTAL_CYCLES", 0xa8001c2, 0x108002c2, 0},
 };
 
 void pfm_correct(const char *table, const char *name, uint64_t *config, uint64_t *config1)

@@ -151,7 +151,7 @@ static void explain_expansion(struct planner *p, const struct event *event)
         return;
     if (event->kind == EVENT_HARDWARE)
         reason(p,
-               "%s is opened once for each core type. The raw counts are added, never scaled "
+               "%s is opened once for each core type. The counts are added, never scaled "
                "across types.",
                event->text);
     else

@@ -11,8 +11,8 @@ struct planned_event {
     struct encoding encoding;
     size_t event; /* its place in the event list; PLAN_ADDED for one that nobody wrote, as slots */
 
-    /* One of several core types. Add their raw counts: one runs only while the others do not, so
-     * scaling each by itself invents counts. */
+    /* One of several core types. One runs only while the others do not, so scaling each up to its
+     * enabled time invents counts. */
     bool core_type;
 
     bool needs_leader; /* a top-down metric event: it opens only in a group that slots leads */

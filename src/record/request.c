@@ -3,6 +3,8 @@
 #include <sys/sysinfo.h>
 
 #include "base/clock.h"
+#include "event/netburst.h"
+#include "event/netburst_driver.h"
 #include "perfdata/extras.h"
 #include "record/ring.h"
 #include "support/memory.h"
@@ -61,7 +63,8 @@ static void set_call_graph(struct sampled_event *event, struct call_graph graph)
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr->exclude_callchain_kernel = attr->exclude_kernel;
-    attr->exclude_callchain_user = graph.mode != CALL_GRAPH_FP;
+    /* perf takes branch records for a stack only if the chain has a user part to replace. */
+    attr->exclude_callchain_user = graph.mode != CALL_GRAPH_FP && graph.mode != CALL_GRAPH_LBR;
     if (!attr->sample_max_stack)
         attr->sample_max_stack = graph.depth;
     if (graph.mode == CALL_GRAPH_LBR) {
@@ -129,6 +132,26 @@ static bool takes_samples(const struct planned_group *group, size_t index)
     return index == first || !(group->events[first].encoding.flags & EVENT_SAMPLE_READ);
 }
 
+/* The kernel opens a top-down metric event that nobody reads, and it then says nothing. */
+static int check_top_down(const struct planned_group *group, struct tacho_error *error)
+{
+    const char *metric = NULL;
+    bool is_read = false;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct planned_event *event = &group->events[i];
+        metric = metric ?: event->needs_leader ? event->encoding.name : NULL;
+        is_read |= takes_samples(group, i) && event->encoding.flags & EVENT_SAMPLE_READ;
+    }
+    if (!metric || is_read)
+        return 0;
+    error_describe(error, -EINVAL, "cannot sample %s: a top-down metric event can only be read",
+                   metric);
+    error_remedy(error,
+                 "Count it with tacho stat, or let another event read it: -e '{%s,cycles}:S'.",
+                 metric);
+    return -EINVAL;
+}
+
 static int add_group(struct sample_request *request, const struct sample_options *options,
                      const struct event_list *list, const struct planned_group *group,
                      uint64_t highest_rate, struct tacho_error *error)
@@ -153,6 +176,15 @@ static int add_group(struct sample_request *request, const struct sample_options
         VEC_PUSH(&request->events, event);
     }
     return 0;
+}
+
+static void take_turns(struct sample_request *request)
+{
+    struct sampled_event *leader = request->events.at;
+    VEC_EACH(event, &request->events) {
+        leader = event->leads ? event : leader;
+        leader->encoding.attr.exclusive |= pmu_is_netburst(event->encoding.pmu);
+    }
 }
 
 static struct encoding software_event(const char *name, uint64_t config)
@@ -205,10 +237,13 @@ int sample_request_make(struct sample_request *request, const struct sample_opti
         if (event->kind == EVENT_TOOL)
             return fail_with(error, -EINVAL, "%s can be counted but not sampled", event->text);
     VEC_EACH(group, &plan->groups) {
-        int result = add_group(request, options, list, group, highest_rate, error);
+        int result = check_top_down(group, error)
+                         ?: add_group(request, options, list, group, highest_rate, error);
         if (result < 0)
             return result;
     }
+    if (netburst_groups_clash(plan))
+        take_turns(request);
     if (options->off_cpu)
         add_off_cpu(request, options);
     add_tracking(request, options);

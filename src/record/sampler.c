@@ -4,6 +4,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "event/diagnose.h"
 #include "event/open.h"
 #include "support/numbers.h"
 
@@ -90,6 +91,18 @@ static const char *name_in_user_mode(struct sampler *sampler, const struct sampl
     return must_have(arena_format(&sampler->names, "%s%su", name, has_modifiers ? "" : ":"));
 }
 
+static void note_imprecise(struct sampler_opening *opening, const struct sampled_event *event,
+                           const char *name)
+{
+    const struct perf_event_attr *attr = &event->encoding.attr;
+    bool by_modes =
+        machine_pmu(opening->machine, "ibs_op") && (attr->exclude_kernel || attr->exclude_user);
+    notes_add_on(opening->notes, NOTE_CAVEAT, "less-precise", name,
+                 "%s is not precise, so its samples land some instructions late: %s.", name,
+                 by_modes ? "AMD's precise sampling works only in user and kernel mode together"
+                          : "this CPU cannot sample it precisely");
+}
+
 static void keep_event(struct sampler_opening *opening, const struct sampled_event *event,
                        const struct fd_list *list, unsigned changes)
 {
@@ -110,6 +123,9 @@ static void keep_event(struct sampler_opening *opening, const struct sampled_eve
     if (changes & OPENED_LESS_PRECISE && !(event->encoding.flags & EVENT_MOST_PRECISE))
         notes_add_on(opening->notes, NOTE_CAVEAT, "less-precise", described.name,
                      "%s is sampled less precisely than asked for.", described.name);
+    if (event->encoding.flags & EVENT_MOST_PRECISE && !event->encoding.attr.precise_ip &&
+        event->encoding.pmu)
+        note_imprecise(opening, event, described.name);
     sampler->sees_kernel |= !event->encoding.attr.exclude_kernel;
     VEC_PUSH(&sampler->request.events, *event);
     VEC_PUSH(&sampler->described.list, described);
@@ -181,6 +197,40 @@ static int open_event_or_clock(struct sampler_opening *opening, struct sampled_e
         notes_add(opening->notes, NOTE_DETAIL, "clock-for-cycles",
                   "Sampled cpu-clock in place of cycles: %s.", cause.message);
     return result;
+}
+
+static bool kernel_reads_inherited_groups(void)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+                                   .exclude_kernel = true};
+    struct event_site site = EVENT_SITE_SELF;
+    site.inherit = true;
+    return diagnose_try(attr, site) != -EINVAL;
+}
+
+/* The members of a group must agree on being inherited. */
+static void keep_reads_from_children(struct sampler_opening *opening,
+                                     struct sample_request *request)
+{
+    const struct run_site *site = opening->sites.list.at;
+    if (!site->gated.inherit || site->gated.tid < 0)
+        return;
+    struct sampled_event *events = request->events.at;
+    for (size_t first = 0, end; first < request->events.len; first = end) {
+        bool reads = false;
+        for (end = first; end == first || (end < request->events.len && !events[end].leads); end++)
+            reads |= events[end].encoding.flags & EVENT_SAMPLE_READ;
+        if (!reads || kernel_reads_inherited_groups())
+            continue;
+        for (size_t i = first; i < end; i++)
+            events[i].encoding.flags |= EVENT_NO_INHERIT;
+        notes_add(
+            opening->notes, NOTE_INCOMPLETE, "reads-not-inherited",
+            "Groups with :S leave out the threads and processes that the target starts, which "
+            "takes Linux 6.12. Drop :S to sample those too.");
+    }
 }
 
 static int open_events(struct sampler_opening *opening, const struct sample_request *request,
@@ -301,6 +351,7 @@ int sampler_open(struct sampler *sampler, struct sample_request *request, uint64
     int result = open_rings(&opening, request, ring_size, error);
     if (result == 0) {
         sample_request_fit_stacks(request, sampler->rings.sample_size);
+        keep_reads_from_children(&opening, request);
         result = open_events(&opening, request, error);
     }
     if (result == 0)

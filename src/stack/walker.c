@@ -183,6 +183,12 @@ static void push_skipped_caller(struct walker *walker, const struct perf_event_a
         push_user_call(walker, caller - 1, false);
 }
 
+static bool has_branch_calls(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+           attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
 static void push_callchain(struct walker *walker, const struct perf_event_attr *attr,
                            const struct sample *sample)
 {
@@ -203,6 +209,8 @@ static void push_callchain(struct walker *walker, const struct perf_event_attr *
         }
         if (is_first)
             push_first(walker, context, word);
+        if (context == CONTEXT_USER && has_branch_calls(attr) && sample->branches.count)
+            return; /* the branch records have the callers */
         if (is_first && sample->user_abi && context == CONTEXT_USER)
             push_skipped_caller(walker, attr, sample, word);
         i = push_return_addresses(walker, context, words, i + is_first, i >= marks.inferred_from);
@@ -251,12 +259,6 @@ static void push_unwound(struct walker *walker, const struct perf_event_attr *at
     walker->chain.truncated = stack->end != STACK_WHOLE;
     walker->ends[stack->end]++;
     walker->unwound_count++;
-}
-
-static bool has_branch_calls(const struct perf_event_attr *attr)
-{
-    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
-           attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
 bool attr_has_stacks(const struct perf_event_attr *attr)
