@@ -17,6 +17,10 @@ enum tacho_status {
 #define TACHO_READING_NO_TIMES 0x1u
 /* The user may not measure the kernel, so only user mode was counted. */
 #define TACHO_READING_USER_ONLY 0x2u
+/* Only some core types of this hybrid CPU have the event, and the times are those spent on them. */
+#define TACHO_READING_SOME_CORE_TYPES 0x4u
+/* A fault of the kernel has spoiled the count, so there is none. */
+#define TACHO_READING_SPOILED 0x8u
 
 struct tacho_reading {
     uint64_t value; /* meaningful only when the status is TACHO_COUNTED or TACHO_SCALED */

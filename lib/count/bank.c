@@ -13,6 +13,7 @@
 #include "count/hardware.h"
 #include "count/reading.h"
 #include "count/user_page.h"
+#include "event/netburst_driver.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be in parentheses */
 #define EACH_LEADER(leader, bank)                                                                \
@@ -50,6 +51,7 @@ static uint64_t identify_this_thread(void)
 
 bool bank_add(struct bank *bank, int fd, struct counter_role role)
 {
+    role.core_type = role.core_type <= CORE_TYPES_MAX ? role.core_type : 0;
     struct bank_counter counter = {.role = role, .fd = fd};
     if (role.share == SHARE_CORE_TYPE)
         VEC_EACH(earlier, &bank->counters)
@@ -63,6 +65,7 @@ bool bank_add(struct bank *bank, int fd, struct counter_role role)
         bank->last_leader = bank->counters.len - 1;
     bank->counters.at[bank->last_leader].group_size++;
     bank->merges |= role.share != SHARE_WHOLE;
+    bank->core_types |= role.core_type ? 1U << role.core_type : 0;
     return true;
 }
 
@@ -100,8 +103,8 @@ void bank_map_pages(struct bank *bank)
     bank->is_one_paged_group = first && first->page && !bank->last_leader && !bank->merges;
 }
 
-/* An event's enabled time is that of its first core type. So that one comes on last, goes off first
- * and is read first: the others then cover all of its time, and no gap passes for multiplexing. */
+/* An event's enabled time is that of the clocks, or else of its first core type. So those come on
+ * last, go off first and are read first: the others then cover all of its time, and no gap passes for multiplexing. */
 int bank_switch(const struct bank *bank, bool on)
 {
     int result = 0;
@@ -189,36 +192,88 @@ PAGE_INLINE void read_group(const struct bank *bank, const struct bank_counter *
     __builtin_alloca(sizeof(struct group_values) + \
                      MIN((bank)->counters.len, GROUP_MAX + BRACKET_EVENTS_MAX) * 8)
 
-static void merge(struct tacho_reading *sum, const struct bank_counter *counter,
-                  struct tacho_reading part)
+/* The time that the task has spent on each core type. */
+struct core_type_times {
+    uint64_t on[1 + CORE_TYPES_MAX], total;
+    uint32_t known; /* a bit for each */
+};
+
+static void read_clock(struct core_type_times *times, unsigned type,
+                       const struct group_values *values)
 {
-    if (counter->role.share == SHARE_UNSCALED)
-        part.enabled_ns = part.running_ns;
-    if (counter->role.share != SHARE_CORE_TYPE) {
-        reading_settle(&part);
-        reading_add(sum, &part);
-        return;
-    }
-    sum->raw += part.raw;
-    sum->enabled_ns += counter->repeats_time ? 0 : part.enabled_ns;
-    sum->running_ns = MIN(sum->running_ns + part.running_ns, sum->enabled_ns);
-    sum->flags = part.flags;
+    times->on[type] = values->running_ns;
+    times->total += values->running_ns;
+    times->known |= values->enabled_ns ? 1U << type : 0;
+}
+
+/* A task's enabled time goes on while it is on other core types. The time on this one is known in
+ * two ways, and the lesser is taken: counters are switched a moment apart. */
+static uint64_t enabled_on(const struct core_type_times *times, unsigned type,
+                           const struct tacho_reading *part)
+{
+    uint64_t not_elsewhere = saturating_subtract(part->enabled_ns, times->total - times->on[type]);
+    uint64_t here = times->known >> type & 1 ? times->on[type] : UINT64_MAX;
+    return MAX(part->running_ns, MIN(here, not_elsewhere));
+}
+
+/* One type can do without a clock, as it has the time that is left. */
+static bool tell_enough(const struct core_type_times *times, const struct bank *bank)
+{
+    uint32_t unknown = bank->core_types & ~times->known;
+    return times->known && !(unknown & (unknown - 1));
+}
+
+/* Without clocks the types are taken as one, which is exact unless someone else takes counters. */
+static void add_raw(struct tacho_reading *sum, const struct bank_counter *counter,
+                    const struct tacho_reading *part)
+{
+    sum->raw += part->raw;
+    sum->enabled_ns += counter->repeats_time ? 0 : part->enabled_ns;
+    sum->running_ns = MIN(sum->running_ns + part->running_ns, sum->enabled_ns);
+    sum->flags = part->flags;
     reading_settle(sum);
+}
+
+/* `times` is NULL for want of clocks. */
+static void merge(struct tacho_reading *sum, const struct bank_counter *counter,
+                  struct tacho_reading part, const struct core_type_times *times)
+{
+    const struct counter_role *role = &counter->role;
+    if (times && role->core_type) {
+        part.enabled_ns = enabled_on(times, role->core_type, &part);
+    } else if (role->share == SHARE_CORE_TYPE) {
+        add_raw(sum, counter, &part);
+        return;
+    } else if (role->share == SHARE_SOME_TYPES) {
+        part.enabled_ns = part.running_ns;
+    } else if (role->share == SHARE_IF_SOUND &&
+               netburst_count_is_spoiled(part.raw, part.running_ns)) {
+        part.raw = part.running_ns = 0;
+        part.flags |= TACHO_READING_SPOILED;
+    }
+    reading_settle(&part);
+    if (role->core_type == 1)
+        reading_mark_as_first_type(&part);
+    reading_add(sum, &part);
 }
 
 int bank_accumulate(const struct bank *bank, struct tacho_reading *readings)
 {
     struct group_values *values = STACK_VALUES(bank);
+    struct core_type_times times = {0};
     int result = 0;
     EACH_LEADER(group, bank) {
         read_group(bank, group, values, &result);
+        if (group->role.share == SHARE_CLOCK)
+            read_clock(&times, group->role.core_type, values);
         for (size_t i = 0; i < group->group_size; i++)
             if (group[i].role.event != NOT_IN_SET)
                 merge(&readings[group[i].role.event], &group[i],
                       (struct tacho_reading){.raw = values->raw[i],
                                              .enabled_ns = values->enabled_ns,
                                              .running_ns = values->running_ns,
-                                             .flags = group[i].role.flags});
+                                             .flags = group[i].role.flags},
+                      tell_enough(&times, bank) ? &times : NULL);
     }
     return result;
 }

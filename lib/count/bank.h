@@ -22,8 +22,12 @@ enum counter_share {
     SHARE_WHOLE,     /* it is the event's only counter at this site */
     SHARE_BOX,       /* one of several, each scaled by itself */
     SHARE_CORE_TYPE, /* one of several that take turns, and together cover the task's time */
-    SHARE_UNSCALED,  /* likewise, but some core type has no counter, so the times say nothing */
+    SHARE_SOME_TYPES, /* likewise, but some core type has no counter: only clocks can scale it */
+    SHARE_CLOCK,     /* of no event: it is pinned, so it runs whenever the task is on its core type */
+    SHARE_IF_SOUND,  /* whole, from a driver that can spoil it */
 };
+
+enum { CORE_TYPES_MAX = 8 };
 
 /* What a counter stands for. Regions get these through shared memory. */
 struct counter_role {
@@ -32,6 +36,7 @@ struct counter_role {
     uint8_t share;    /* enum counter_share */
     bool leads;       /* it starts a group */
     bool in_hardware; /* a user page can serve it */
+    uint8_t core_type; /* from 1 on a hybrid CPU; otherwise 0 */
 };
 
 struct bank_counter {
@@ -48,12 +53,14 @@ struct bank {
     struct bank_counter *end;
     size_t last_leader;
     bool merges; /* some counter is only a part of its event */
+    uint32_t core_types; /* a bit for each that has counters here */
     bool is_one_paged_group;
     uint64_t owner;  /* the thread that may use the pages */
     pid_t mapped_in; /* a forked child does not have them */
 };
 
-/* Takes the descriptor, which must have BANK_READ_FORMAT; without memory, closes it and fails. */
+/* Takes the descriptor, which must have BANK_READ_FORMAT; without memory, closes it and fails.
+ * Clocks must come first. */
 bool bank_add(struct bank *bank, int fd, struct counter_role role);
 
 /* For a bank that counts the calling thread: lets that thread read without a system call. */

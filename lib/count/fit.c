@@ -167,8 +167,7 @@ int plan_fit(struct plan *plan, const struct event_list *list, const struct fit_
     return room ? 0 : -ENOMEM;
 }
 
-/* The PMU whose counters a group competes for, or NULL. */
-static const struct pmu *contested_pmu(const struct event_list *list,
+const struct pmu *contested_pmu(const struct event_list *list,
                                        const struct planned_group *group)
 {
     for (size_t i = 0; i < group->count; i++)

@@ -13,6 +13,9 @@ struct fit_oracle {
  * Fails only for want of memory. */
 int plan_fit(struct plan *plan, const struct event_list *list, const struct fit_oracle *oracle);
 
+/* The PMU whose counters a group competes for, or NULL. */
+const struct pmu *contested_pmu(const struct event_list *list, const struct planned_group *group);
+
 /* Sets passes[i], from 1, for each event of the list, so that no two groups of one pass compete for
  * a PMU. Returns the number of passes, or -ENOMEM. */
 int plan_passes(const struct plan *plan, const struct event_list *list, unsigned *passes);

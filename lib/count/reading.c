@@ -42,13 +42,13 @@ void reading_add(struct tacho_reading *sum, const struct tacho_reading *part)
     sum->enabled_ns = saturating_add(sum->enabled_ns, part->enabled_ns);
     sum->running_ns = saturating_add(sum->running_ns, part->running_ns);
     sum->flags |= part->flags;
+    for (size_t i = 0; i < COUNT_OF(sum->reserved); i++)
+        sum->reserved[i] += part->reserved[i];
 }
 
-struct tacho_reading tacho_reading_between(const struct tacho_reading *before,
-                                           const struct tacho_reading *after)
+static struct tacho_reading difference(const struct tacho_reading *after,
+                                       const struct tacho_reading *before)
 {
-    if (is_failure(after))
-        return *after;
     struct tacho_reading interval = {
         .raw = saturating_subtract(after->raw, before->raw),
         .enabled_ns = saturating_subtract(after->enabled_ns, before->enabled_ns),
@@ -57,6 +57,32 @@ struct tacho_reading tacho_reading_between(const struct tacho_reading *before,
     };
     reading_settle(&interval);
     return interval;
+}
+
+void reading_split(const struct tacho_reading *reading, struct tacho_reading parts[2])
+{
+    parts[0] = (struct tacho_reading){.raw = reading->reserved[FIRST_TYPE_RAW],
+                                      .enabled_ns = reading->reserved[FIRST_TYPE_ENABLED],
+                                      .running_ns = reading->reserved[FIRST_TYPE_RUNNING],
+                                      .flags = reading->flags};
+    reading_settle(&parts[0]);
+    parts[1] = difference(reading, &parts[0]);
+}
+
+struct tacho_reading tacho_reading_between(const struct tacho_reading *before,
+                                           const struct tacho_reading *after)
+{
+    if (is_failure(after))
+        return *after;
+    if (likely(!after->reserved[FIRST_TYPE_ENABLED]))
+        return difference(after, before);
+    struct tacho_reading from[2], to[2];
+    reading_split(before, from);
+    reading_split(after, to);
+    struct tacho_reading sum = difference(&to[0], &from[0]), rest = difference(&to[1], &from[1]);
+    reading_mark_as_first_type(&sum);
+    reading_add(&sum, &rest);
+    return sum;
 }
 
 const char *tacho_status_name(enum tacho_status status)

@@ -41,6 +41,20 @@ static inline void reading_settle(struct tacho_reading *reading)
     }
 }
 
+/* On a hybrid CPU, the reserved words hold what the first core type has added to the raw count and
+ * the times, where that is known. A difference of readings can then be scaled type by type. */
+enum { FIRST_TYPE_RAW, FIRST_TYPE_ENABLED, FIRST_TYPE_RUNNING };
+
+static inline void reading_mark_as_first_type(struct tacho_reading *reading)
+{
+    reading->reserved[FIRST_TYPE_RAW] = reading->raw;
+    reading->reserved[FIRST_TYPE_ENABLED] = reading->enabled_ns;
+    reading->reserved[FIRST_TYPE_RUNNING] = reading->running_ns;
+}
+
+/* The first core type's part, and the rest. */
+void reading_split(const struct tacho_reading *reading, struct tacho_reading parts[2]);
+
 /* Adds the reading of another thread, CPU or run to a sum, which starts as all zero. Each part is
  * scaled by its own times. A part that never ran adds nothing; one that waited for a counter in
  * vain is estimated from the others. */

@@ -34,6 +34,11 @@ unsigned counter_set_passes(const struct counter_set *set)
     return set->passes;
 }
 
+bool counter_set_fits_at_once(const struct counter_set *set)
+{
+    return set->fits_at_once;
+}
+
 const struct note *counter_set_note(const struct counter_set *set, size_t index)
 {
     return index < set->notes.len ? &set->notes.at[index] : NULL;

@@ -43,6 +43,7 @@ struct counter_info {
     bool open;
     bool user_only; /* kernel mode was dropped for want of privilege */
     unsigned pass;  /* from 1; see counter_set_passes() */
+    const char *core_types; /* if only some of a hybrid CPU's have it: "cpu_atom (CPUs 8-15)" */
 
     /* Why it is unsupported or denied, or NULL. Events with one cause share one pointer. */
     const struct tacho_error *failure;
@@ -55,6 +56,9 @@ const struct counter_info *counter_set_info(const struct counter_set *set, size_
  * each further pass for a run of its own, and take each event from the run of its info's pass. */
 unsigned counter_set_passes(const struct counter_set *set);
 
+/* Whether the core has counters for all the open events at once, unless someone else takes some. */
+bool counter_set_fits_at_once(const struct counter_set *set);
+
 /* Sentences on what was regrouped or split and on dropped kernel mode, but not on failures. NULL
  * past the last. */
 const struct note *counter_set_note(const struct counter_set *set, size_t index);
@@ -66,7 +70,7 @@ int counter_set_leader(const struct counter_set *set, size_t index, bool *cpu_wi
 /* Switches every group. */
 int counter_set_switch(const struct counter_set *set, bool on);
 
-/* Both fill in counter_set_size() readings, counted since opening. Core types are summed raw.
+/* Both fill in counter_set_size() readings, counted since opening. Core types are scaled apart.
  * A group that cannot be read is left as not counted, and its errno is returned.
  *
  * An uncore event belongs to the first site on each of its CPUs, or else to site 0. Elsewhere it
@@ -84,6 +88,7 @@ enum tacho_read_path counter_set_read_path(const struct counter_set *set, size_t
 struct counter_recipe {
     struct counter_role role;
     struct perf_event_attr attr;
+    bool may_be_pinned; /* it is on a core PMU that holds all of the set's groups at once */
 };
 
 /* For counting the same events, in the same groups, on one more thread. */

@@ -2,10 +2,13 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "count/arrangement.h"
 #include "count/bracket.h"
 #include "count/fit.h"
 #include "count/set_private.h"
 #include "count/trial.h"
+#include "event/netburst.h"
+#include "event/netburst_driver.h"
 #include "event/open.h"
 #include "event/parse.h"
 
@@ -13,28 +16,21 @@
 struct set_member {
     struct planned_event planned;
     unsigned changes; /* OPENED_USER_ONLY... */
-    bool opened, failed;
+    bool takes_turns; /* with every other group, whether or not both would fit */
+    bool opened, failed, is_clock;
 };
 
 struct set_opening {
-    struct fit_oracle oracle; /* first, so that it leads back here */
     struct counter_set *set;
     const struct event_list *list;
     struct machine *machine;
     const struct counter_set_options *options;
     struct tacho_error *error;
-    struct plan plan;
+    struct arrangement arrangement;
     bool *site_gone;
-    unsigned *core_types; /* for each event, on how many core types of a hybrid CPU it opened */
+    uint32_t *core_types; /* for each event, a bit for each type of a hybrid CPU that opened it */
     VEC(const struct tacho_error *) failures;
 };
-
-static bool fits_on_this_machine(const struct fit_oracle *oracle,
-                                 const struct planned_event *events, size_t count)
-{
-    const struct set_opening *o = (const struct set_opening *)oracle;
-    return events_run_together(o->machine, o->list, events, count);
-}
 
 /* Growing a list may fail like taking from the arena, and is checked with it, once. */
 #define KEEP(set, list, ...) ((set)->arena.exhausted |= !VEC_TRY_PUSH(&(set)->list, __VA_ARGS__))
@@ -53,16 +49,17 @@ static const struct tacho_error *keep_failure(struct set_opening *o,
     return kept;
 }
 
-static size_t core_types_of_machine(struct machine *machine)
+/* From 1 on a hybrid CPU. 0 on any other, and for an event that is not the core's. */
+static uint8_t core_type_of(const struct set_opening *o, const struct encoding *encoding)
 {
+    if (!encoding->pmu || !encoding->pmu->core)
+        return 0;
     size_t count;
-    machine_core_pmus(machine, &count);
-    return count;
-}
-
-static bool is_on_one_core_type(const struct set_opening *o, const struct encoding *encoding)
-{
-    return encoding->pmu && encoding->pmu->core && core_types_of_machine(o->machine) > 1;
+    struct pmu *const *cores = machine_core_pmus(o->machine, &count);
+    for (size_t i = 0; count > 1 && i < MIN(count, CORE_TYPES_MAX); i++)
+        if (cores[i] == encoding->pmu)
+            return (uint8_t)(i + 1);
+    return 0;
 }
 
 /* `roams`: the site is a task, which may run on any CPU. */
@@ -70,17 +67,23 @@ static struct counter_role role_of(const struct set_opening *o, const struct set
                                    bool leads, bool roams)
 {
     const struct planned_event *planned = &member->planned;
-    struct counter_role role = {.event = NOT_IN_SET, .leads = leads};
+    struct counter_role role = {.event = NOT_IN_SET,
+                                .share = member->is_clock ? SHARE_CLOCK : SHARE_WHOLE,
+                                .leads = leads,
+                                .core_type = core_type_of(o, &planned->encoding)};
     if (planned->event == PLAN_ADDED)
         return role;
     const struct event *event = &o->list->events.at[planned->event];
     role.event = (uint32_t)planned->event;
     role.flags = member->changes & OPENED_USER_ONLY ? TACHO_READING_USER_ONLY : 0;
-    role.in_hardware = event->kind == EVENT_HARDWARE && !planned->needs_leader;
-    if (roams && is_on_one_core_type(o, &planned->encoding))
+    /* A thread that moved in mid-read would fault on a counter that its new core type lacks. */
+    role.in_hardware = event->kind == EVENT_HARDWARE && !planned->needs_leader && !role.core_type;
+    if (roams && role.core_type)
         role.share = SHARE_CORE_TYPE;
     else if (event->encoding_count > 1 || encoding_is_cpu_wide(&planned->encoding))
         role.share = SHARE_BOX;
+    else if (pmu_is_netburst(planned->encoding.pmu))
+        role.share = SHARE_IF_SOUND;
     return role;
 }
 
@@ -88,7 +91,15 @@ static int open_member(struct set_opening *o, struct set_member *member,
                        const struct event_site *site, int leader, struct tacho_error *failure)
 {
     struct planned_event *planned = &member->planned;
+    if (leader < 0 && member->takes_turns)
+        planned->encoding.attr.exclusive = true;
     int fd = event_open(o->machine, &planned->encoding, site, leader, &member->changes, failure);
+    if (fd >= 0 && member->changes & OPENED_USER_ONLY && netburst_ignores_modes(&planned->encoding)) {
+        member->changes &= ~(unsigned)OPENED_USER_ONLY;
+        NOTE(o->set, NOTE_SCOPE, "every-mode", "",
+             "Cycles include the kernel all the same: the NMI watchdog holds the only counter "
+             "that tells their modes apart.");
+    }
     if (fd < 0 || !(member->changes & OPENED_USER_ONLY) ||
         !encoding_counts_only_in_kernel(&planned->encoding))
         return fd;
@@ -167,11 +178,10 @@ static int open_at_every_site(struct set_opening *o, struct set_member *members,
     return result;
 }
 
-/* arm64 grants user-mode reads only to an event that asks for them in config1. With several core
- * types they are unsafe: a move to another type in mid-read would end in SIGILL. */
+/* arm64 grants user-mode reads only to an event that asks for them in config1. */
 static uint64_t user_read_bits(const struct set_opening *o, const struct encoding *encoding)
 {
-    if (!encoding->pmu || !encoding->pmu->core || is_on_one_core_type(o, encoding))
+    if (!encoding->pmu || !encoding->pmu->core || core_type_of(o, encoding))
         return 0;
     const struct pmu_field *field = pmu_field(encoding->pmu, "rdpmc");
     return field && field->word == 1 ? field->bits : 0;
@@ -179,8 +189,11 @@ static uint64_t user_read_bits(const struct set_opening *o, const struct encodin
 
 static void keep_recipe(struct set_opening *o, const struct set_member *member, bool leads)
 {
-    struct counter_recipe recipe = {role_of(o, member, leads, true), member->planned.encoding.attr};
-    recipe.attr.config1 |= user_read_bits(o, &member->planned.encoding);
+    const struct encoding *encoding = &member->planned.encoding;
+    struct counter_recipe recipe = {role_of(o, member, leads, true), encoding->attr,
+                                    encoding->pmu && encoding->pmu->core &&
+                                        !arrangement_is_crowded(&o->arrangement, o->machine, encoding->pmu)};
+    recipe.attr.config1 |= user_read_bits(o, encoding);
     KEEP(o->set, recipes, recipe);
 }
 
@@ -194,7 +207,7 @@ static void record_outcome(struct set_opening *o, const struct set_member *membe
         if (planned->event != PLAN_ADDED) {
             o->set->events[planned->event].open = true;
             o->set->events[planned->event].user_only |= member->changes & OPENED_USER_ONLY;
-            o->core_types[planned->event] += is_on_one_core_type(o, &planned->encoding);
+            o->core_types[planned->event] |= 1U << core_type_of(o, &planned->encoding) >> 1;
         }
         if (!encoding_is_cpu_wide(&planned->encoding))
             keep_recipe(o, member, leads);
@@ -211,8 +224,8 @@ static bool is_in_pass(const struct set_opening *o, const struct planned_event *
 static int open_group(struct set_opening *o, const struct planned_group *group)
 {
     size_t room = group->count + BRACKET_EVENTS_MAX, count = 0, wanted = 0;
-    struct planned_event *events = arena_allocate(&o->plan.arena, room * sizeof *events);
-    struct set_member *members = arena_allocate(&o->plan.arena, room * sizeof *members);
+    struct planned_event *events = arena_allocate(&o->arrangement.plan.arena, room * sizeof *events);
+    struct set_member *members = arena_allocate(&o->arrangement.plan.arena, room * sizeof *members);
     if (!events || !members)
         return fail_no_memory(o->error);
     for (size_t i = 0; i < group->count; i++)
@@ -223,12 +236,15 @@ static int open_group(struct set_opening *o, const struct planned_group *group)
     if (!wanted)
         return 0;
     count = bracket_group(o->list, events, count);
+    bool takes_turns = false; /* see netburst_groups_clash() */
+    for (size_t i = 0; i < count; i++)
+        takes_turns |= pmu_is_netburst(events[i].encoding.pmu);
     for (size_t i = 0; i < count; i++) {
         struct encoding *encoding = &events[i].encoding;
         prepare_for_counting(encoding);
         if (o->options->user_reads)
             encoding->attr.config1 |= user_read_bits(o, encoding);
-        members[i].planned = events[i];
+        members[i] = (struct set_member){.planned = events[i], .takes_turns = takes_turns};
     }
     int result = encoding_is_cpu_wide(&members->planned.encoding)
                      ? open_on_own_cpus(o, members, count)
@@ -237,24 +253,66 @@ static int open_group(struct set_opening *o, const struct planned_group *group)
     return result;
 }
 
-static void stop_scaling(struct counter_role *role, size_t event)
+static int open_clocks(struct set_opening *o)
 {
-    if (role->event == event && role->share == SHARE_CORE_TYPE)
-        role->share = SHARE_UNSCALED;
+    size_t count;
+    struct pmu *const *cores = machine_core_pmus(o->machine, &count);
+    int result = 0;
+    for (size_t i = 0; i < count && result == 0; i++) {
+        struct set_member clock = {.planned = core_type_clock(cores[i]), .is_clock = true};
+        prepare_for_counting(&clock.planned.encoding);
+        result = open_at_every_site(o, &clock, 1);
+        record_outcome(o, &clock, 1);
+    }
+    return result;
 }
 
-/* Time on a core type without the event looks just like time spent waiting for a counter. */
-static void count_on_some_core_types(struct counter_set *set, size_t event)
+static void confine(struct counter_role *role, size_t event)
 {
+    if (role->event != event)
+        return;
+    role->flags |= TACHO_READING_SOME_CORE_TYPES;
+    if (role->share == SHARE_CORE_TYPE)
+        role->share = SHARE_SOME_TYPES;
+}
+
+/* "cpu_atom (CPUs 8-15)", or NULL if these are all the core types that the sites can be on. */
+static const char *name_core_types(struct set_opening *o, uint32_t types)
+{
+    size_t count;
+    struct pmu *const *cores = machine_core_pmus(o->machine, &count);
+    const char *names = NULL;
+    bool all = true;
+    for (size_t i = 0; i < MIN(count, CORE_TYPES_MAX); i++) {
+        bool has_event = types >> i & 1;
+        for (size_t site = 0; !has_event && site < o->options->site_count; site++) {
+            int cpu = o->options->sites[site].cpu;
+            all &= cpu >= 0 && cores[i]->cpus && !cpus_has(cores[i]->cpus, cpu);
+        }
+        char cpus[128];
+        cpus_format(cores[i]->cpus ?: machine_online_cpus(o->machine), cpus, sizeof cpus);
+        if (has_event)
+            names = arena_format(&o->set->arena, "%s%s%s (CPUs %s)", names ?: "",
+                                 names ? " and " : "", cores[i]->name, cpus);
+    }
+    return all ? NULL : names;
+}
+
+static void settle_core_types(struct set_opening *o, size_t event)
+{
+    struct counter_set *set = o->set;
+    struct counter_info *info = &set->events[event];
+    if (!(info->core_types = name_core_types(o, o->core_types[event])))
+        return;
     for (size_t site = 0; site < set->site_count; site++)
         VEC_EACH(counter, &set->banks[site].counters)
-            stop_scaling(&counter->role, event);
+            confine(&counter->role, event);
     VEC_EACH(recipe, &set->recipes)
-        stop_scaling(&recipe->role, event);
-    set->events[event].failure = NULL;
-    NOTE(set, NOTE_CAVEAT, "some-core-types", set->events[event].name,
-         "%s counts on only some of this CPU's core types, and is never scaled for a task.",
-         set->events[event].name);
+        confine(&recipe->role, event);
+    info->failure = NULL;
+    bool as_written = strchr(o->list->events.at[event].text, '/');
+    NOTE(set, as_written ? NOTE_DETAIL : NOTE_CAVEAT, "some-core-types", info->name,
+         "%s counts only on %s, and so do its ratios.", info->name, info->core_types);
 }
 
 static void settle_events(struct set_opening *o)
@@ -263,14 +321,14 @@ static void settle_events(struct set_opening *o)
     bool user_only = false;
     for (size_t i = 0; i < set->event_count; i++) {
         struct counter_info *event = &set->events[i];
-        if (o->core_types[i] && o->core_types[i] < core_types_of_machine(o->machine))
-            count_on_some_core_types(set, i);
+        if (o->core_types[i])
+            settle_core_types(o, i);
         event->open &= !event->failure; /* part of a sum would pass for the whole */
         user_only |= event->open && event->user_only;
         if (!event->open)
             KEEP(set, absent, i);
     }
-    VEC_EACH(reason, &o->plan.reasons)
+    VEC_EACH(reason, &o->arrangement.plan.reasons)
         NOTE(set, NOTE_DETAIL, "plan", arena_format(&set->arena, "%s", *reason), "%s", *reason);
     if (user_only) {
         struct tacho_error why;
@@ -284,17 +342,17 @@ static int describe_events(struct set_opening *o)
 {
     struct counter_set *set = o->set;
     size_t count = o->list->events.len, sites = o->options->site_count;
-    unsigned *passes = arena_allocate(&o->plan.arena, count * sizeof *passes);
-    o->core_types = arena_allocate(&o->plan.arena, count * sizeof *o->core_types);
-    o->site_gone = arena_allocate(&o->plan.arena, sites * sizeof *o->site_gone);
+    unsigned *passes = arena_allocate(&o->arrangement.plan.arena, count * sizeof *passes);
+    o->core_types = arena_allocate(&o->arrangement.plan.arena, count * sizeof *o->core_types);
+    o->site_gone = arena_allocate(&o->arrangement.plan.arena, sites * sizeof *o->site_gone);
     set->events = arena_allocate(&set->arena, count * sizeof *set->events);
     set->banks = arena_allocate(&set->arena, sites * sizeof *set->banks);
-    if (o->plan.arena.exhausted || set->arena.exhausted)
+    if (o->arrangement.plan.arena.exhausted || set->arena.exhausted)
         return -ENOMEM;
     set->event_count = count;
     set->site_count = sites;
 
-    int pass_count = plan_passes(&o->plan, o->list, passes);
+    int pass_count = plan_passes(&o->arrangement.plan, o->list, passes);
     if (pass_count < 0)
         return pass_count;
     set->passes = (unsigned)pass_count;
@@ -317,12 +375,18 @@ static bool every_site_has_gone(const struct set_opening *o)
 
 static int open_set(struct set_opening *o)
 {
-    int result = plan_make(&o->plan, o->list, o->machine, o->error);
+    const struct counter_set_options *options = o->options;
+    struct arrangement_needs needs = {.roams = options->site_count && options->sites->cpu < 0,
+                                      .in_passes = options->pass};
+    int result = arrangement_make(&o->arrangement, o->list, o->machine, needs, o->error);
     if (result < 0)
         return result;
-    if (plan_fit(&o->plan, o->list, &o->oracle) < 0 || describe_events(o) < 0)
+    if (describe_events(o) < 0)
         return fail_no_memory(o->error);
-    VEC_EACH(group, &o->plan.groups) {
+    o->set->fits_at_once = !o->arrangement.crowded;
+    if (o->arrangement.needs_clocks && (result = open_clocks(o)) < 0)
+        return result;
+    VEC_EACH(group, &o->arrangement.plan.groups) {
         result = o->options->site_count ? open_group(o, group) : 0;
         if (result < 0)
             return result;
@@ -339,14 +403,13 @@ int counter_set_open(struct counter_set **out, const struct event_list *events,
                      struct machine *machine, const struct counter_set_options *options,
                      struct tacho_error *error)
 {
-    struct set_opening opening = {.oracle = {fits_on_this_machine},
-                                  .set = calloc(1, sizeof *opening.set),
+    struct set_opening opening = {.set = calloc(1, sizeof *opening.set),
                                   .list = events,
                                   .machine = machine,
                                   .options = options,
                                   .error = error};
     int result = opening.set ? open_set(&opening) : fail_no_memory(error);
-    plan_free(&opening.plan);
+    plan_free(&opening.arrangement.plan);
     VEC_FREE(&opening.failures);
     if (result < 0)
         counter_set_close(opening.set);

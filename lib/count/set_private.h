@@ -19,5 +19,6 @@ struct counter_set {
     VEC(struct counter_recipe) recipes;
     VEC(struct note) notes;
     unsigned passes;
+    bool fits_at_once;
     struct arena arena;
 };

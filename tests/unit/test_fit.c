@@ -119,7 +119,7 @@ TEST(groups_of_one_pmu_take_a_pass_each)
 }
 
 /* A pipe stands in for a group of one. */
-static void add_counter(struct bank *bank, enum counter_share share, uint64_t raw, uint64_t enabled,
+static void add_counter(struct bank *bank, struct counter_role role, uint64_t raw, uint64_t enabled,
                         uint64_t running)
 {
     int ends[2];
@@ -127,15 +127,16 @@ static void add_counter(struct bank *bank, enum counter_share share, uint64_t ra
     assert_int_equal(pipe(ends), 0);
     assert_int_equal(write(ends[1], values, sizeof values), sizeof values);
     close(ends[1]);
-    assert_true(bank_add(bank, ends[0], (struct counter_role){.share = share, .leads = true}));
+    role.leads = true;
+    assert_true(bank_add(bank, ends[0], role));
 }
 
 static void check_sum(enum counter_share share, uint64_t second_running, enum tacho_status status,
                       uint64_t value)
 {
     struct bank bank = {0};
-    add_counter(&bank, share, 600, 100, 30);
-    add_counter(&bank, share, 100, 100, second_running);
+    add_counter(&bank, (struct counter_role){.share = share}, 600, 100, 30);
+    add_counter(&bank, (struct counter_role){.share = share}, 100, 100, second_running);
     struct tacho_reading sum;
     assert_int_equal(bank_read(&bank, &sum, 1), 0);
     assert_int_equal(sum.status, status);
@@ -147,8 +148,40 @@ TEST(core_types_are_summed_raw_and_boxes_scaled)
 {
     check_sum(SHARE_CORE_TYPE, 70, TACHO_COUNTED, 700);
     check_sum(SHARE_CORE_TYPE, 20, TACHO_SCALED, 1400);
-    check_sum(SHARE_UNSCALED, 20, TACHO_COUNTED, 700);
+    check_sum(SHARE_SOME_TYPES, 20, TACHO_COUNTED, 700);
     check_sum(SHARE_BOX, 50, TACHO_SCALED, 2000 + 200);
+}
+
+/* The task spends 40 ns on the first core type, and 60 on the second. */
+static struct tacho_reading read_with_clocks(int clocks, uint64_t first_running,
+                                             uint64_t second_running)
+{
+    struct bank bank = {0};
+    for (uint8_t type = 1; type <= clocks; type++)
+        add_counter(&bank,
+                    (struct counter_role){NOT_IN_SET, .share = SHARE_CLOCK, .core_type = type}, 0,
+                    100, type == 1 ? 40 : 60);
+    add_counter(&bank, (struct counter_role){.share = SHARE_CORE_TYPE, .core_type = 1}, 600, 100,
+                first_running);
+    add_counter(&bank, (struct counter_role){.share = SHARE_CORE_TYPE, .core_type = 2}, 100, 100,
+                second_running);
+    struct tacho_reading sum;
+    assert_int_equal(bank_read(&bank, &sum, 1), 0);
+    bank_close(&bank);
+    return sum;
+}
+
+TEST(clocks_scale_each_core_type_apart)
+{
+    for (int clocks = 1; clocks <= 2; clocks++) {
+        struct tacho_reading sum = read_with_clocks(clocks, 40, 60);
+        assert_int_equal(sum.status, TACHO_COUNTED);
+        assert_int_equal(sum.value, 700);
+        sum = read_with_clocks(clocks, 20, 20);
+        assert_int_equal(sum.status, TACHO_SCALED);
+        assert_int_equal(sum.value, 2 * 600 + 3 * 100);
+        assert_int_equal(tacho_reading_between(&(struct tacho_reading){0}, &sum).value, sum.value);
+    }
 }
 
 int main(void)
@@ -160,6 +193,7 @@ int main(void)
         cmocka_unit_test(top_down_events_stay_with_their_leader),
         cmocka_unit_test(groups_of_one_pmu_take_a_pass_each),
         cmocka_unit_test(core_types_are_summed_raw_and_boxes_scaled),
+        cmocka_unit_test(clocks_scale_each_core_type_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "stat/measure/gaps.h"
 
+#include "base/text.h"
 #include "stat/measure/counters.h"
 #include "support/memory.h"
 
@@ -123,21 +124,81 @@ static void explain_failures(const struct counter_set *set, const struct measure
     free(told);
 }
 
-/* Notes the events of one status that were switched on, if there are any. */
-static void explain_status(const struct event_list *events, enum tacho_status status,
+static bool is_spoiled(const struct tacho_reading *reading)
+{
+    return reading->flags & TACHO_READING_SPOILED && reading->status != TACHO_COUNTED;
+}
+
+static bool is_scaled(const struct tacho_reading *reading)
+{
+    return reading->status == TACHO_SCALED && !is_spoiled(reading);
+}
+
+static bool is_starved(const struct tacho_reading *reading)
+{
+    return reading->status == TACHO_NOT_COUNTED && reading->enabled_ns && !is_spoiled(reading);
+}
+
+/* Notes the events that something is true of, if there are any. */
+static void explain_status(const struct event_list *events,
+                           bool (*applies)(const struct tacho_reading *reading),
                            enum note_weight weight, const char *key, const char *explanation,
                            struct result *result)
 {
     bool *chosen = allocate(events->events.len, sizeof *chosen);
-    for (size_t i = 0; i < events->events.len; i++) {
-        const struct tacho_reading *reading = &result->counts.events.at[i].reading;
-        chosen[i] = reading->status == status && reading->enabled_ns;
-    }
+    for (size_t i = 0; i < events->events.len; i++)
+        chosen[i] = applies(&result->counts.events.at[i].reading);
     char *names = list_names(events, chosen);
     if (*names)
         notes_add_on(&result->notes, weight, key, names, "%s: %s", names, explanation);
     free(names);
     free(chosen);
+}
+
+/* Each estimate is marked where it is shown. The note is for the remedy, where one is wanted. */
+static void explain_scaling(const struct counter_set *set, const struct measure_options *options,
+                            struct result *result)
+{
+    bool slight = true;
+    VEC_EACH(event, &result->counts.events)
+        slight &= !is_scaled(&event->reading) || result_event_share_running(event) >= 0.95;
+    if (counter_set_fits_at_once(set))
+        explain_status(options->events, is_scaled, slight ? NOTE_DETAIL : NOTE_CAVEAT, "scaled",
+                       "estimated, as they shared the counters with regions, functions or another "
+                       "program. Count fewer.",
+                       result);
+    else
+        explain_status(options->events, is_scaled,
+                       options->default_events ? NOTE_DETAIL : NOTE_CAVEAT, "scaled",
+                       "estimated, as there were more events than counters. "
+                       "Count fewer, or use --no-multiplex.",
+                       result);
+}
+
+static void explain_core_types(const struct counter_set *set, const struct event_list *events,
+                               struct result *result)
+{
+    size_t count = events->events.len;
+    bool *alike = allocate(count, sizeof *alike), *told = allocate(count, sizeof *told);
+    for (size_t first = 0; first < count; first++) {
+        const char *types = counter_set_info(set, first)->core_types;
+        if (!types || told[first])
+            continue;
+        for (size_t i = 0; i < count; i++) {
+            const struct tacho_reading *reading = &result->counts.events.at[i].reading;
+            alike[i] = text_equal(counter_set_info(set, i)->core_types ?: "", types) &&
+                       reading->status == TACHO_NOT_COUNTED && !reading->enabled_ns;
+            told[i] |= alike[i];
+        }
+        char *names = alike[first] ? list_names(events, alike) : NULL;
+        if (names)
+            notes_add_on(&result->notes, NOTE_INCOMPLETE, "other-core-type", types,
+                         "%s: the target never ran on %s. Start it there with taskset.", names,
+                         types);
+        free(names);
+    }
+    free(alike);
+    free(told);
 }
 
 static bool nothing_ran(const struct run_outcome *outcome)
@@ -158,15 +219,18 @@ void gaps_fill_and_explain(const struct counter_set *set, const struct measure_o
     const struct note *note;
     for (size_t i = 0; (note = counter_set_note(set, i)); i++)
         notes_add_copy(&result->notes, note);
-    explain_status(events, TACHO_SCALED, NOTE_CAVEAT, "scaled",
-                   "estimated, as there were more events than counters. "
-                   "Count fewer, or use --no-multiplex.",
-                   result);
+    explain_scaling(set, options, result);
     explain_status(
-        events, TACHO_NOT_COUNTED, NOTE_INCOMPLETE, "not-counted",
+        events, is_starved, NOTE_INCOMPLETE, "not-counted",
         "never got a counter. The run may be too short for so many events to take turns, "
         "which --no-multiplex avoids; tacho doctor shows what else holds counters.",
         result);
+    explain_status(events, is_spoiled, NOTE_INCOMPLETE, "spoiled",
+                   "spoiled by a fault of Linux's Pentium 4 driver, which shows when another "
+                   "program samples on the same counters. Count again when that has ended.",
+                   result);
+    if (outcome->opened && !nothing_ran(outcome))
+        explain_core_types(set, events, result);
     if (nothing_ran(outcome))
         notes_add(&result->notes, NOTE_CAVEAT, "idle-target",
                   "The target did not run at all while it was being measured.");

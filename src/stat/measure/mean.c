@@ -41,6 +41,7 @@ static void add_mean_event(struct result_counts *mean, const struct result_event
     struct average value = {0}, raw = {0}, enabled = {0}, running = {0}, exclusive = {0};
     const struct result_event nothing = {
         .scale = 1, .reading.status = TACHO_COUNTED, .min = NAN, .max = NAN};
+    struct average first_type[COUNT_OF(like->reading.reserved)] = {0};
     event->scale = like->scale;
     for (size_t run = 0; run < count; run++) {
         const struct result_event *one = runs[run] ? &runs[run]->events.at[index] : &nothing;
@@ -49,6 +50,10 @@ static void add_mean_event(struct result_counts *mean, const struct result_event
         average_add(&enabled, (double)one->reading.enabled_ns);
         average_add(&running, (double)one->reading.running_ns);
         average_add(&exclusive, one->exclusive);
+        for (size_t i = 0; i < COUNT_OF(first_type); i++) {
+            average_add(&first_type[i], (double)one->reading.reserved[i]);
+            event->reading.reserved[i] = rounded(&first_type[i]);
+        }
         event->min = fmin(event->min, one->min);
         event->max = fmax(event->max, one->max);
         if (!isnan(result_event_value(event)) && one->reading.status != TACHO_COUNTED)

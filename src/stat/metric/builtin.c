@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "stat/metric/core_types.h"
 #include "support/memory.h"
 
 const struct builtin_metric builtin_metrics[] = {
@@ -87,21 +88,23 @@ static bool go_together(struct name_parts a, struct name_parts b)
            text_equal(a.modifiers, b.modifiers);
 }
 
-/* The clocks ignore modifiers, so one will do for an event of any mode, but not of one core type.
- */
-static double partner_value(const struct result_counts *counts, const struct result_event *event,
-                            const char *input)
+/* The clocks ignore modifiers, so one will do for an event of any mode. */
+static const struct result_event *partner_of(const struct result_counts *counts,
+                                             const struct result_event *event, const char *input)
 {
     struct name_parts name = parts_of(event->name);
     if (is_event(name, input))
-        return result_event_value(event);
-    bool any_mode = text_equal(input, "task-clock") && name.event == name.pmu;
+        return event;
+    bool is_clock = text_equal(input, "task-clock");
     VEC_EACH(other, &counts->events) {
         struct name_parts other_name = parts_of(other->name);
-        if (is_event(other_name, input) && (any_mode || go_together(name, other_name)))
-            return result_event_value(other);
+        bool same_modes =
+            !((event->reading.flags ^ other->reading.flags) & TACHO_READING_USER_ONLY);
+        if (is_event(other_name, input) &&
+            (is_clock || (go_together(name, other_name) && same_modes)))
+            return other;
     }
-    return NAN;
+    return NULL;
 }
 
 static double value_beside(const struct builtin_metric *builtin, const struct result_counts *counts,
@@ -110,11 +113,18 @@ static double value_beside(const struct builtin_metric *builtin, const struct re
     struct formula formula;
     if (formula_parse(&formula, builtin->formula, &(struct formula_scope){0}, NULL) < 0)
         return NAN;
+    const struct result_event *confined = NULL;
+    VEC_EACH(input, &formula.inputs) {
+        const struct result_event *partner = partner_of(counts, event, *input);
+        confined = partner && counts_on_some_core_types(partner) ? partner : confined;
+    }
     double *inputs = allocate(formula.inputs.len, sizeof *inputs);
-    for (size_t i = 0; i < formula.inputs.len; i++)
-        inputs[i] = text_equal(formula.inputs.at[i], DURATION_INPUT)
-                        ? wall_ns / NS_PER_S
-                        : partner_value(counts, event, formula.inputs.at[i]);
+    for (size_t i = 0; i < formula.inputs.len; i++) {
+        const struct result_event *partner = partner_of(counts, event, formula.inputs.at[i]);
+        inputs[i] = text_equal(formula.inputs.at[i], DURATION_INPUT) ? wall_ns / NS_PER_S
+                    : partner ? value_on_core_types_of(partner, confined)
+                              : NAN;
+    }
     double value = formula_value(&formula, inputs);
     free(inputs);
     formula_free(&formula);
@@ -149,19 +159,19 @@ static bool add_builtin(struct result_counts *counts, const struct result_event 
     return false;
 }
 
-static double cpu_seconds(const struct result_counts *counts)
+static double rate_of(const struct result_counts *counts, const struct result_event *event)
 {
-    VEC_EACH(event, &counts->events)
-        if (is_event(parts_of(event->name), "task-clock"))
-            return result_event_value(event) / NS_PER_S;
-    return NAN;
+    const struct result_event *clock = partner_of(counts, event, "task-clock");
+    if (!clock)
+        return NAN;
+    double ns = value_on_core_types_of(clock, counts_on_some_core_types(event) ? event : NULL);
+    return result_event_value(event) / (ns / NS_PER_S);
 }
 
 void builtin_add_beside_events(struct result_counts *counts, double wall_ns)
 {
-    double seconds = cpu_seconds(counts);
     VEC_EACH(event, &counts->events) {
-        double rate = result_event_value(event) / seconds;
+        double rate = rate_of(counts, event);
         if (!add_builtin(counts, event, wall_ns) && !event->unit[0] && isfinite(rate))
             add_beside(counts, event, text_format("%s rate", event->name), "/s", rate);
     }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "event/parse.h"
 #include "stat/metric/builtin.h"
+#include "stat/metric/core_types.h"
 #include "stat/metric/metric.h"
 #include "stat/metric/topdown.h"
 #include "support/memory.h"
@@ -60,6 +61,19 @@ static const struct result_event *find_input(const struct result_counts *counts,
     return result_find_event(counts, input->name);
 }
 
+/* An input that only some core types have, though its name does not say so; or NULL. */
+static const struct result_event *confined_input(const struct metric *metric,
+                                                 const struct result_counts *counts)
+{
+    for (size_t i = 0; i < metric->formula.inputs.len; i++) {
+        const struct metric_input *input = &metric->inputs[i];
+        const struct result_event *event = input->name ? find_input(counts, input) : NULL;
+        if (event && counts_on_some_core_types(event) && !strchr(input->text, '/'))
+            return event;
+    }
+    return NULL;
+}
+
 double metric_input_value(const struct metric *metric, size_t place,
                           const struct result_counts *counts, double wall_ns)
 {
@@ -69,8 +83,8 @@ double metric_input_value(const struct metric *metric, size_t place,
     const struct result_event *event = find_input(counts, input);
     if (!event)
         return NAN;
-    return result_event_value(event) / (metric->raw_counts ? event->scale : 1) /
-           (input->seconds ? NS_PER_S : 1.0);
+    return value_on_core_types_of(event, confined_input(metric, counts)) /
+           (metric->raw_counts ? event->scale : 1) / (input->seconds ? NS_PER_S : 1.0);
 }
 
 static double metric_value(const struct metric *metric, const struct result_counts *counts,

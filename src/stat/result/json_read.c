@@ -123,6 +123,9 @@ static void read_event(struct result_reader *reader, const json_t *object,
         .raw = get_count(reader, object, "raw", OPTIONAL),
         .enabled_ns = get_count(reader, object, "enabled_ns", OPTIONAL),
         .running_ns = get_count(reader, object, "running_ns", OPTIONAL),
+        .flags = json_is_true(json_object_get(object, "some_core_types"))
+                     ? TACHO_READING_SOME_CORE_TYPES
+                     : 0,
     };
     double value = 0;
     if (reading_has_value(&reading)) {

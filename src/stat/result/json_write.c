@@ -30,6 +30,8 @@ static json_t *event_to_json(const struct result_event *event)
     json_put(object, "raw", json_count(reading->raw));
     json_put(object, "enabled_ns", json_count(reading->enabled_ns));
     json_put(object, "running_ns", json_count(reading->running_ns));
+    if (reading->flags & TACHO_READING_SOME_CORE_TYPES)
+        json_put(object, "some_core_types", json_true());
     json_put(object, "unit", json_text(event->unit));
     if (event->scale != 1)
         put_if_known(object, "scale", event->scale);
