@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         set_up();
     memset(memory.header, 0, SIZE);
     memset(reader.drained, 0, sizeof reader.drained);
-    memory_prepare(&memory, MODE_COUNT, set);
+    memory_prepare(&memory, MODE_COUNT, set, true);
 
     /* In two steps, since the reader of edges remembers what it has seen. */
     struct cursor writes = cursor_over(data, size);

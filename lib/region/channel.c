@@ -20,6 +20,7 @@ struct channel {
     int socket, memory_fd;
     enum region_mode mode;
     const struct counter_set *set;
+    bool set_may_yield;
     bool gate_closed;
 
     bool shared; /* published once the two below are ready, for the thread that drains */
@@ -112,9 +113,10 @@ const char *channel_environment(const struct channel *channel)
     return channel->environment;
 }
 
-void channel_count(struct channel *channel, const struct counter_set *set)
+void channel_count(struct channel *channel, const struct counter_set *set, bool may_yield)
 {
     channel->mode = MODE_COUNT;
+    channel->set_may_yield = may_yield;
     channel->set = set;
 }
 
@@ -151,7 +153,7 @@ static int share_memory(struct channel *channel)
     int result = memory_map(&channel->memory, fd, size);
     if (result < 0)
         return result;
-    memory_prepare(&channel->memory, channel->mode, channel->set);
+    memory_prepare(&channel->memory, channel->mode, channel->set, channel->set_may_yield);
     memory_move_gate(&channel->memory, !channel->gate_closed);
     PUBLISH(channel->shared, true);
     return 0;

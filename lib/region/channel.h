@@ -26,8 +26,9 @@ void channel_close(struct channel *channel);
 const char *channel_environment(const struct channel *channel);
 
 /* Regions count the events of `set`, encoded and grouped as they are there. It must outlast the
- * last snapshot. duration_time gives a region's wall time; uncore events are unsupported. */
-void channel_count(struct channel *channel, const struct counter_set *set);
+ * last snapshot. duration_time gives a region's wall time; uncore events are unsupported.
+ * If the set may yield its counters to the regions, see region_snapshot_make_up(). */
+void channel_count(struct channel *channel, const struct counter_set *set, bool may_yield);
 
 /* Regions leave timestamped edges. */
 void channel_trace(struct channel *channel);

@@ -77,7 +77,7 @@ int family_join(struct family *family, const char *output, const char *events,
         result = memory_map(&family->memory, -1, REGION_MEMORY_SIZE);
     }
     if (result == 0)
-        memory_prepare(&family->memory, MODE_COUNT, set);
+        memory_prepare(&family->memory, MODE_COUNT, set, true);
     return result;
 }
 

@@ -20,13 +20,19 @@ void memory_unmap(struct region_memory *memory)
     memory->header = NULL;
 }
 
-static void share_recipes(struct shared_header *header, const struct counter_set *set)
+static void share_recipes(struct shared_header *header, const struct counter_set *set, bool may_pin)
 {
     size_t count;
     const struct counter_recipe *recipes = counter_set_recipes(set, &count);
+    struct shared_recipe *leader = NULL;
     bool leads = false;
     for (size_t i = 0; i < count && header->recipe_count < RECIPES_MAX; i++) {
         struct counter_role role = recipes[i].role;
+        bool pins = may_pin && recipes[i].may_be_pinned;
+        if (role.share == SHARE_CLOCK && pins)
+            continue;
+        if (role.share == SHARE_CLOCK && 2 * header->event_count <= REGION_EVENTS_MAX)
+            header->split_at = (uint16_t)header->event_count;
         leads |= role.leads;
         if (role.event != NOT_IN_SET &&
             (role.event >= header->event_count || !counter_set_info(set, role.event)->open))
@@ -36,25 +42,33 @@ static void share_recipes(struct shared_header *header, const struct counter_set
         struct shared_recipe *shared = &header->recipes[header->recipe_count++];
         shared->role = role;
         shared->attr = recipes[i].attr;
+        leader = role.leads ? shared : leader;
+        if (pins && leader)
+            leader->attr.pinned = header->regions_come_first = true;
     }
+    header->event_count += header->split_at;
 }
 
 void memory_prepare(struct region_memory *memory, enum region_mode mode,
-                    const struct counter_set *set)
+                    const struct counter_set *set, bool set_may_yield)
 {
     struct shared_header *header = memory->header;
     header->magic = MEMORY_MAGIC;
-    header->mode = memory->mode = mode;
-    header->event_count = memory->event_count =
-        set ? (uint32_t)MIN(counter_set_size(set), REGION_EVENTS_MAX) : 0;
-    if (set)
-        share_recipes(header, set);
+    header->mode = mode;
+    if (set) {
+        header->event_count = (uint32_t)MIN(counter_set_size(set), REGION_EVENTS_MAX);
+        share_recipes(header, set, set_may_yield);
+    }
+    memory_take_layout(memory);
 }
 
 void memory_take_layout(struct region_memory *memory)
 {
-    memory->mode = memory->header->mode;
-    memory->event_count = MIN(memory->header->event_count, REGION_EVENTS_MAX);
+    const struct shared_header *header = memory->header;
+    memory->mode = header->mode;
+    memory->event_count = MIN(header->event_count, REGION_EVENTS_MAX);
+    memory->split_at = MIN(header->split_at, memory->event_count / 2);
+    memory->regions_come_first = header->regions_come_first;
 }
 
 void memory_move_gate(const struct region_memory *memory, bool open)

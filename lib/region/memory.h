@@ -1,5 +1,6 @@
 /* The memory that a run's processes share with whoever reports on their regions. A program may be
- * linked with an older libtacho than the tool's, so any change here takes a new CHANNEL_VERSION.
+ * linked with an older libtacho than the tool's, so a change that it would misread takes a new
+ * CHANNEL_VERSION.
  *
  * Nothing in it is locked, since any process may die at any instruction. The reporter sets it up,
  * and from then on trusts only its own copy of `struct region_memory`. */
@@ -62,6 +63,8 @@ struct shared_recipe {
 struct shared_header {
     uint64_t magic;
     uint32_t mode, event_count, recipe_count;
+    uint16_t split_at; /* see struct region_memory */
+    bool regions_come_first;
     uint64_t gate; /* see gate_clock() */
 
     uint32_t names_used OWN_LINES;
@@ -85,6 +88,9 @@ struct region_tally {
     uint64_t exclusive; /* raw */
     uint64_t min, max;  /* scaled; min is above max until a call has had a counter */
 };
+
+/* As a record's region: all that the thread's counters have counted, in regions or not. */
+enum { WHOLE_THREAD = REGIONS_MAX };
 
 /* Count mode: one region on one thread, which alone writes it. */
 struct region_record {
@@ -116,13 +122,20 @@ struct region_memory {
     size_t size;
     enum region_mode mode;
     uint32_t event_count;
+    /* Unless 0, there are only this many events. They are followed by as many again, which hold
+     * the first core type's part of each, so that the types can be scaled apart. */
+    uint32_t split_at;
+    /* The threads' counters are pinned, so the totals miss whatever does not fit beside them. Each
+     * thread keeps a WHOLE_THREAD record to make up for that. */
+    bool regions_come_first;
 };
 
 #define REGION_MEMORY_SIZE (sizeof(struct shared_header) + REGION_POOL_SIZE)
 
-/* Fills in the header of zeroed memory. `set` is NULL unless there are events to count. */
+/* Fills in the header of zeroed memory. `set` is NULL unless there are events to count. If its own
+ * counters may yield, regions come first whenever that makes them exact. */
 void memory_prepare(struct region_memory *memory, enum region_mode mode,
-                    const struct counter_set *set);
+                    const struct counter_set *set, bool set_may_yield);
 
 /* Maps all of `fd`, or fresh memory that forked children will share if it is -1. */
 int memory_map(struct region_memory *memory, int fd, size_t size);

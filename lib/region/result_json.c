@@ -39,6 +39,8 @@ static void put_event(FILE *out, const struct counter_info *event,
     fputs("{\"name\": ", out);
     put_text(out, event->name);
     fprintf(out, ", \"status\": \"%s\"", tacho_status_name(reading->status));
+    if (reading->flags & TACHO_READING_SOME_CORE_TYPES)
+        fputs(", \"some_core_types\": true", out);
     if (reading_has_value(reading))
         put_count(out, "value", reading->value, event->scale);
     else

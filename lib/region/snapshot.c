@@ -47,6 +47,7 @@ void region_snapshot_free(struct region_snapshot *snapshot)
 {
     VEC_FREE(&snapshot->regions);
     VEC_FREE(&snapshot->threads);
+    VEC_FREE(&snapshot->wholes);
     VEC_FREE(&snapshot->notes);
     arena_free(&snapshot->arena);
 }
@@ -59,6 +60,57 @@ static int compare_entries(const void *left, const void *right)
     return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->record, b->record);
 }
 
+static size_t events_held(const struct region_memory *memory)
+{
+    return memory->split_at ?: memory->event_count;
+}
+
+static struct region_result new_result(struct snapshot_survey *s, const char *name)
+{
+    return (struct region_result){
+        .name = name,
+        .counts =
+            arena_allocate(&s->snapshot->arena, s->event_count * sizeof(struct region_count))};
+}
+
+static void add_whole(struct snapshot_survey *s, const struct snapshot_entry *entry)
+{
+    struct region_result whole = new_result(s, "");
+    whole.tid = entry->tid;
+    for (size_t i = 0; whole.counts && i < MIN(s->event_count, events_held(s->memory)); i++) {
+        const struct counted_span *span = &entry->record->tallies[1 + i].inclusive;
+        whole.counts[i].inclusive.raw = LOAD(span->raw);
+        whole.counts[i].inclusive.running_ns = LOAD(span->running_ns);
+    }
+    if (!whole.counts || !VEC_TRY_PUSH(&s->snapshot->wholes, whole))
+        s->snapshot->arena.exhausted = true;
+}
+
+void region_snapshot_make_up(const struct region_snapshot *snapshot, pid_t tid, size_t event,
+                             struct tacho_reading *total)
+{
+    uint64_t raw = 0, running_ns = 0;
+    VEC_EACH(whole, &snapshot->wholes)
+        if (!tid || whole->tid == tid) {
+            raw = saturating_add(raw, whole->counts[event].inclusive.raw);
+            running_ns = saturating_add(running_ns, whole->counts[event].inclusive.running_ns);
+        }
+    uint64_t lent_ns = MIN(running_ns, saturating_subtract(total->enabled_ns, total->running_ns));
+    if (!lent_ns)
+        return;
+    struct tacho_reading sum = {
+        .raw = saturating_add(total->raw, scale_count(raw, lent_ns, running_ns)),
+        .enabled_ns = total->enabled_ns,
+        .running_ns = total->running_ns + lent_ns,
+        .flags = total->flags};
+    reading_settle(&sum);
+    /* If the total missed only some of the threads' time, their average has had to do. */
+    if (lent_ns >= running_ns - running_ns / 100)
+        *total = sum;
+    total->value = sum.value;
+    total->status = TACHO_SCALED;
+}
+
 static void find_records(struct snapshot_survey *s, uint32_t names_used)
 {
     uint64_t used = LOAD(s->memory->header->records_used);
@@ -69,8 +121,10 @@ static void find_records(struct snapshot_survey *s, uint32_t names_used)
             continue; /* its thread is only now making it, or died doing so */
         struct snapshot_entry entry = {record, LOAD(record->region), LOAD(record->pid),
                                        LOAD(record->tid)};
-        if (entry.region >= REGIONS_MAX || seal != record_seal(i, entry.region, entry.tid))
+        if (entry.region > WHOLE_THREAD || seal != record_seal(i, entry.region, entry.tid))
             s->damaged = true;
+        else if (entry.region == WHOLE_THREAD)
+            add_whole(s, &entry);
         else if (entry.region < names_used && !VEC_TRY_PUSH(&s->entries, entry))
             s->snapshot->arena.exhausted = true;
     }
@@ -108,6 +162,23 @@ static void add_count(struct region_count *sum, const struct region_count *part)
         sum->exclusive = scale_count(sum->exclusive, sum->inclusive.value, measured);
 }
 
+static struct region_count count_by_core_type(const struct region_tally *all,
+                                              const struct region_tally *first)
+{
+    struct region_count whole = count_of(all), sum = count_of(first);
+    struct region_tally others = {
+        .inclusive = {saturating_subtract(whole.inclusive.raw, sum.inclusive.raw),
+                      saturating_subtract(whole.inclusive.enabled_ns, sum.inclusive.enabled_ns),
+                      saturating_subtract(whole.inclusive.running_ns, sum.inclusive.running_ns)},
+        .exclusive = saturating_subtract(LOAD(all->exclusive), LOAD(first->exclusive))};
+    struct region_count rest = count_of(&others);
+    reading_mark_as_first_type(&sum.inclusive);
+    add_count(&sum, &rest);
+    sum.min = whole.min;
+    sum.max = whole.max;
+    return sum;
+}
+
 static struct region_count without_value(enum tacho_status status)
 {
     return (struct region_count){.inclusive = {.status = status}};
@@ -131,25 +202,44 @@ static struct region_count event_count_of(struct snapshot_survey *s,
         return count_of(&record->tallies[0]);
     if (info->failure)
         return without_value(event_failure_status(info->failure->code));
-    if (event >= s->memory->event_count)
+    if (event >= events_held(s->memory))
         return without_value(TACHO_NOT_COUNTED);
     if (info->tool != TOOL_NONE || (info->open && !follows_threads(s->set, event)))
         return without_value(TACHO_UNSUPPORTED);
     if (!info->open)
         return without_value(TACHO_NOT_COUNTED);
-    struct region_count count = count_of(&record->tallies[1 + event]);
+    struct region_count count =
+        s->memory->split_at ? count_by_core_type(&record->tallies[1 + event],
+                                                 &record->tallies[1 + s->memory->split_at + event])
+                            : count_of(&record->tallies[1 + event]);
+    count.inclusive.flags |= info->core_types ? TACHO_READING_SOME_CORE_TYPES : 0;
     count.inclusive.flags |= info->user_only ? TACHO_READING_USER_ONLY : 0;
     s->multiplexed |=
         info->kind == EVENT_HARDWARE && count.inclusive.running_ns < count.inclusive.enabled_ns;
     return count;
 }
 
-static struct region_result new_result(struct snapshot_survey *s, const char *name)
+/* Calls that had no counter are in the mean, but not in the extremes. Their CPU time is a fair
+ * guide to a hardware event. A software event has only their wall time to go by, so it yields. */
+static void reconcile(struct region_count *count, uint64_t calls, bool trusts_the_mean)
 {
-    return (struct region_result){
-        .name = name,
-        .counts =
-            arena_allocate(&s->snapshot->arena, s->event_count * sizeof(struct region_count))};
+    uint64_t value = count->inclusive.value;
+    if (trusts_the_mean) {
+        count->min = MIN(count->min, value / calls);
+        count->max = MAX(count->max, value / calls + (value % calls != 0));
+    } else if (value) {
+        count->inclusive.value =
+            MIN(MAX(value, scale_count(count->min, calls, 1)), scale_count(count->max, calls, 1));
+        count->exclusive = scale_count(count->exclusive, count->inclusive.value, value);
+    }
+}
+
+static void reconcile_estimates(const struct snapshot_survey *s, struct region_result *result)
+{
+    for (size_t i = 0; result->calls && i < s->event_count; i++)
+        if (result->counts[i].inclusive.status == TACHO_SCALED)
+            reconcile(&result->counts[i], result->calls,
+                      counter_set_info(s->set, i)->kind == EVENT_HARDWARE);
 }
 
 static void add_record(struct snapshot_survey *s, const struct region_record *record,
@@ -268,7 +358,7 @@ static void note_losses(struct snapshot_survey *s)
                  "regions got no counters or lost them: there may be no breakpoint left, or the "
                  "program gave up privilege or closed descriptors that are not its own. Calls and "
                  "times are exact");
-    if (s->event_count > s->memory->event_count)
+    if (s->event_count > events_held(s->memory))
         region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, "region-events", "",
                              "Regions count only the first %d events.", REGION_EVENTS_MAX);
     if (s->named_notes > NAMED_NOTES_MAX)
@@ -282,8 +372,8 @@ static void note_doubts(struct snapshot_survey *s)
     if (s->multiplexed)
         region_snapshot_note(
             s->snapshot, NOTE_CAVEAT, "regions-multiplexed", "",
-            "Some counts of regions are estimated or missing. Regions need counters beside "
-            "those of the totals: ask for fewer hardware events to make them exact.");
+            "Some counts of regions are estimated or missing, as they took turns on the counters. "
+            "Ask for fewer hardware events to make them exact.");
     if (s->damaged)
         region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, "regions-overwritten", "",
                              "The program has overwritten the memory of its regions. "
@@ -304,6 +394,10 @@ static void survey_regions(struct snapshot_survey *s)
         if (name)
             note_mishaps(s, region, name, add_region(s, region, name, &next));
     }
+    VEC_EACH(sum, &s->snapshot->regions)
+        reconcile_estimates(s, sum);
+    VEC_EACH(thread, &s->snapshot->threads)
+        reconcile_estimates(s, thread);
     note_losses(s);
 }
 

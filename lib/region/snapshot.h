@@ -29,6 +29,7 @@ struct region_result {
 struct region_snapshot {
     VEC(struct region_result) regions; /* summed over threads, in the order first entered */
     VEC(struct region_result) threads; /* the same, then by thread */
+    VEC(struct region_result) wholes;  /* nameless: all that each thread's counters have counted */
     VEC(struct note) notes; /* mismatched and unclosed regions by name, limits, damage... */
     struct arena arena;
 };
@@ -39,6 +40,11 @@ struct region_memory;
 /* `set` is the one that the memory was prepared with. Fails only for want of memory. */
 int region_snapshot_take(struct region_snapshot *snapshot, const struct region_memory *memory,
                          const struct counter_set *set);
+
+/* A thread's regions may have kept the counter from `total`. This adds what the thread counted
+ * meanwhile: thread `tid`, or all of them for 0. The result is marked as scaled. */
+void region_snapshot_make_up(const struct region_snapshot *snapshot, pid_t tid, size_t event,
+                             struct tacho_reading *total);
 
 /* `key` must outlast the snapshot. */
 void region_snapshot_note(struct region_snapshot *snapshot, enum note_weight weight,

@@ -7,12 +7,10 @@
 #include "region/guest.h"
 #include "region/result_file.h"
 #include "region/result_json.h"
+#include "region/thread.h"
 
 #define DEFAULT_EVENTS "task-clock,page-faults,cycles,instructions"
 #define DEFAULT_OUTPUT "tacho.json"
-
-/* Totals take counters of their own. Every PMU has room for this many events twice over. */
-enum { HARDWARE_EVENTS_WITH_TOTALS = 2 };
 
 static struct {
     struct family family;
@@ -58,22 +56,12 @@ static void remember_command(void)
     run.result.command_size = size > 0 ? (size_t)size : 0;
 }
 
-static size_t hardware_events(const struct counter_set *set)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < counter_set_size(set); i++)
-        count += counter_set_info(set, i)->open && counter_set_info(set, i)->kind == EVENT_HARDWARE;
-    return count;
-}
-
 static void open_events(const char *events)
 {
     struct event_site site = guest_site();
     site.inherit = true;
     struct counter_set_options options = {.sites = &site, .site_count = 1};
-    if (counter_set_open_text(&run.set, events, &options, &run.failure) < 0)
-        return;
-    run.has_totals = hardware_events(run.set) <= HARDWARE_EVENTS_WITH_TOTALS;
+    counter_set_open_text(&run.set, events, &options, &run.failure);
 }
 
 static void note_events(struct region_snapshot *snapshot)
@@ -97,9 +85,8 @@ static void note_events(struct region_snapshot *snapshot)
     if (!run.has_totals)
         region_snapshot_note(
             snapshot, NOTE_INCOMPLETE, "no-totals", "",
-            "There are no totals for the whole program: with more than %d hardware events, "
-            "they would take counters from the regions.",
-            HARDWARE_EVENTS_WITH_TOTALS);
+            "There are no totals for the whole program: with more events than counters, "
+            "they would take turns from the regions.");
 }
 
 static struct tacho_reading *read_totals(struct arena *arena, uint64_t measured_ns)
@@ -119,6 +106,7 @@ static struct tacho_reading *read_totals(struct arena *arena, uint64_t measured_
 
 static void write_result(int exit_status, void *context UNUSED)
 {
+    thread_before_exit();
     if (getpid() != run.process || !family_leave(&run.family))
         return;
     struct standalone_result result = run.result;
@@ -129,12 +117,15 @@ static void write_result(int exit_status, void *context UNUSED)
     result.elapsed_ns = result.gated ? clock_now_ns() - run.started_ns : result.measured_ns;
     result.set = run.set;
     struct arena arena = {0};
-    result.totals = read_totals(&arena, result.measured_ns);
+    struct tacho_reading *totals = read_totals(&arena, result.measured_ns);
+    result.totals = totals;
 
     struct region_snapshot snapshot;
     struct result_file file;
     if (region_snapshot_take(&snapshot, &run.family.memory, run.set) == 0 &&
         result_file_open(&file, run.path, run.job_start_ns)) {
+        for (size_t i = 0; totals && i < counter_set_size(run.set); i++)
+            region_snapshot_make_up(&snapshot, 0, i, &totals[i]);
         note_events(&snapshot);
         if (file.displaces)
             region_snapshot_note(&snapshot, NOTE_INCOMPLETE, "other-processes", "",
@@ -165,6 +156,8 @@ const struct region_memory *standalone_start(void)
     open_events(events);
     if (family_join(&run.family, run.path, events, run.set) < 0)
         return NULL;
+    run.has_totals =
+        run.set && (counter_set_fits_at_once(run.set) || run.family.memory.regions_come_first);
     if (run.has_totals)
         counter_set_switch(run.set, true);
     on_exit(write_result, NULL);

@@ -44,10 +44,31 @@ static __attribute__((cold)) void lose_counters(struct region_thread *thread)
     memory_count_loss(&thread->memory, LOSS_COUNTERS);
 }
 
+static __attribute__((noinline)) void split_core_types(struct region_thread *thread)
+{
+    struct tacho_reading *events = thread->now + 1, parts[2];
+    for (uint32_t i = 0, count = thread->memory.split_at; i < count; i++) {
+        reading_split(&events[i], parts);
+        events[count + i] = parts[0];
+    }
+}
+
 static inline void read_counters(struct region_thread *thread)
 {
     if (thread->bank && unlikely(bank_read(thread->bank, thread->now + 1, thread->columns - 1) < 0))
         lose_counters(thread);
+    if (unlikely(thread->memory.split_at))
+        split_core_types(thread);
+}
+
+/* Whenever the last open region ends, since the thread may be killed without warning. */
+static __attribute__((noinline)) void publish_whole(struct region_thread *thread)
+{
+    for (uint32_t i = 1; thread->bank && i < thread->columns; i++) {
+        struct counted_span *span = &thread->whole->tallies[i].inclusive;
+        STORE(span->raw, thread->now[i].raw);
+        STORE(span->running_ns, thread->now[i].running_ns);
+    }
 }
 
 /* Behind a closed gate they stand still, and the last reading holds. */
@@ -77,8 +98,21 @@ void tally_start(struct region_thread *thread)
     if (result < 0) {
         close_counters(thread);
         memory_count_loss(&thread->memory, result == -EMFILE ? LOSS_DESCRIPTORS : LOSS_COUNTERS);
+    } else if (thread->memory.regions_come_first) {
+        uint32_t whole = tally_new_record(thread, WHOLE_THREAD);
+        thread->whole = whole ? record_at(&thread->memory, whole - 1) : NULL;
     }
     tally_follow_gate(thread);
+}
+
+void tally_pause(struct region_thread *thread)
+{
+    read_counters(thread); /* finds out whether they are still there to be switched */
+    if (thread->bank)
+        bank_switch(thread->bank, false);
+    read_counters(thread);
+    publish_whole(thread);
+    thread->gate = ~UINT64_C(0); /* closed, and unlike any real gate */
 }
 
 static void name_thread_in(struct region_record *record)
@@ -91,6 +125,8 @@ static void name_thread_in(struct region_record *record)
 
 void tally_stop(struct region_thread *thread)
 {
+    if (thread->whole)
+        tally_pause(thread);
     read_counters(thread); /* finds out whether they are still there to be closed */
     close_counters(thread);
     /* A thread is often named after it has started. */
@@ -209,6 +245,8 @@ void tally_end(struct region_thread *thread, struct region_frame *frame)
     update_wall_time(thread);
     struct region_record *record = frame->record;
     STORE(record->open, record->open - 1);
+    if (thread->whole && thread->depth == 1)
+        publish_whole(thread);
     if (!frame_is_measured(thread, frame))
         return;
 

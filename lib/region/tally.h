@@ -6,6 +6,9 @@
 void tally_start(struct region_thread *thread);
 void tally_stop(struct region_thread *thread);
 
+/* As the process exits: hands the counters back to the totals, until the thread's next edge. */
+void tally_pause(struct region_thread *thread);
+
 /* Starts or stops the counters to match thread->gate. */
 void tally_follow_gate(struct region_thread *thread);
 

@@ -56,12 +56,13 @@ static void in_child(void)
     bequest.bank = NULL;
 }
 
-/* The thread that calls exit() runs no destructor of its own. */
-static __attribute__((destructor(101))) void at_exit(void)
+__attribute__((destructor(101))) void thread_before_exit(void)
 {
     struct region_thread *thread = region_thread;
     if (thread && thread->ready && thread->memory.mode == MODE_TRACE)
         trace_stop(thread);
+    else if (thread && thread->ready && thread->whole)
+        tally_pause(thread);
 }
 
 static void watch_threads(void)

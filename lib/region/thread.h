@@ -43,6 +43,7 @@ struct region_thread {
     struct tacho_reading *now;
     struct counted_span *excused_from;
     struct region_record *scratch;
+    struct region_record *whole; /* if regions come first */
 
     /* Tracing. */
     struct chunk *chunk;
@@ -60,6 +61,9 @@ extern __thread struct region_thread *region_thread __attribute__((tls_model("in
 /* For a thread that is not ready. Returns NULL if it cannot be made so, and then sets *idle if no
  * thread ever will be. The thread comes back not ready, as if in an edge. */
 struct region_thread *thread_start(bool *idle);
+
+/* The thread that calls exit() runs no destructor of its own, so this runs in its place. */
+void thread_before_exit(void);
 
 static inline struct region_frame *frame_at(const struct region_thread *thread, uint32_t depth)
 {

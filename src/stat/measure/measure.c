@@ -69,7 +69,7 @@ static int open_pass(struct pass *pass, struct tacho_error *error)
     if (result < 0)
         return error->code = result == -ENOENT ? -ENODEV : result;
     if (pass->channel)
-        channel_count(pass->channel, pass->counters.set);
+        channel_count(pass->channel, pass->counters.set, regions_may_come_first(options));
     watch_usage(pass);
     return gaps_check(pass->counters.set, options->events, expects_usage(options), error);
 }
@@ -146,9 +146,9 @@ static struct measurement report_pass(struct pass *pass)
     describe_run(&shown, options->run->target.command, &result);
     run_counters_report(&pass->counters, WHOLE_RUN, result.measured_ns, &result);
     shown.usage_is_of_span &= !options->interval_ns; /* rusage cannot be cut into intervals */
-    gaps_fill_and_explain(pass->counters.set, options, &shown, &result);
     if (pass->channel)
         regions_report(pass->channel, options, &result);
+    gaps_fill_and_explain(pass->counters.set, options, &shown, &result);
     if (pass->thread_counts)
         thread_counts_report(pass->thread_counts, &result);
     if (!outcome->open_ns_known && (pass->thread_counts || channel_is_used(pass->channel)))

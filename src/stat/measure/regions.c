@@ -36,12 +36,30 @@ static struct result_region *add_region(const struct region_result *from,
     return region;
 }
 
+static void make_up(const struct region_snapshot *snapshot, pid_t tid, struct result_counts *counts)
+{
+    for (size_t i = 0; i < counts->events.len; i++)
+        region_snapshot_make_up(snapshot, tid, i, &counts->events.at[i].reading);
+}
+
+/* Intervals, CPUs and functions could not be given back what a thread's regions took. */
+bool regions_may_come_first(const struct measure_options *options)
+{
+    return !options->interval_ns && !options->function_count &&
+           !target_is_cpu_wide(&options->run->target);
+}
+
 void regions_report(const struct channel *channel, const struct measure_options *options,
                     struct result *result)
 {
     struct region_snapshot snapshot = {0};
     if (channel_snapshot(channel, &snapshot) < 0)
         out_of_memory();
+    make_up(&snapshot, 0, &result->counts);
+    VEC_EACH(part, &result->parts)
+        if (part->kind == PART_THREAD)
+            make_up(&snapshot, (pid_t)strtol(strrchr(part->name, '-') + 1, NULL, 10),
+                    &part->counts);
     VEC_EACH(sum, &snapshot.regions) {
         add_region(sum, options, result);
         VEC_EACH(own, &snapshot.threads)

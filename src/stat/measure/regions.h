@@ -7,3 +7,6 @@
 
 void regions_report(const struct channel *channel, const struct measure_options *options,
                     struct result *result);
+
+/* Whether the run's other counters may yield to the regions'. regions_report() makes up for it. */
+bool regions_may_come_first(const struct measure_options *options);
