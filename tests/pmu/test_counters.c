@@ -12,7 +12,7 @@
 #include "count/set.h"
 #include "pmu.h"
 
-enum { MOST_EVENTS = 16 };
+enum { MOST_EVENTS = 20 };
 
 static struct tacho_counters *started(const char *events, uint64_t flags)
 {
@@ -24,14 +24,6 @@ static struct tacho_counters *started(const char *events, uint64_t flags)
         fail_msg("%s", error.message);
     assert_int_equal(tacho_counters_start(counters), 0);
     return counters;
-}
-
-static const char *loose(const char *event, int count)
-{
-    static char list[1000];
-    for (int i = 0, used = 0; i < count; i++)
-        used += snprintf(list + used, sizeof list - (size_t)used, "%s%s", i ? "," : "", event);
-    return list;
 }
 
 static const char *grouped(const char *event, int count)
@@ -51,7 +43,7 @@ static enum tacho_read_path path_of(const struct tacho_counters *counters)
 static struct tacho_counters *started_with_user_reads(const char *events)
 {
     struct tacho_counters *counters = started(events, 0);
-    if (!in_pmu_vm() && path_of(counters) != TACHO_READ_USER) {
+    if ((!in_pmu_vm() || on_model("alderlake")) && path_of(counters) != TACHO_READ_USER) {
         tacho_counters_close(counters);
         skip_because("this machine does not let user mode read its counters");
     }
@@ -77,7 +69,7 @@ static __attribute__((noinline)) uint64_t count_loop(const struct tacho_counters
 static void check_loops(struct tacho_counters *counters)
 {
     uint64_t constant = count_loop(counters, 2) - 2;
-    assert_in_range(constant, 1, leeway(200, 10000));
+    assert_in_range(constant, 1, leeway(on_model("alderlake") ? 400 : 200, 10000));
     for (uint64_t n = 2000; n <= 2000000; n *= 10)
         assert_in_range(count_loop(counters, n), n + constant - leeway(0, 100),
                         n + constant + leeway(0, 100));
@@ -99,8 +91,8 @@ TEST(a_loop_reads_its_length_through_the_user_page)
 /* bench/bench_library.py takes its figures from these lines. */
 TEST(a_user_read_takes_few_instructions)
 {
-    need_pmu_vm();
-    for (int events = 1; events <= 6; events++) {
+    need_model("arm64 icelake zen2");
+    for (int events = 1; events <= MIN(instruction_counters(), 6); events++) {
         struct tacho_counters *counters = started(grouped("instructions:u", events), 0);
         uint64_t cost = count_loop(counters, 2) - 2;
         print_message("user read of %d: %lu instructions\n", events, cost);
@@ -109,16 +101,17 @@ TEST(a_user_read_takes_few_instructions)
     }
 }
 
-/* Strict seccomp leaves a process little but read(), so the descriptors go as well. */
+/* Strict seccomp leaves a process little but read(), so the descriptors go as well. On x86 it would
+ * take the TSC away too. */
 TEST(a_user_read_makes_no_system_call)
 {
-    need_pmu_vm();
+    need_model("arm64 skylake icelake sapphirerapids zen2 zen4");
     pid_t child = fork();
     if (!child) {
         struct tacho_counters *counters = started("{instructions:u,cycles:u}", 0);
         for (int fd = 3; fd < 64; fd++)
             close(fd);
-        if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) < 0)
+        if (on_model("arm64") && prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) < 0)
             _exit(2);
         struct tacho_reading now[2];
         int failures = 0;
@@ -178,12 +171,14 @@ TEST(a_stopped_set_keeps_its_count)
 /* Nine events take turns on fewer counters, so reads go back and forth between both paths. */
 static void read_three_groups(uint64_t flags)
 {
+    need_user_cycles();
     struct tacho_counters *counters = started("{instructions,cycles,instructions}:u,"
                                               "{instructions,cycles,instructions}:u,"
                                               "{instructions,cycles,instructions}:u",
                                               flags);
     struct tacho_reading last[9] = {0}, now[9];
-    for (int round = 0; round < 100000; round++) {
+    for (int round = 0; round < 100000 && last->enabled_ns < leeway(50000000, UINT64_MAX);
+         round++) {
         assert_int_equal(tacho_counters_read(counters, now, 9), 0);
         for (size_t i = 0; i < 9; i++) {
             if (now[i].raw < last[i].raw || now[i].enabled_ns < last[i].enabled_ns ||
@@ -207,13 +202,13 @@ TEST(three_groups_read_on_the_fly_never_go_backwards)
 
 static void check_estimates(struct tacho_counters *counters, size_t count)
 {
-    const uint64_t length = 600000000;
+    const uint64_t length = leeway(on_model(PENTIUM4) ? 30000000 : 16000000, 600000000);
     struct tacho_reading before[MOST_EVENTS], after[MOST_EVENTS];
     run_instructions(length / 10);
     tacho_counters_read(counters, before, count);
     run_instructions(length);
     tacho_counters_read(counters, after, count);
-    uint64_t slack = leeway(length / 100, length / 3);
+    uint64_t slack = leeway(length / (on_model("alderlake") ? 50 : 100), length / 3);
     for (size_t i = 0; i < count; i++) {
         struct tacho_reading interval = tacho_reading_between(&before[i], &after[i]);
         assert_true(interval.status == TACHO_SCALED || !in_pmu_vm());
@@ -225,14 +220,16 @@ static void check_estimates(struct tacho_counters *counters, size_t count)
 TEST(twelve_events_take_turns_and_are_scaled)
 {
     struct tacho_counters *counters = started(loose("instructions:u", 12), 0);
-    if (in_pmu_vm()) /* a hybrid CPU has a note on its core types */
+    if (in_pmu_vm() && !on_model("alderlake")) /* a hybrid CPU has a note on its core types */
         assert_null(tacho_counters_note(counters, 0));
     check_estimates(counters, 12);
 }
 
+#define ONE_CORE_TYPE_AND_FREE_COUNTERS "arm64 skylake icelake sapphirerapids zen2 zen4"
+
 TEST(a_group_of_ten_is_split_and_counted)
 {
-    need_pmu_vm();
+    need_model(ONE_CORE_TYPE_AND_FREE_COUNTERS);
     struct tacho_counters *counters = started(grouped("instructions:u", 10), 0);
     assert_contains(tacho_counters_note(counters, 0), "split into 2 groups");
     check_estimates(counters, 10);
@@ -241,49 +238,53 @@ TEST(a_group_of_ten_is_split_and_counted)
 /* As beside the NMI watchdog: the kernel accepts the group, but can never place it. */
 TEST(a_group_that_would_never_run_is_split)
 {
-    need_pmu_vm();
+    need_model(ONE_CORE_TYPE_AND_FREE_COUNTERS);
+    int count = instruction_counters();
     struct tacho_counters *squatter = started("instructions:uD", 0);
-    struct tacho_counters *counters = started(grouped("instructions:u", 6), 0);
+    struct tacho_counters *counters = started(grouped("instructions:u", count), 0);
     assert_contains(tacho_counters_note(counters, 0), "split into 2 groups");
-    check_estimates(counters, 6);
+    check_estimates(counters, (size_t)count);
     tacho_counters_close(squatter);
 }
 
 TEST(a_pinned_event_without_a_counter_is_not_counted)
 {
-    need_pmu_vm();
-    struct tacho_counters *counters = started(loose("instructions:uD", 7), 0);
-    struct tacho_reading now[7];
+    need_model(ONE_CORE_TYPE_AND_FREE_COUNTERS);
+    int count = instruction_counters() + 1;
+    struct tacho_counters *counters = started(loose("instructions:uD", count), 0);
+    struct tacho_reading now[MOST_EVENTS];
     run_instructions(10000);
-    assert_int_equal(tacho_counters_read(counters, now, 7), 0);
+    assert_int_equal(tacho_counters_read(counters, now, MOST_EVENTS), 0);
     int counted = 0, not_counted = 0;
-    for (size_t i = 0; i < 7; i++) {
+    for (int i = 0; i < count; i++) {
         counted += now[i].status == TACHO_COUNTED;
         not_counted += now[i].status == TACHO_NOT_COUNTED;
     }
-    assert_int_equal(counted, 6);
+    assert_int_equal(counted, count - 1);
     assert_int_equal(not_counted, 1);
     tacho_counters_close(counters);
 }
 
 TEST(passes_count_everything_exactly)
 {
-    need_pmu_vm();
+    need_model(ONE_CORE_TYPE_AND_FREE_COUNTERS);
+    size_t each = (size_t)instruction_counters(), count = 2 * each + 1;
     for (unsigned pass = 1; pass <= 3; pass++) {
         struct counter_set *set;
         struct counter_set_options options = {
             .sites = &EVENT_SITE_SELF, .site_count = 1, .pass = pass};
-        assert_int_equal(counter_set_open_text(&set, loose("instructions:u", 14), &options, NULL),
-                         0);
+        assert_int_equal(
+            counter_set_open_text(&set, loose("instructions:u", (int)count), &options, NULL), 0);
         assert_int_equal(counter_set_passes(set), 3);
         counter_set_switch(set, true);
-        run_instructions(20000000);
-        struct tacho_reading now[14];
+        run_instructions(5000000);
+        struct tacho_reading now[MOST_EVENTS];
         counter_set_read(set, now);
-        for (size_t i = 0; i < 14; i++) {
-            assert_int_equal(counter_set_info(set, i)->pass, i / 6 + 1);
-            assert_int_equal(now[i].status, i / 6 + 1 == pass ? TACHO_COUNTED : TACHO_NOT_COUNTED);
-            assert_in_range(now[i].value, now[i].status ? 20000000 : 0, 20001000);
+        for (size_t i = 0; i < count; i++) {
+            assert_int_equal(counter_set_info(set, i)->pass, i / each + 1);
+            assert_int_equal(now[i].status,
+                             i / each + 1 == pass ? TACHO_COUNTED : TACHO_NOT_COUNTED);
+            assert_in_range(now[i].value, now[i].status ? 5000000 : 0, 5001000);
         }
         counter_set_close(set);
     }

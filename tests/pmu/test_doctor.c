@@ -36,7 +36,7 @@ static void mend(const char *check)
 
 TEST(each_remedy_opens_the_next_paranoid_level)
 {
-    need_pmu_vm();
+    need_model("arm64 skylake");
     static const char *const steps[][3] = {
         {"blocked  paranoid          3: this user can measure nothing", "perf_event_paranoid=2",
          "denied"},
@@ -63,8 +63,9 @@ TEST(each_remedy_opens_the_next_paranoid_level)
 
 TEST(user_space_reads_are_mended)
 {
-    need_pmu_vm();
-    run("sysctl kernel.perf_user_access=0");
+    need_model("arm64 zen4");
+    run(on_model("arm64") ? "sysctl kernel.perf_user_access=0"
+                          : "echo 0 >/sys/bus/event_source/devices/cpu/rdpmc");
     assert_contains(as_user("doctor"), "limited  user-space-reads");
     mend("user-space-reads");
     assert_contains(as_user("doctor"), "ok       user-space-reads  on");
@@ -72,7 +73,7 @@ TEST(user_space_reads_are_mended)
 
 TEST(list_tells_what_the_pmu_has)
 {
-    need_pmu_vm();
+    need_model("arm64");
     assert_contains(run("tacho doctor"), "ok       counters          armv8_pmuv3");
     assert_contains(run("tacho list --format csv hardware pmu"), "\ninst_retired,pmu,yes");
     assert_contains(output, "\nbranch-misses,hardware,unsupported");
@@ -82,10 +83,12 @@ TEST(list_tells_what_the_pmu_has)
 
 TEST(a_snapshot_explains_as_the_machine_does)
 {
-    need_pmu_vm();
+    need_model("arm64 icelake");
+    bool arm = on_model("arm64");
     run("tacho doctor --snapshot saved");
-    assert_contains(run("tacho explain --machine saved -e r11"), "named    cpu_cycles");
-    assert_contains(output, "Saved machine: 0x");
+    assert_contains(run("tacho explain --machine saved -e r11,r400"),
+                    arm ? "named    cpu_cycles" : "slots");
+    assert_contains(output, arm ? "Saved machine: 0x" : "Saved machine: GenuineIntel-6-7E");
 }
 
 int main(void)

@@ -36,6 +36,7 @@ static double number_in(const json_t *object, const char *key)
 
 TEST(ipc_and_topdown_come_from_real_counters)
 {
+    need_model("arm64");
     json_t *result = output_of(TACHO " stat --format json -o - -M IPC --topdown " LOOP "100000000");
     assert_float_equal(number_in(metric_in(result, "IPC"), "value"), 0.5, 0.01);
     assert_float_equal(number_in(metric_in(result, "CPI"), "value"), 2, 0.04);
@@ -45,6 +46,7 @@ TEST(ipc_and_topdown_come_from_real_counters)
 
 TEST(two_percent_more_instructions_are_found)
 {
+    need_model("arm64 zen2");
     json_t *comparison = output_of(TACHO " compare --format json --runs 3 -e instructions:u '" LOOP
                                          "50000000' '" LOOP "51000000'");
     const json_t *second = json_array_get(json_object_get(comparison, "commands"), 1);

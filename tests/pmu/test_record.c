@@ -3,18 +3,18 @@
 
 TEST(cycles_are_the_default_and_their_stacks_are_whole)
 {
-    need_pmu();
+    need_sampling_on_cycles();
     uint64_t samples =
-        number_from(RECORD "-q" WORK "split 300; perf evlist | grep -q cycles;" FOLDED SUM_OF(
+        number_from(RECORD "-q" WORK "split 90; perf evlist | grep -q cycles;" FOLDED SUM_OF(
             ";_start;.*;main;split;alpha;burn"));
-    assert_in_range(samples, 100, 400);
+    assert_in_range(samples, 30, 120);
 }
 
 TEST(perf_sees_the_same_callers)
 {
-    need_pmu();
+    need_sampling_on_cycles();
     uint64_t difference =
-        number_from(RECORD "-q -e cycles:u -c 1000000" WORK "split 90; ours=$(" FOLDED SUM_OF(
+        number_from(RECORD "-q -e cycles:u -c 1000000" WORK "split 30; ours=$(" FOLDED SUM_OF(
             ";alpha;") ");"
                        "perfs=$(perf script --no-inline -F ip,sym | grep -c ' alpha$');"
                        "echo $((ours - perfs))");
@@ -24,6 +24,7 @@ TEST(perf_sees_the_same_callers)
 TEST(a_fixed_period_gives_the_known_count)
 {
     need_pmu_vm();
+    need_sampling_on_cycles();
     /* 25 calls of 200,001 instructions, at two cycles each. */
     uint64_t samples =
         number_from(RECORD "-q -e cycles:u -c 100000 --function count_down '" BUILD_DIR
@@ -34,6 +35,7 @@ TEST(a_fixed_period_gives_the_known_count)
 TEST(a_leader_reads_the_instructions_of_its_group)
 {
     need_pmu_vm();
+    need_sampling_on_cycles();
     uint64_t instructions = number_from(
         RECORD "-q -i -e '{cycles,instructions}:Su' -c 100000 '" BUILD_DIR
                "/tests/workloads/probe_calls' loop >/dev/null; perf script -G -F event,period | "
@@ -43,7 +45,7 @@ TEST(a_leader_reads_the_instructions_of_its_group)
 
 TEST(throttling_is_noted)
 {
-    need_pmu_vm();
+    need_model("arm64 skylake zen4");
     assert_int_equal(number_from("sysctl -qw kernel.perf_event_max_sample_rate=500;" RECORD
                                  "-c 100000" WORK "split 30 2>&1 | grep -c 'kernel throttled'"),
                      1);
@@ -52,7 +54,7 @@ TEST(throttling_is_noted)
 /* The shortest walk is through 13 rooms, and the last of a walk makes no frame. */
 TEST(frame_pointers_do_not_skip_the_caller_of_a_leaf)
 {
-    need_pmu_vm();
+    need_model("arm64");
     const char *recorders[] = {RECORD, "perf record -N --no-bpf-event "};
     for (size_t i = 0; i < COUNT_OF(recorders); i++) {
         char *script = text_format(

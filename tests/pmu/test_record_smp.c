@@ -7,7 +7,7 @@
  * lower its limit on the sample rate, and throttle. */
 static void need_vm_without_throttling(void)
 {
-    need_pmu_vm();
+    need_model("arm64 skylake");
     assert_int_equal(number_from("sysctl -qw kernel.perf_cpu_time_max_percent=0; echo 0"), 0);
 }
 
@@ -30,7 +30,7 @@ TEST(a_cpu_goes_offline_under_all_cpus)
 
 TEST(a_cpu_that_comes_online_is_noted)
 {
-    need_pmu_vm();
+    need_model("arm64 skylake");
     assert_int_equal(
         number_from(CPU_1(0) RECORD "sh -c '" CPU_1(1) "' 2>&1 | grep -c 'came online'"), 1);
 }

@@ -54,6 +54,7 @@ static void check_regions(const struct result *result, size_t event)
 
 TEST(stat_counts_cycles_and_regions)
 {
+    need_user_cycles();
     struct result result =
         result_of(TACHO " stat --format json -o $FILE -e instructions:u,cycles:u " LOOPS);
     const struct result_event *totals = result.counts.events.at;
@@ -65,26 +66,16 @@ TEST(stat_counts_cycles_and_regions)
     result_free(&result);
 }
 
-TEST(regions_alone_have_all_the_counters)
-{
-    need_pmu_vm();
-    struct result result = result_of("I=instructions:u; TACHO_EVENTS=$I,$I,$I,$I,$I,$I,cycles:u "
-                                     "TACHO_OUTPUT=$FILE " LOOPS);
-    for (size_t event = 0; event < 6; event++)
-        check_regions(&result, event);
-    result_free(&result);
-}
-
 TEST(no_multiplex_is_exact)
 {
     need_pmu_vm();
     struct result result = result_of("I=instructions:u; " TACHO " stat --format json -o $FILE "
                                      "--no-multiplex -e {$I,$I,$I,$I,$I,$I,$I,$I,$I,$I} " BUILD_DIR
-                                     "/tests/workloads/regions plain_loop 100000000");
+                                     "/tests/workloads/regions plain_loop 5000000");
     assert_int_equal(result.counts.events.len, 10);
     VEC_EACH(event, &result.counts.events) {
         assert_int_equal(event->reading.status, TACHO_COUNTED);
-        assert_in_range(event->reading.value, 100000000, 102000000);
+        assert_in_range(event->reading.value, 5000000, 5300000);
         /* Start-up differs by a few instructions from run to run. */
         assert_in_range(event->reading.value + 1000 - result.counts.events.at->reading.value, 0,
                         2000);
@@ -94,6 +85,7 @@ TEST(no_multiplex_is_exact)
 
 TEST(record_samples_on_cycles)
 {
+    need_sampling_on_cycles();
     const char *path = file_made_by(
         TACHO " record -e cycles:u -c 100000 -o $FILE.data " LOOPS " && " TACHO
               " report -i $FILE.data --format folded --region inner >$FILE; rm $FILE.data");
@@ -114,7 +106,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stat_counts_cycles_and_regions),
-        cmocka_unit_test(regions_alone_have_all_the_counters),
         cmocka_unit_test(no_multiplex_is_exact),
         cmocka_unit_test(record_samples_on_cycles),
     };

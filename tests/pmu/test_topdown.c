@@ -40,7 +40,7 @@ static double value_of(const struct result *result, const char *name)
 static void need_intel_files(void)
 {
     need_model("skylake sapphirerapids alderlake");
-    stay_on_the_first_cpu();
+    move_to_cpu(0);
     const char *data = getenv("TACHO_TEST_DATA");
     if (!data || !*data)
         skip_because("TACHO_TEST_DATA does not name a folder of reference data");
@@ -88,7 +88,7 @@ TEST(a_drill_is_exact_and_its_command_records)
 TEST(two_levels_on_a_hybrid_cpu_need_no_note)
 {
     need_model("alderlake");
-    stay_on_the_first_cpu();
+    move_to_cpu(0);
     struct result result = stat_of("--td-level 2" LOOP "5000000");
     assert_float_equal(value_of(&result, "fetch latency"), 11.8, 0.2);
     assert_no_notes(&result);
