@@ -27,7 +27,7 @@ def whole_stacks(uid: int) -> Iterator[Figure]:
         programs.clean_up(name, done.stdout)
         messages = done.stderr
         samples = number(r"wrote ([\d,]+) samples", messages)
-        inferred = number(r"([\d,]+) of them with inferred", messages)
+        inferred = number(r"inferred frames complete ([\d,]+)", messages)
         yield Figure(f"Whole stacks of {name}, {'unprivileged' if uid else 'as root'}",
                      number(r"([\d.]+)% of stacks", messages), "%", at_least=99,
                      detail=f"{samples:,.0f} samples, {inferred:,.0f} with inferred frames")

@@ -52,7 +52,7 @@ static void print_summary(const struct recording_summary *summary, const char *n
         text_append(&text, "; ", "%.1f%% of stacks are whole",
                     percent(summary->whole_stacks, summary->stacks));
     if (summary->inferred_stacks)
-        text_append(&text, ", ", "%s of them with inferred frames",
+        text_append(&text, ", ", "and inferred frames complete %s more",
                     format_count(summary->inferred_stacks).text);
     if (summary->lost)
         text_append(&text, "; ", "%s lost",

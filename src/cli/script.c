@@ -75,7 +75,7 @@ static int run_script(void *data, char **words)
         return refusal;
 
     settings->script.naming = reading_options_naming(&settings->reading);
-    settings->reading.replay.names_first = true;
+    settings->reading.replay.names_first = settings->reading.replay.names_as_perf = true;
     struct replay *replay;
     int status = replay_open(&replay, path, &settings->reading.replay, &error);
     if (!status)

@@ -77,6 +77,7 @@ uint32_t namer_truncated_frame(struct namer *namer)
 struct binary_namer {
     struct namer *namer;
     uint32_t dso;
+    bool has_versions; /* after its names, which nobody knows them by */
     struct map function_of_symbol;
     struct named_locations *named;
 };
@@ -94,6 +95,8 @@ static uint32_t function_of(struct binary_namer *binary, const char *symbol)
     uint64_t *known = map_at(&binary->function_of_symbol, (uintptr_t)symbol);
     if (!*known && symbol) {
         char *name = demangle(symbol, binary->namer->options.style);
+        if (binary->has_versions)
+            name[unversioned_length(name)] = '\0';
         *known = 1 + add_function(binary->namer, name, binary->dso, FUNCTION_NAMED);
         free(name);
     } else if (!*known) {
@@ -132,7 +135,7 @@ static int by_binary_and_offset(const void *a, const void *b)
 static void take_answers(struct namer *namer, struct symbolize_batch *batch,
                          const struct numbered_location *locations, struct named_locations *named)
 {
-    struct binary_namer binary = {namer, dso_of(namer, batch->binary), .named = named};
+    struct binary_namer binary = {namer, dso_of(namer, batch->binary), binary_is(batch->binary, BINARY_IS_ELF), .named = named};
     for (size_t i = 0, first = 0; i < batch->count; first += batch->depths[i++])
         named->runs.at[locations[i].number] =
             name_location(&binary, &batch->frames.at[first], batch->depths[i]);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "replay/filter.h"
 #include "support/memory.h"
+#include "symbol/demangle.h"
 
 enum { FUNCTIONS_LISTED_MAX = 5 };
 
@@ -185,6 +186,11 @@ int profile_find_functions(struct profile *profile, const char *name, bool *chos
 {
     bool *sampled = find_sampled_functions(profile);
     char *whole = complete_name(profile, sampled, name, error);
+    if (!whole && name[unversioned_length(name)]) {
+        char *bare = text_copy_n(name, unversioned_length(name));
+        whole = complete_name(profile, sampled, bare, error);
+        free(bare);
+    }
     int status = whole ? 0 : -ENOENT;
     for (uint32_t i = 0; i < profile->functions.len; i++)
         chosen[i] = whole && sampled[i] && goes_by(profile->functions.at[i].name, whole);

@@ -71,15 +71,20 @@ static void note_truncation(const struct quality *quality, struct notes *notes)
     const struct sample_totals *totals = &quality->refiner->totals;
     if (totals->truncated * 100 <= totals->unwound)
         return;
-    enum stack_end end = commonest_cut(quality->refiner->stacks->ends);
+    const struct stack_ends *ends = &quality->refiner->stacks->ends;
+    enum stack_end end = commonest_cut(ends);
+    char *cause = quality->losses.cut_stacks * 2 > totals->truncated
+                      ? text_copy("tacho fell behind, and kept less of them")
+                      : commonest_cut_text(ends);
     uint32_t copy = quality->sampler->request.events.at[0].encoding.attr.sample_stack_user;
     bool could_copy_more =
         end == STACK_COPY_TOO_SMALL && copy < STACK_COPY_MAX && quality->sampler->rings_shrank;
     notes_add(notes, NOTE_INCOMPLETE, "truncated-stacks",
               "%s of %s marked [truncated], mostly because %s.%s",
               format_count(totals->truncated).text,
-              format_counted(totals->unwound, "stack is", "stacks are").text, stack_end_text(end),
+              format_counted(totals->unwound, "stack is", "stacks are").text, cause,
               could_copy_more ? " With a higher `ulimit -l`, tacho copies more." : "");
+    free(cause);
 }
 
 /* The CPU time that one sample stands for, or 0 if the event is no measure of time. */

@@ -184,7 +184,8 @@ static void summarise(const struct quality *quality, struct recording_summary *s
     summary->samples = refiner->totals.kept;
     summary->lost = quality_lost(quality, RING_SAMPLES);
     summary->stacks = refiner->totals.unwound;
-    summary->whole_stacks = refiner->totals.unwound - refiner->totals.truncated;
+    summary->whole_stacks =
+        refiner->totals.unwound - refiner->totals.truncated - refiner->totals.inferred;
     summary->inferred_stacks = refiner->totals.inferred;
     quality_add_notes(quality, &summary->notes);
     summary->is_in_vain = refiner->focus && !focus_explain(refiner->focus, &summary->notes);

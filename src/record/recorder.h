@@ -31,7 +31,7 @@ struct recorder_setup {
 
 struct recording_summary {
     uint64_t samples, lost, bytes;
-    uint64_t stacks, whole_stacks, inferred_stacks; /* that tacho unwound; the last are whole too */
+    uint64_t stacks, whole_stacks, inferred_stacks; /* that tacho unwound; the rest are cut */
     bool is_in_vain;                                /* no function of --function exists */
     struct notes notes;
 };

@@ -48,7 +48,7 @@ static size_t unwind_to_words(struct stacks *stacks, const struct space *space,
         stack->certain = MIN(stack->certain, stack->count);
         stack->end = STACK_TOO_DEEP;
     }
-    stacks->ends[stack->end]++;
+    stack_ends_add(&stacks->ends, stack);
 
     size_t count = add_frames(stacks->words, 0, stack->frames, stack->certain);
     count = add_frames(stacks->words, count, stack->frames + stack->certain,

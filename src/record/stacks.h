@@ -7,7 +7,7 @@ struct stacks {
     struct unwinder *unwinder;
     struct pythons *pythons;
     struct bytes extras; /* that must precede the last sample; the caller empties it */
-    uint64_t ends[STACK_END_COUNT];
+    struct stack_ends ends;
     struct stack stack;
     uint64_t words[STACK_FRAMES_MAX + 3];
 };

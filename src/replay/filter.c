@@ -6,6 +6,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "support/memory.h"
+#include "symbol/demangle.h"
 #include "symbol/name_query.h"
 
 #define WHOLE_FRACTION UINT64_C(1000000000)
@@ -279,12 +280,20 @@ static bool lists_line(const struct name_list *list, const char *file, unsigned 
     return listed;
 }
 
+/* With or without a version, which tables leave out. */
+static bool lists_symbol(const struct name_list *list, const char *symbol)
+{
+    VEC_EACH(text, &list->texts)
+        if (strlen(symbol) == unversioned_length(*text) && text_starts_with(*text, symbol))
+            return true;
+    return name_list_has(list, symbol) || lists_start(list, symbol, original_name_length(symbol));
+}
+
 bool filter_takes_code(const struct filter *filter, const struct code_names *code)
 {
     return (!filter->dsos.texts.len || name_list_has(&filter->dsos, code->dso) ||
             name_list_has(&filter->dsos, code->dso_path)) &&
-           (!filter->symbols.texts.len || name_list_has(&filter->symbols, code->symbol) ||
-            lists_start(&filter->symbols, code->symbol, original_name_length(code->symbol))) &&
+           (!filter->symbols.texts.len || lists_symbol(&filter->symbols, code->symbol)) &&
            (!filter->symbol_part || strstr(code->symbol, filter->symbol_part)) &&
            (!filter->srclines.texts.len || lists_line(&filter->srclines, code->file, code->line));
 }

@@ -70,6 +70,7 @@ static void make_binaries(struct replay *replay)
     const struct header *header = &replay->source->header;
     replay->binaries = binaries_new(&(struct binaries_options){
         .same_kernel = is_same_kernel(header),
+        .names_as_perf = replay->options->names_as_perf,
         .symfs = replay->options->symfs,
         .kallsyms = replay->options->kallsyms,
     });

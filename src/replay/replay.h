@@ -13,6 +13,7 @@ struct replay_options {
     const char *symfs, *kallsyms;
     bool force;
     bool shows_interpreter; /* its own frames, beside those of the functions that it runs */
+    bool names_as_perf; /* see struct binaries_options */
     bool names_first; /* samples will be named as they come, so look ahead for names if need be */
 };
 

@@ -35,7 +35,8 @@ struct walker {
     struct interner locations;
     struct unwinder *unwinder;
     struct stack unwound;
-    uint64_t unwound_count, ends[STACK_END_COUNT], foreign_count;
+    struct stack_ends ends;
+    uint64_t unwound_count, foreign_count;
     uint64_t walked_count, capped_count; /* of the kernel's own chains */
 };
 
@@ -257,7 +258,7 @@ static void push_unwound(struct walker *walker, const struct perf_event_attr *at
     for (size_t i = 1; i < stack->count; i++)
         push_user_call(walker, stack->frames[i] - 1, i >= stack->certain);
     walker->chain.truncated = stack->end != STACK_WHOLE;
-    walker->ends[stack->end]++;
+    stack_ends_add(&walker->ends, stack);
     walker->unwound_count++;
 }
 
@@ -314,14 +315,15 @@ const struct chain *walk_frames(struct walker *walker, const struct perf_event_a
 
 void walker_add_notes(const struct walker *walker, struct notes *notes)
 {
-    uint64_t cut = walker->unwound_count - walker->ends[STACK_WHOLE];
+    uint64_t cut = walker->unwound_count - walker->ends.counts[STACK_WHOLE];
+    char *cause = commonest_cut_text(&walker->ends);
     if (cut * 100 > walker->unwound_count)
         notes_add(notes, NOTE_INCOMPLETE, "truncated-stacks",
                   "%s of %s truncated, mostly because %s; the totals of outer functions "
                   "are too low.",
                   format_count(cut).text,
-                  format_counted(walker->unwound_count, "stack is", "stacks are").text,
-                  stack_end_text(commonest_cut(walker->ends)));
+                  format_counted(walker->unwound_count, "stack is", "stacks are").text, cause);
+    free(cause);
     if (walker->capped_count * 100 > walker->walked_count)
         notes_add(notes, NOTE_INCOMPLETE, "capped-stacks",
                   "%s of %s truncated at the kernel's limit on frames, "

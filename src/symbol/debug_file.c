@@ -109,6 +109,21 @@ struct elf_file *debug_file_find_shared(struct elf_file *file, const struct debu
     return found ? found : by_download(&wanted, search);
 }
 
+struct elf_file *debug_file_find_package(const struct elf_file *skeletons, const char *path,
+                                         const struct debug_search *search)
+{
+    char *paths[] = {text_format("%s%s.dwp", search->root, path),
+                     text_format("%s.dwp", skeletons->path ?: path),
+                     text_format("%s" DEBUG_FOLDER "%s.dwp", search->root, path)};
+    struct elf_file *file = NULL;
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if (!file)
+            elf_file_open(&file, paths[i]);
+        free(paths[i]);
+    }
+    return file;
+}
+
 struct elf_file *debug_file_unpack(const struct elf_file *file)
 {
     Elf_Data *packed = elf_rawdata(elf_file_section(file, ".gnu_debugdata", NULL), NULL);

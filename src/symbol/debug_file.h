@@ -15,5 +15,9 @@ struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
 /* The file into which dwz moved what several debug files had in common. */
 struct elf_file *debug_file_find_shared(struct elf_file *file, const struct debug_search *search);
 
+/* The .dwp beside `path`, or beside the file of skeletons. Each unit's id tells its build. */
+struct elf_file *debug_file_find_package(const struct elf_file *skeletons, const char *path,
+                                         const struct debug_search *search);
+
 /* From .gnu_debugdata. */
 struct elf_file *debug_file_unpack(const struct elf_file *file);

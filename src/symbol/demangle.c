@@ -104,3 +104,10 @@ char *name_shorten(const char *name, unsigned width)
     free(folded);
     return shortened;
 }
+
+size_t unversioned_length(const char *name)
+{
+    size_t length = strcspn(name, "@");
+    bool is_version = length && !text_ends_with(name, "@plt") && !strpbrk(name + length, "/ )]>");
+    return is_version ? length : strlen(name);
+}

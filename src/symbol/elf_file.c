@@ -94,11 +94,14 @@ void elf_file_close(struct elf_file *file)
 {
     if (!file)
         return;
+    for (size_t i = 0; i < COUNT_OF(file->frame_tables); i++)
+        elf_file_close(file->frame_tables[i]);
     dwarf_cfi_end(file->eh_frame);
     dwarf_end(file->dwarf);
     elf_end(file->elf);
     VEC_FREE(&file->code);
     free(file->owned_bytes);
+    free(file->owned_section);
     free(file->path);
     free(file);
 }
@@ -200,14 +203,4 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
     }
     file->dwarf_tried = true;
     return file->dwarf;
-}
-
-Dwarf_CFI *elf_file_eh_frame(struct elf_file *file)
-{
-    if (!file->eh_frame_tried) {
-        errno = 0;
-        file->eh_frame = unless_out_of_memory(dwarf_getcfi_elf(file->elf));
-    }
-    file->eh_frame_tried = true;
-    return file->eh_frame;
 }

@@ -21,11 +21,12 @@ struct elf_file {
     size_t size;
     char *path;         /* NULL if it was made from bytes */
     struct stat status; /* when it was opened */
-    void *owned_bytes;
+    void *owned_bytes, *owned_section;
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame;
+    struct elf_file *frame_tables[2]; /* see eh_frame.h */
     bool is_go;
-    bool dwarf_tried, eh_frame_tried;
+    bool dwarf_tried, eh_frame_tried, frame_tables_tried;
 };
 
 /* Returns a negative errno on failure: -ENOEXEC if the file is not ELF. */
@@ -55,4 +56,3 @@ bool elf_file_has_debug(const struct elf_file *file, const char *name);
 
 /* NULL without one. The first call inflates the compressed sections, which takes time. */
 Dwarf *elf_file_dwarf(struct elf_file *file);
-Dwarf_CFI *elf_file_eh_frame(struct elf_file *file);

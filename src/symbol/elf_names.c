@@ -24,12 +24,14 @@ static void add_by_offset(void *context, const struct elf_symbol *found)
 static enum lack load_file(struct binary *binary, struct name_tables *tables)
 {
     struct file_loader loader = {binary->image.file, &tables->symbols};
+    /* The vDSO's plain names are those of the functions that call it. */
+    tables->symbols.prefers_known = !binary->options->names_as_perf && !binary->image.is_vdso;
     return image_visit_symbols(&binary->image, add_by_offset, &loader) ? LACK_NO_SYMBOL
                                                                        : LACK_STRIPPED;
 }
 
-static const struct symbol *find_frame_range(const struct elf_file *file,
-                                             struct name_tables *tables, uint64_t offset)
+static const struct symbol *find_frame_range(struct elf_file *file, struct name_tables *tables,
+                                             uint64_t offset)
 {
     if (!tables->frame_ranges_loaded) {
         frame_ranges_load(file, &tables->frame_ranges);
@@ -61,7 +63,7 @@ static void match_resolver(void *context, const struct elf_symbol *found)
 
 static char *stub_name(struct image *image, const struct plt_stub *stub)
 {
-    struct resolver_search search = {0};
+    struct resolver_search search = {.names.prefers_known = true};
     const char *target = plt_target(image->file, stub, &search.address);
     if (search.address) {
         image_visit_symbols(image, match_resolver, &search);
@@ -76,7 +78,7 @@ static char *stub_name(struct image *image, const struct plt_stub *stub)
 static struct function find_in_file(struct binary *binary, struct name_tables *tables,
                                     uint64_t offset)
 {
-    const struct elf_file *file = image_file(&binary->image);
+    struct elf_file *file = image_file(&binary->image);
     if (!file)
         return function_lacking(binary, LACK_FILE);
     const struct symbol *symbol = name_tables_find(tables, binary, load_file, offset);

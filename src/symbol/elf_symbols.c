@@ -1,5 +1,7 @@
 #include "symbol/elf_symbols.h"
 
+#include <string.h>
+
 #include "support/memory.h"
 
 enum { VERSION_HIDDEN = 0x8000 };
@@ -43,6 +45,16 @@ static uint64_t *code_ends(Elf *elf, size_t *count)
     return ends;
 }
 
+/* .symtab spells out versions: free@@V is the current one, and cfree@V an old one. */
+static bool is_outdated(const char *name, Elf_Data *versions, int index)
+{
+    GElf_Versym version;
+    if (versions)
+        return gelf_getversym(versions, index, &version) && version & VERSION_HIDDEN;
+    const char *mark = strchr(name, '@');
+    return mark && mark[1] != '@';
+}
+
 static void visit_table(const struct elf_file *file, Elf_Data *entries, size_t strings,
                         Elf_Data *versions, elf_symbol_visitor *visit, void *context)
 {
@@ -57,15 +69,14 @@ static void visit_table(const struct elf_file *file, Elf_Data *entries, size_t s
             continue;
         /* The lowest bit marks Thumb code. */
         uint64_t start = file->header.e_machine == EM_ARM ? entry.st_value & ~1ULL : entry.st_value;
-        GElf_Versym version;
         struct elf_symbol symbol = {
             .symbol = {.start = start,
                        .end = entry.st_size ? start + entry.st_size : ends[entry.st_shndx],
                        .name = name,
                        .binding = binding_of(&entry),
+                       .outdated = is_outdated(name, versions, i),
                        .sized = entry.st_size != 0},
             .type = GELF_ST_TYPE(entry.st_info),
-            .old_version = gelf_getversym(versions, i, &version) && version & VERSION_HIDDEN,
         };
         visit(context, &symbol);
     }

@@ -7,7 +7,6 @@
 struct elf_symbol {
     struct symbol symbol; /* by address */
     unsigned type;        /* STT_FUNC, STT_GNU_IFUNC, or STT_NOTYPE for a label */
-    bool old_version;     /* kept for programs linked long ago */
 };
 
 typedef void elf_symbol_visitor(void *context, const struct elf_symbol *symbol);

@@ -37,8 +37,7 @@ static void add_once(symbol_list *list, const struct elf_symbol *found)
 /* .symtab spells out versions, so there an old one can be asked for. .dynsym does not. */
 static bool is_outdated(const struct elf_symbol *found, bool as_typed)
 {
-    const char *version = strchr(found->symbol.name, '@');
-    return found->old_version || (version && version[1] != '@' && !as_typed);
+    return found->symbol.outdated && !(as_typed && strchr(found->symbol.name, '@'));
 }
 
 static void consider(void *context, const struct elf_symbol *found)
@@ -141,7 +140,7 @@ static const char *find_inlined_call(struct entry_search *search)
          !caller && dwarf_get_units(image->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;) {
         struct scopes scopes = {0};
         if (entry.addr)
-            scopes_load(&scopes, &entry);
+            scopes_load(&scopes, image, &entry);
         for (size_t i = 0; !caller && i < scopes.all.len; i++)
             caller = inlined_into(search, &scopes, &scopes.all.at[i]);
         scopes_free(&scopes);

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "support/map.h"
+#include "symbol/eh_frame.h"
 
 enum { FORMAT_BITS = 0x0f, BASE_BITS = 0x70 };
 
@@ -53,10 +54,11 @@ static void add_range(const struct elf_file *file, const Dwarf_FDE *fde, uint64_
             table, (struct symbol){.start = start, .end = start + size, .name = "", .sized = true});
 }
 
-void frame_ranges_load(const struct elf_file *file, struct symbol_table *table)
+static void load_table(const struct elf_file *file, const struct elf_file *frames,
+                       struct symbol_table *table)
 {
     GElf_Shdr header;
-    Elf_Data *data = elf_rawdata(elf_file_section(file, ".eh_frame", &header), NULL);
+    Elf_Data *data = elf_rawdata(elf_file_section(frames, ".eh_frame", &header), NULL);
     if (!data || !data->d_buf)
         return;
     struct map encodings = {0}; /* by the offset of the CIE */
@@ -74,4 +76,11 @@ void frame_ranges_load(const struct elf_file *file, struct symbol_table *table)
             add_range(file, &entry.fde, address, (unsigned)*encoding, table);
     }
     map_free(&encodings);
+}
+
+void frame_ranges_load(struct elf_file *file, struct symbol_table *table)
+{
+    const struct elf_file *frames;
+    for (unsigned i = 0; (frames = elf_file_frame_table(file, i)); i++)
+        load_table(file, frames, table);
 }

@@ -5,4 +5,4 @@
 #include "symbol/symbol_table.h"
 
 /* Adds each range as a symbol named "". */
-void frame_ranges_load(const struct elf_file *file, struct symbol_table *table);
+void frame_ranges_load(struct elf_file *file, struct symbol_table *table);

@@ -200,6 +200,20 @@ Dwarf *image_dwarf(struct image *image)
     return image->dwarf = file->dwarf;
 }
 
+struct dwarf_package *image_package(struct image *image)
+{
+    if (!image->package_tried && image_dwarf(image)) {
+        char *root;
+        struct debug_search search = search_of(image, &root);
+        const struct elf_file *skeletons = file_with_debug(image, "info");
+        struct elf_file *file = debug_file_find_package(skeletons, image->path, &search);
+        image->package = file ? dwarf_package_new(file, skeletons) : NULL;
+        free(root);
+    }
+    image->package_tried = true;
+    return image->package;
+}
+
 Dwarf_CFI *image_debug_frame(struct image *image)
 {
     if (!image_file(image))
@@ -224,6 +238,7 @@ void image_check(struct image *image)
 
 void image_close(struct image *image)
 {
+    dwarf_package_free(image->package);
     elf_file_close(image->file);
     elf_file_close(image->debug);
     elf_file_close(image->shared_debug);

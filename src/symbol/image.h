@@ -2,6 +2,7 @@
  * looked for when first wanted, and is used only if it is of the same build. */
 #pragma once
 
+#include "symbol/dwarf_package.h"
 #include "symbol/elf_symbols.h"
 
 enum image_failure {
@@ -32,9 +33,10 @@ struct image {
     uint64_t checked_at;
     struct elf_file *unstripped;
     Dwarf *dwarf;
+    struct dwarf_package *package;
     Dwarf_CFI *debug_frame;
     bool file_tried, debug_tried, mini_debug_tried, unstripped_tried, dwarf_tried,
-        debug_frame_tried;
+        debug_frame_tried, package_tried;
 };
 
 /* Each gives NULL if there is none. */
@@ -50,6 +52,9 @@ bool image_visit_symbols(struct image *image, elf_symbol_visitor *visit, void *c
 /* From the file itself, or else from its debug file. */
 Dwarf *image_dwarf(struct image *image);
 Dwarf_CFI *image_debug_frame(struct image *image);
+
+/* Of the units that image_dwarf() has only skeletons of. */
+struct dwarf_package *image_package(struct image *image);
 
 /* Opens the file now: it may be out of reach once the process has gone. */
 void image_used_by(struct image *image, const struct file_user *user);

@@ -27,6 +27,28 @@ static bool decode_x86_64(const uint8_t *code, const GElf_Shdr *section, uint64_
     return true;
 }
 
+/* The same, but the jump is through an address, or in a shared object a distance from the GOT. */
+static bool decode_i386(const struct elf_file *file, const uint8_t *code, const GElf_Shdr *section,
+                        uint64_t at, struct plt_stub *stub)
+{
+    enum { JUMP = 0x25, JUMP_BY_GOT = 0xa3, PUSH = 0x35, PUSH_BY_GOT = 0xb3, ENDBR = 0xf3 };
+    uint64_t size = section->sh_size >= 8 && code[6] == 0x66 && code[7] == 0x90 ? 8 : 16;
+    stub->start = at / size * size;
+    stub->end = MIN(stub->start + size, section->sh_size);
+    struct cursor first = cursor_over(code + stub->start, stub->end - stub->start);
+    take_bytes(&first, code[stub->start] == ENDBR ? 5 : 1);
+    uint8_t operand = take_u8(&first);
+    uint32_t slot = take_u32(&first);
+    GElf_Shdr got;
+    stub->is_header = operand == PUSH || operand == PUSH_BY_GOT;
+    if (operand == JUMP)
+        stub->got_slot = slot;
+    else if (operand == JUMP_BY_GOT &&
+             (elf_file_section(file, ".got.plt", &got) || elf_file_section(file, ".got", &got)))
+        stub->got_slot = (uint32_t)(got.sh_addr + slot);
+    return !first.overrun;
+}
+
 static uint32_t instruction_at(const uint8_t *code, const GElf_Shdr *section, uint64_t at)
 {
     struct cursor cursor = cursor_over(code, section->sh_size);
@@ -87,6 +109,7 @@ bool plt_stub_at(const struct elf_file *file, uint64_t offset, struct plt_stub *
     const uint8_t *code = file->bytes + section.sh_offset;
     uint64_t at = offset - section.sh_offset;
     bool found = (file->header.e_machine == EM_X86_64 && decode_x86_64(code, &section, at, stub)) ||
+                 (file->header.e_machine == EM_386 && decode_i386(file, code, &section, at, stub)) ||
                  (file->header.e_machine == EM_AARCH64 && decode_arm64(code, &section, at, stub));
     stub->start += section.sh_offset;
     stub->end += section.sh_offset;
@@ -104,6 +127,18 @@ static const char *symbol_name(Elf *elf, size_t table_index, size_t index)
     return elf_strptr(elf, header.sh_link, symbol.st_name);
 }
 
+/* Without an addend, if the section has none. */
+static bool relocation_at(Elf_Data *relocations, int index, GElf_Rela *relocation)
+{
+    GElf_Rel plain;
+    if (!relocations || relocations->d_type != ELF_T_REL)
+        return gelf_getrela(relocations, index, relocation);
+    if (!gelf_getrel(relocations, index, &plain))
+        return false;
+    *relocation = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+    return true;
+}
+
 const char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint64_t *resolver)
 {
     *resolver = 0;
@@ -113,11 +148,11 @@ const char *plt_target(const struct elf_file *file, const struct plt_stub *stub,
     while (stub->got_slot && count--) {
         Elf_Scn *section = elf_getscn(file->elf, count);
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
+        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
             continue;
         Elf_Data *relocations = elf_getdata(section, NULL);
         GElf_Rela relocation;
-        for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+        for (int i = 0; relocation_at(relocations, i, &relocation); i++) {
             if (relocation.r_offset != stub->got_slot)
                 continue;
             if (GELF_R_SYM(relocation.r_info))

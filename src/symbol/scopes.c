@@ -9,10 +9,14 @@ enum { NESTING_MAX = 512 };
 bool nested_ranges_add(struct nested_ranges *ranges, Dwarf_Die *entry, uint32_t number)
 {
     size_t before = ranges->all.len;
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
-        if (start > 1 && start < end) /* linkers put discarded code at 0, 1 or the very end */
-            VEC_PUSH(&ranges->all, {start, end, number, NO_SCOPE});
+    Dwarf_Addr base = 0, start, end;
+    bool is_list = ranges->base && dwarf_hasattr(entry, DW_AT_ranges);
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
+        uint64_t shift = is_list && !base ? ranges->base : 0;
+        /* Linkers put discarded code at 0, 1 or the very end. */
+        if (start + shift > 1 && start < end)
+            VEC_PUSH(&ranges->all, {start + shift, end + shift, number, NO_SCOPE});
+    }
     return ranges->all.len > before;
 }
 
@@ -96,13 +100,19 @@ static void add_children(struct scopes *scopes, Dwarf_Die *parent, uint32_t arou
     } while (dwarf_siblingof(&entry, &entry) == 0);
 }
 
-void scopes_load(struct scopes *scopes, Dwarf_Die *unit)
+void scopes_load(struct scopes *scopes, struct image *image, Dwarf_Die *unit)
 {
     uint8_t type;
     Dwarf_Die split;
-    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton && split.addr)
+    bool is_skeleton = dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+                       type == DW_UT_skeleton;
+    if (is_skeleton && split.addr) {
         unit = &split;
+    } else if (is_skeleton && image_package(image) &&
+               dwarf_package_unit(image->package, unit, &split)) {
+        dwarf_lowpc(unit, &scopes->ranges.base);
+        unit = &split;
+    }
     add_children(scopes, unit, NO_SCOPE, 0);
     nested_ranges_sort(&scopes->ranges);
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
+#include "symbol/image.h"
 
 #define NO_SCOPE UINT32_MAX
 
@@ -17,6 +18,7 @@ struct nested_range {
 /* Ranges of addresses, which may nest, each with a number. All zero is empty. */
 struct nested_ranges {
     VEC(struct nested_range) all;
+    uint64_t base; /* of lists of ranges, where libdw knows of none */
 };
 
 /* Adds those of an entry, but for code that the linker discarded. Returns whether it had any. */
@@ -38,7 +40,7 @@ struct scopes {
 };
 
 /* With split DWARF, `unit` may be the skeleton. */
-void scopes_load(struct scopes *scopes, Dwarf_Die *unit);
+void scopes_load(struct scopes *scopes, struct image *image, Dwarf_Die *unit);
 void scopes_free(struct scopes *scopes);
 
 /* The mangled name if it has one, or else the plain one, or NULL. */

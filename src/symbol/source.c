@@ -66,7 +66,7 @@ static struct unit *unit_at(struct binary *binary, Dwarf *dwarf, uint64_t addres
         return NULL;
     struct unit *unit = &binary->source->units.at[number];
     if (!unit->loaded) {
-        scopes_load(&unit->scopes, &unit->entry);
+        scopes_load(&unit->scopes, &binary->image, &unit->entry);
         Dwarf_Die whole; /* a skeleton does not say its language */
         unit->is_cpp = unit->scopes.all.len &&
                        dwarf_diecu(&unit->scopes.all.at->entry, &whole, NULL, NULL) &&

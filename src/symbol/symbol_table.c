@@ -4,11 +4,26 @@
 
 #include "support/memory.h"
 
+/* Negative if the first is. So free wins over cfree, write over __write and __GI___libc_write,
+ * strchr over index, and fopen over fopen64. */
+static int better_known(const struct symbol *a, const struct symbol *b)
+{
+    return COMPARE(strspn(a->name, "_") > 0, strspn(b->name, "_") > 0)
+        ?: COMPARE(a->outdated, b->outdated)
+        ?: COMPARE(a->binding == BINDING_LOCAL, b->binding == BINDING_LOCAL)
+        ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"))
+        ?: COMPARE(b->binding, a->binding)
+        ?: COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@"));
+}
+
 /* Whether `later` is the better name for the place where both start. */
-static bool displaces(const struct symbol *later, const struct symbol *earlier)
+static bool displaces(const struct symbol_table *table, const struct symbol *later,
+                      const struct symbol *earlier)
 {
     if (!later->sized || !earlier->sized)
         return !earlier->sized;
+    if (table->prefers_known)
+        return better_known(later, earlier) < 0;
     if (later->binding != earlier->binding)
         return later->binding > earlier->binding;
     int underscores = COMPARE(strspn(later->name, "_"), strspn(earlier->name, "_"));
@@ -46,7 +61,7 @@ static void add_to_stretch(struct symbol_table *table, const struct symbol *symb
     if (symbol->start < first->start)
         *first = (struct symbol){.start = symbol->start, .end = symbol->start, .name = ""};
     if (!last->order || symbol->start > last->start ||
-        (symbol->start == last->start && displaces(symbol, last)))
+        (symbol->start == last->start && displaces(table, symbol, last)))
         *last = *symbol;
 }
 
@@ -72,7 +87,7 @@ void symbol_table_sort(struct symbol_table *table)
     VEC_EACH(symbol, &table->symbols) {
         struct symbol *previous = kept ? &table->symbols.at[kept - 1] : NULL;
         if (previous && previous->start == symbol->start) {
-            if (displaces(symbol, previous))
+            if (displaces(table, symbol, previous))
                 *previous = *symbol;
             continue;
         }

@@ -12,6 +12,7 @@ struct symbol {
     uint64_t start, end;
     const char *name; /* not copied */
     enum binding binding;
+    bool outdated;  /* a version that is kept for programs linked long ago */
     bool sized;     /* if not, it ends at the next symbol, and at `end` at the latest */
     uint32_t order; /* of being added; the table sets it */
 };
@@ -21,6 +22,7 @@ struct symbol_table {
     uint32_t added;
     const uint64_t *wanted;
     size_t wanted_count;
+    bool prefers_known; /* of several names for one place, the one that programs call it by */
 };
 
 /* Makes an empty table keep only what it takes to answer for these ascending offsets, which spares
@@ -32,7 +34,7 @@ bool symbol_table_wants(const struct symbol_table *table, uint64_t start);
 
 void symbol_table_add(struct symbol_table *table, struct symbol symbol);
 
-/* Of several names for one place, keeps the one that perf shows. */
+/* Of several names for one place, keeps the one that perf shows, unless it `prefers_known`. */
 void symbol_table_sort(struct symbol_table *table);
 
 /* Where symbols overlap, keeps the one added later. */

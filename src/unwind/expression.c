@@ -35,7 +35,7 @@ static void push_register(struct expression_stack *machine, const struct express
                           uint64_t number, uint64_t offset)
 {
     const struct registers *registers = input->registers;
-    if (number == input->pc_number)
+    if (number == input->roles->pc)
         push(machine, registers->pc + offset);
     else if (number < REGISTER_COUNT && registers->known >> number & 1)
         push(machine, registers->value[number] + offset);
@@ -43,11 +43,12 @@ static void push_register(struct expression_stack *machine, const struct express
         machine->failed = true;
 }
 
-static void dereference(struct expression_stack *machine, struct stack_memory *memory,
+static void dereference(struct expression_stack *machine, const struct expression_input *input,
                         uint64_t size)
 {
     uint64_t address = pop(machine), value = 0;
-    machine->failed = machine->failed || !stack_read(memory, address, &value);
+    machine->failed =
+        machine->failed || !stack_read(input->memory, address, input->roles->word_size, &value);
     push(machine, size < sizeof value ? value & ((UINT64_C(1) << 8 * size) - 1) : value);
 }
 
@@ -107,8 +108,8 @@ static uint64_t perform(struct expression_stack *machine, const struct operation
         break;
     case DW_OP_bregx:       push_register(machine, input, operand, second); break;
     case DW_OP_regx:        push_register(machine, input, operand, 0); break;
-    case DW_OP_deref:       dereference(machine, input->memory, sizeof(uint64_t)); break;
-    case DW_OP_deref_size:  dereference(machine, input->memory, operand); break;
+    case DW_OP_deref:       dereference(machine, input, sizeof(uint64_t)); break;
+    case DW_OP_deref_size:  dereference(machine, input, operand); break;
     case DW_OP_dup:         push(machine, peek(machine, 0)); break;
     case DW_OP_over:        push(machine, peek(machine, 1)); break;
     case DW_OP_pick:        push(machine, peek(machine, operand)); break;

@@ -8,7 +8,7 @@ struct expression_input {
     const struct registers *registers;
     struct stack_memory *memory;
     uint64_t frame_address;
-    unsigned pc_number; /* by which an expression names the program counter */
+    const struct register_roles *roles;
 };
 
 /* Runs from `first` to the next OPERATION_END. False if it is malformed, takes too many steps, or

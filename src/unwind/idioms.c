@@ -4,6 +4,7 @@
 
 #include "base/macros.h"
 #include "symbol/plt.h"
+#include "unwind/code_path.h"
 
 #define HAS_CODE(file, offset, code) has_code(file, offset, code, sizeof(code) - 1)
 
@@ -31,31 +32,6 @@ static bool has_code(const struct elf_file *file, uint64_t offset, const char *c
 {
     return offset < file->size && size <= file->size - offset &&
            memcmp(file->bytes + offset, code, size) == 0;
-}
-
-/* For a function that has pushed so many bytes since it was called, and changed nothing else. */
-static bool frameless(struct rule *rule, enum arch arch, int pushed)
-{
-    const struct register_roles *roles = register_roles(arch);
-    rule->base = roles->sp;
-    rule->offset = pushed;
-    rule->kept = roles->preserved;
-    if (arch == ARCH_ARM64) {
-        rule_return_in(rule, roles->return_address);
-    } else {
-        rule->offset += 8;
-        rule_save(rule, RETURN_ADDRESS, -8);
-    }
-    return true;
-}
-
-void frame_pointer_rule(struct rule *rule, enum arch arch)
-{
-    rule->kind = RULE_FRAME_POINTER;
-    rule->base = register_roles(arch)->fp;
-    rule->offset = 16;
-    rule_save(rule, rule->base, -16);
-    rule_save(rule, RETURN_ADDRESS, -8);
 }
 
 /* Both read the kernel's struct rt_sigframe. */
@@ -109,10 +85,11 @@ static int pushed_in_stub(enum arch arch, const struct elf_file *file, const str
         uint64_t push = stub->start + (HAS_CODE(file, stub->start, ARM64_PUSH_X16_X30) ? 0 : 4);
         return stub->is_header && offset > push ? 16 : 0;
     }
+    int word = register_roles(arch)->word_size;
     if (stub->is_header)
-        return offset > stub->start ? 16 : 8;
+        return offset > stub->start ? 2 * word : word;
     bool after_push = offset - stub->start == 11 || offset - stub->start == 9;
-    return after_push && HAS_CODE(file, offset - 5, X86_PUSH_NUMBER) ? 8 : 0;
+    return after_push && HAS_CODE(file, offset - 5, X86_PUSH_NUMBER) ? word : 0;
 }
 
 static bool starts_section(const struct elf_file *file, const char *name, uint64_t offset)
@@ -164,10 +141,27 @@ static bool starts_dynamic_linker(const struct elf_file *file, uint64_t offset)
            !elf_file_section(file, ".init", NULL);
 }
 
+/* Elsewhere too, nothing has called the code from the entry point to its first call. */
+static bool starts_program(enum arch arch, const struct elf_file *file, uint64_t offset)
+{
+    enum { START_SIZE = 128 };
+    struct code code = {arch, file->bytes, file->size};
+    struct instruction next;
+    uint64_t at;
+    if (!file->header.e_entry || !elf_file_offset(file, file->header.e_entry, &at) ||
+        offset - at >= START_SIZE)
+        return false;
+    for (; code_decode(&code, at, &next); at += next.size) {
+        if (next.flow > FLOW_PADDING) /* a library's entry point may be any code, even a leaf */
+            return offset < at + next.size && (CALL_FLOWS >> next.flow & 1);
+    }
+    return false;
+}
+
 bool idiom_rule(struct rule *rule, enum arch arch, const struct elf_file *file, uint64_t offset,
                 bool exact)
 {
-    if (starts_dynamic_linker(file, offset)) {
+    if (starts_dynamic_linker(file, offset) || starts_program(arch, file, offset)) {
         rule->kind = RULE_OUTERMOST;
         return true;
     }
@@ -175,20 +169,20 @@ bool idiom_rule(struct rule *rule, enum arch arch, const struct elf_file *file, 
         return false;
     struct plt_stub stub;
     if (plt_stub_at(file, offset, &stub))
-        return frameless(rule, arch, pushed_in_stub(arch, file, &stub, offset));
+        return frameless_rule(rule, arch, pushed_in_stub(arch, file, &stub, offset));
     if (follows_clone(arch, file, offset)) {
         rule->kind = RULE_CLONE;
-        return frameless(rule, arch, 0);
+        return frameless_rule(rule, arch, 0);
     }
     if (outside_frame(arch, file, offset))
-        return frameless(rule, arch, 0);
+        return frameless_rule(rule, arch, 0);
     if (arch == ARCH_X86_64 && HAS_CODE(file, offset - 1, X86_PUSH_RBP X86_MOV_RSP_TO_RBP))
-        return frameless(rule, arch, 8);
+        return frameless_rule(rule, arch, 8);
     if (arch == ARCH_ARM64 && pushes_frame_record(file, offset - 4)) {
         /* The frame pointer is still the caller's; the size is in the instruction. */
         int pushed =
             8 * (128 - ((file->bytes[offset - 2] & 0x3f) << 1 | file->bytes[offset - 3] >> 7));
-        return frameless(rule, arch, pushed);
+        return frameless_rule(rule, arch, pushed);
     }
     return false;
 }
@@ -206,6 +200,6 @@ void mend_rule(struct rule *rule, enum arch arch, const struct elf_file *file, u
     } else if (above_frame ||
                (!rule->offset && HAS_CODE(file, offset + 4, ARM64_RESOLVER_PROLOGUE))) {
         rule_clear(rule); /* at its last instruction, or its first */
-        frameless(rule, arch, above_frame ? 0 : 16);
+        frameless_rule(rule, arch, above_frame ? 0 : 16);
     }
 }

@@ -9,7 +9,7 @@
 bool signal_return_rule(struct rule *rule, enum arch arch, const struct elf_file *file,
                         uint64_t offset, bool exact);
 
-/* PLT stubs, the first and last instructions of functions, and the start of the dynamic linker. */
+/* PLT stubs, the first and last instructions of functions, and the start of a process. */
 bool idiom_rule(struct rule *rule, enum arch arch, const struct elf_file *file, uint64_t offset,
                 bool exact);
 
@@ -18,5 +18,3 @@ bool follows_execve(enum arch arch, const struct elf_file *file, uint64_t offset
 
 /* Corrects a rule that came from rows which are known to be wrong. */
 void mend_rule(struct rule *rule, enum arch arch, const struct elf_file *file, uint64_t offset);
-
-void frame_pointer_rule(struct rule *rule, enum arch arch);

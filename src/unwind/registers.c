@@ -9,11 +9,14 @@ enum { PC = 0xfe, NONE = 0xff };
  * bp, sp, ip, the flags, six segment registers, then r8 to r15. */
 static const uint8_t x86_64_numbers[] = {0,    3,    2,    1,    4, 5, 6,  7,  PC, NONE, NONE, NONE,
                                          NONE, NONE, NONE, NONE, 8, 9, 10, 11, 12, 13,   14,   15};
+static const uint8_t i386_numbers[] = {0, 3, 1, 2, 6, 7, 5, 4, PC};
 
 static unsigned dwarf_number(enum arch arch, unsigned bit)
 {
     if (arch == ARCH_X86_64 && bit < COUNT_OF(x86_64_numbers))
         return x86_64_numbers[bit];
+    if (arch == ARCH_I386 && bit < COUNT_OF(i386_numbers))
+        return i386_numbers[bit];
     if (arch == ARCH_ARM64 && bit <= REGISTER_COUNT)
         return bit == REGISTER_COUNT ? PC : bit;
     return NONE;
@@ -28,14 +31,20 @@ enum arch arch_named(const char *machine)
 
 const struct register_roles *register_roles(enum arch arch)
 {
+    /* clang-format off */
     static const struct register_roles roles[] = {
         [ARCH_OTHER] = {0},
-        /* rbx, rbp and r12 to r15 */
-        [ARCH_X86_64] = {.sp = 7, .fp = 6, .return_address = 16, .count = 16, .preserved = 0xf048},
-        /* x19 to x29 */
-        [ARCH_ARM64] =
-            {.sp = 31, .fp = 29, .return_address = 30, .count = 32, .preserved = 0x3ff80000},
+        [ARCH_X86_64] = {.sp = 7, .fp = 6, .return_address = 16, .pc = 16, .count = 16,
+                         .word_size = 8, .pushed_by_call = 8,
+                         .preserved = 0xf048}, /* rbx, rbp and r12 to r15 */
+        [ARCH_ARM64] = {.sp = 31, .fp = 29, .return_address = 30, .pc = 32, .count = 32,
+                        .word_size = 8,
+                        .preserved = 0x3ff80000}, /* x19 to x29 */
+        [ARCH_I386] = {.sp = 4, .fp = 5, .return_address = 8, .pc = 8, .count = 8,
+                       .word_size = 4, .pushed_by_call = 4,
+                       .preserved = 0xe8}, /* ebx, ebp, esi and edi */
     };
+    /* clang-format on */
     return &roles[arch];
 }
 

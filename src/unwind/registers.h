@@ -1,10 +1,11 @@
-/* A thread's general registers, on either architecture, whatever the host's is. */
+/* A thread's general registers, on any architecture, whatever the host's is. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum arch { ARCH_OTHER, ARCH_X86_64, ARCH_ARM64 };
+/* ARCH_I386 is that of 32-bit programs on x86-64. */
+enum arch { ARCH_OTHER, ARCH_X86_64, ARCH_ARM64, ARCH_I386 };
 
 #if defined(__x86_64__)
 #define ARCH_HOST ARCH_X86_64
@@ -25,8 +26,11 @@ struct registers {
 /* The DWARF numbers of the registers that hold a stack together. */
 struct register_roles {
     uint8_t sp, fp, return_address;
-    uint8_t count;      /* of general registers */
-    uint32_t preserved; /* by a called function */
+    uint8_t pc;
+    uint8_t word_size;
+    uint8_t pushed_by_call; /* bytes; 0 where a link register takes the return address */
+    uint8_t count;          /* of general registers */
+    uint32_t preserved;     /* by a called function */
 };
 
 /* From a name as uname gives it. */

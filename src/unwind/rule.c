@@ -44,3 +44,28 @@ void rule_append(struct rule *rule, uint64_t atom, uint64_t operand, uint64_t se
 {
     rule->operations[rule->operation_count++] = (struct operation){atom, operand, second_operand};
 }
+
+void frame_pointer_rule(struct rule *rule, enum arch arch)
+{
+    const struct register_roles *roles = register_roles(arch);
+    rule->kind = RULE_FRAME_POINTER;
+    rule->base = roles->fp;
+    rule->offset = 2 * roles->word_size;
+    rule_save(rule, roles->fp, -rule->offset);
+    rule_save(rule, RETURN_ADDRESS, -roles->word_size);
+}
+
+bool frameless_rule(struct rule *rule, enum arch arch, int pushed)
+{
+    const struct register_roles *roles = register_roles(arch);
+    rule->base = roles->sp;
+    rule->offset = pushed;
+    rule->kept = roles->preserved;
+    if (arch == ARCH_ARM64) {
+        rule_return_in(rule, roles->return_address);
+    } else {
+        rule->offset += roles->pushed_by_call;
+        rule_save(rule, RETURN_ADDRESS, -roles->pushed_by_call);
+    }
+    return true;
+}

@@ -7,7 +7,9 @@
 
 enum rule_kind {
     RULE_CALL,
+    RULE_READ,          /* a call, by a reading of the code, which may be mistaken */
     RULE_FRAME_POINTER, /* a call, on the assumption that the code keeps a frame pointer */
+    RULE_LAST_FRAME,    /* the same; but if it keeps none, then it was never called */
     RULE_SIGNAL,        /* the "caller" was interrupted, and may have been on another stack */
     RULE_CLONE,         /* a call in the parent; outermost in the child, whose result is 0 */
     RULE_STACK_SWITCH,  /* the caller is on another stack, which is not in the sample */
@@ -40,6 +42,8 @@ struct rule {
     uint8_t saved_count;
     bool return_saved; /* at return_offset; otherwise there is an expression for it */
     uint16_t operation_count;
+    bool follows_no_call; /* so whoever returns to here was not called from here */
+    bool lacks_file;      /* which may have had a better rule */
     int32_t offset, return_offset;
     uint32_t kept;       /* registers that the caller has unchanged */
     uint32_t saved_mask; /* those in `saved` */
@@ -54,3 +58,10 @@ void rule_save(struct rule *rule, unsigned number, int offset);
 void rule_return_in(struct rule *rule, unsigned number);
 bool rule_returns_in(const struct rule *rule, unsigned number);
 void rule_append(struct rule *rule, uint64_t atom, uint64_t operand, uint64_t second_operand);
+
+/* These two fill a rule that is clear. */
+void frame_pointer_rule(struct rule *rule, enum arch arch);
+
+/* For a function that has pushed so many bytes since it was called, and changed nothing else.
+ * Returns true. */
+bool frameless_rule(struct rule *rule, enum arch arch, int pushed);

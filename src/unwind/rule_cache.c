@@ -1,25 +1,62 @@
 #include "unwind/rule_cache.h"
 
 #include "symbol/binary_state.h"
+#include "symbol/eh_frame.h"
 #include "unwind/cfi.h"
+#include "unwind/code_rule.h"
 #include "unwind/go_runtime.h"
 #include "unwind/idioms.h"
 
 enum { PLACES_MAX = 1 << 18, OFFSET_BITS = 40 };
+
+static struct elf_file *file_for(enum arch arch, struct image *image)
+{
+    static const unsigned machines[] = {
+        [ARCH_X86_64] = EM_X86_64, [ARCH_ARM64] = EM_AARCH64, [ARCH_I386] = EM_386};
+    struct elf_file *file = image ? image_file(image) : NULL;
+    return file && file->header.e_machine == machines[arch] ? file : NULL;
+}
+
+static bool rule_in_eh_frame(struct rule *rule, enum arch arch, struct elf_file *file,
+                             uint64_t address)
+{
+    struct elf_file *frames;
+    for (unsigned i = 0; (frames = elf_file_frame_table(file, i)); i++)
+        if (cfi_rule(rule, arch, elf_file_eh_frame(frames), address))
+            return true;
+    return false;
+}
+
+/* Go's code keeps a frame pointer, and moves between stacks in ways that only Go can tell. */
+static bool rule_by_reading(struct rule *rule, enum arch arch, const struct elf_file *file,
+                            uint64_t offset, bool exact)
+{
+    return !file->is_go &&
+           code_rule(rule, &(struct code){arch, file->bytes, file->size}, offset + !exact, exact);
+}
+
+static bool follows_no_call(const struct rule *rule, enum arch arch, const struct elf_file *file,
+                            uint64_t offset)
+{
+    struct instruction call;
+    return rule->kind != RULE_SIGNAL && rule->kind != RULE_OUTERMOST && !file->is_go &&
+           !code_has_before(&(struct code){arch, file->bytes, file->size}, offset + 1, CALL_FLOWS,
+                            &call);
+}
 
 static bool rule_in_image(struct rule *rule, enum arch arch, struct image *image, uint64_t offset,
                           bool exact)
 {
     struct elf_file *file = image_file(image);
     uint64_t address;
-    if (!file || file->header.e_machine != (arch == ARCH_ARM64 ? EM_AARCH64 : EM_X86_64) ||
-        !elf_file_address(file, offset, &address))
+    if (!elf_file_address(file, offset, &address))
         return false;
     if (signal_return_rule(rule, arch, file, offset, exact))
         return true;
-    if (!cfi_rule(rule, arch, elf_file_eh_frame(file), address) &&
+    if (!rule_in_eh_frame(rule, arch, file, address) &&
         !cfi_rule(rule, arch, image_debug_frame(image), address))
-        return idiom_rule(rule, arch, file, offset, exact);
+        return idiom_rule(rule, arch, file, offset, exact) ||
+               rule_by_reading(rule, arch, file, offset, exact);
     mend_rule(rule, arch, file, offset);
     return true;
 }
@@ -29,9 +66,13 @@ static const struct rule *work_out(struct rule_cache *cache, struct place place,
     struct rule rule;
     rule_clear(&rule);
     struct image *image = binary_lock(place.binary);
-    if (!image || !rule_in_image(&rule, cache->arch, image, place.offset, exact))
+    const struct elf_file *file = file_for(cache->arch, image);
+    if (!file || !rule_in_image(&rule, cache->arch, image, place.offset, exact))
         frame_pointer_rule(&rule, cache->arch);
-    bool is_go = image && image_file(image) && image_file(image)->is_go;
+    rule.lacks_file = image && !file && image->failure != IMAGE_NOT_ELF;
+    rule.follows_no_call =
+        file && !exact && follows_no_call(&rule, cache->arch, file, place.offset);
+    bool is_go = file && file->is_go;
     binary_unlock(place.binary);
     if (is_go)
         mend_go_rule(&rule, place.binary, place.offset);
@@ -42,7 +83,7 @@ static const struct rule *work_out(struct rule_cache *cache, struct place place,
 const struct rule *rule_cache_load(struct rule_cache *cache, const struct space *space,
                                    uint64_t address, bool exact)
 {
-    static const struct rule not_code = {.kind = RULE_NOT_CODE};
+    static const struct rule not_code = {.kind = RULE_NOT_CODE, .follows_no_call = true};
     struct place place = space_locate(space, address);
     if (!place.binary)
         return &not_code;

@@ -14,13 +14,19 @@ struct stack_memory {
     uint64_t missed; /* the last address that was wanted and is not here, or 0 */
 };
 
-static inline bool stack_read(struct stack_memory *memory, uint64_t address, uint64_t *value)
+/* `size` is that of a word: 4 or 8. */
+static inline bool stack_read(struct stack_memory *memory, uint64_t address, size_t size,
+                              uint64_t *value)
 {
     uint64_t at = address - memory->start;
-    if (unlikely(at >= memory->size || memory->size - at < sizeof *value)) {
+    if (unlikely(at >= memory->size || memory->size - at < size)) {
         memory->missed = address;
         return false;
     }
-    memcpy(value, memory->bytes + at, sizeof *value);
+    uint32_t narrow;
+    if (size == sizeof narrow)
+        *value = *(uint32_t *)memcpy(&narrow, memory->bytes + at, sizeof narrow);
+    else
+        memcpy(value, memory->bytes + at, sizeof *value);
     return true;
 }

@@ -5,6 +5,7 @@
 #include "support/memory.h"
 #include "symbol/binary_state.h"
 #include "unwind/callers.h"
+#include "unwind/code_rule.h"
 #include "unwind/idioms.h"
 #include "unwind/walk.h"
 
@@ -15,6 +16,8 @@ struct unwinder {
     struct callers *callers; /* from the first stack that is cut: most programs never need it */
     VEC(uint8_t) live;       /* read from the process */
     uint64_t stack_pointers[STACK_FRAMES_MAX];
+    struct rule leaf_rule;
+    struct rule_cache *narrow_rules; /* from the first sample of a 32-bit program */
     struct rule_cache rules;
 };
 
@@ -31,6 +34,9 @@ void unwinder_free(struct unwinder *unwinder)
     if (!unwinder)
         return;
     rule_cache_free(&unwinder->rules);
+    if (unwinder->narrow_rules)
+        rule_cache_free(unwinder->narrow_rules);
+    free(unwinder->narrow_rules);
     VEC_FREE(&unwinder->live);
     free(unwinder->callers);
     free(unwinder);
@@ -53,11 +59,11 @@ static bool read_further(struct unwinder *unwinder, uint32_t tid, struct stack_m
 /* Whether the process still holds the return address that the walk read last. */
 static bool still_in_call(const struct unwinder *unwinder, uint32_t tid, struct walk *walk)
 {
-    uint64_t then, now;
+    uint64_t then, now = 0;
+    size_t size = register_roles(walk->rules->arch)->word_size;
     return !walk->last_slot ||
-           (stack_read(&walk->memory, walk->last_slot, &then) &&
-            unwinder->options.read_memory(tid, walk->last_slot, &now, sizeof now) == sizeof now &&
-            now == then);
+           (stack_read(&walk->memory, walk->last_slot, size, &then) &&
+            unwinder->options.read_memory(tid, walk->last_slot, &now, size) == size && now == then);
 }
 
 /* Reads from the last frame's stack pointer on, which makes its untouched pages resident. If the
@@ -106,22 +112,37 @@ static void finish_cut(struct unwinder *unwinder, const struct stack_sample *sam
         stack->end = STACK_WHOLE;
 }
 
+/* NULL for a kind of program that cannot be unwound. */
+static struct rule_cache *rules_for(struct unwinder *unwinder, uint64_t abi)
+{
+    if (abi == PERF_SAMPLE_REGS_ABI_64)
+        return &unwinder->rules;
+    if (abi != PERF_SAMPLE_REGS_ABI_32 || unwinder->options.arch != ARCH_X86_64)
+        return NULL;
+    if (!unwinder->narrow_rules) {
+        unwinder->narrow_rules = NEW(struct rule_cache);
+        unwinder->narrow_rules->arch = ARCH_I386;
+    }
+    return unwinder->narrow_rules;
+}
+
 /* False if the sample has no registers to start from. */
 static bool start_walk(struct unwinder *unwinder, const struct space *space,
                        const struct stack_sample *sample, struct walk *walk)
 {
-    enum arch arch = unwinder->options.arch;
     /* One by one, since clearing the registers too would cost as much as a frame or two. */
-    walk->rules = &unwinder->rules;
+    walk->rules = rules_for(unwinder, sample->abi);
     walk->space = space;
     walk->stack_pointers = unwinder->stack_pointers;
     walk->exact = true;
     walk->by_frame_pointer = walk->switched_stacks = false;
-    walk->last_slot = 0;
-    if (sample->abi != PERF_SAMPLE_REGS_ABI_64 ||
-        !registers_from_sample(&walk->registers, arch, sample->register_mask, sample->registers))
+    walk->distrusts_reading = walk->has_read = false;
+    walk->leaf_rule = NULL;
+    walk->last_slot = walk->first_lacking = 0;
+    if (!walk->rules || !registers_from_sample(&walk->registers, walk->rules->arch,
+                                               sample->register_mask, sample->registers))
         return false;
-    uint64_t sp = walk->registers.value[register_roles(arch)->sp];
+    uint64_t sp = walk->registers.value[register_roles(walk->rules->arch)->sp];
     walk->memory = (struct stack_memory){.start = sp, .bytes = sample->bytes, .size = sample->size};
     walk->stack_pointers[0] = sp;
     walk->stack->frames[0] = walk->registers.pc;
@@ -133,38 +154,114 @@ static bool start_walk(struct unwinder *unwinder, const struct space *space,
 static bool whole_if_pushed(struct walk walk, unsigned words)
 {
     const struct register_roles *roles = register_roles(walk.rules->arch);
-    struct registers *registers = &walk.registers;
-    uint64_t *sp = &registers->value[roles->sp];
-    *sp += words * sizeof(uint64_t);
-    if (walk.rules->arch == ARCH_ARM64) {
-        registers->pc = registers->value[roles->return_address] & ARM64_ADDRESS_MASK;
-    } else {
-        if (!stack_read(&walk.memory, *sp, &registers->pc))
-            return false;
-        *sp += sizeof(uint64_t);
-    }
-    registers->known &= roles->preserved | 1U << roles->sp;
-    walk.exact = false;
-    walk.stack_pointers[1] = *sp;
-    walk.stack->frames[1] = registers->pc;
-    walk.stack->count = 2;
+    struct rule rule;
+    rule_clear(&rule);
+    frameless_rule(&rule, walk.rules->arch, (int)words * roles->word_size);
+    rule.kind = RULE_READ;
+    walk.leaf_rule = &rule;
+    walk.stack->count = 1;
     return walk_on(&walk) == STACK_WHOLE && walk.stack->count > 2;
 }
 
-/* Hand-written assembly often has no rules and no frame. It pushes little, though, and a wrong
+/* Code that cannot be read may have no rules and no frame. It pushes little, though, and a wrong
  * guess at its return address seldom leads all the way to the outermost frame. */
-static void guess_first_caller(struct unwinder *unwinder, const struct space *space,
-                               const struct stack_sample *sample, struct stack *stack)
+static bool guess_first_caller(const struct walk *start, unsigned guesses)
 {
-    struct walk walk = {.stack = stack};
-    start_walk(unwinder, space, sample, &walk);
-    for (unsigned words = 0; words < GUESSES_MAX; words++) {
-        if (whole_if_pushed(walk, words)) {
-            stack->end = STACK_WHOLE;
-            return;
+    for (unsigned words = 0; words < guesses; words++) {
+        if (whole_if_pushed(*start, words)) {
+            start->stack->certain = 1;
+            return true;
         }
     }
-    stack->count = 1;
+    start->stack->count = 1;
+    return false;
+}
+
+/* How many words lie on the first that points to code, below the frame pointer; or GUESSES_MAX. If
+ * the sampled function has made no frame, that may be its return address. */
+static unsigned words_above_code(struct walk *walk)
+{
+    const struct register_roles *roles = register_roles(walk->rules->arch);
+    uint64_t at = walk->memory.start, word;
+    for (unsigned words = 0; words < GUESSES_MAX && at != walk->registers.value[roles->fp] &&
+                             stack_read(&walk->memory, at, roles->word_size, &word);
+         words++, at += roles->word_size)
+        if (space_locate(walk->space, word).binary)
+            return words;
+    return GUESSES_MAX;
+}
+
+/* The frame pointer skips the caller of a function that has made no frame. With no file to show
+ * whether it has, the process may. Returns false if there is no telling. */
+static bool look_at_leaf(struct unwinder *unwinder, uint32_t tid, struct walk *walk)
+{
+    enum { BEFORE = 256, AFTER = 1024 };
+    uint8_t bytes[BEFORE + AFTER];
+    uint64_t pc = walk->registers.pc, before = MIN(BEFORE, pc % SMALLEST_PAGE);
+    memory_reader *reader = unwinder->options.read_memory;
+    struct code code = {walk->rules->arch, bytes,
+                        reader ? reader(tid, pc - before, bytes, before + AFTER) : 0};
+    if (frameless_code_rule(&unwinder->leaf_rule, &code, before))
+        walk->leaf_rule = &unwinder->leaf_rule;
+    return code.size;
+}
+
+static const struct rule *rule_of_leaf(const struct walk *walk)
+{
+    return rule_cache_get(walk->rules, walk->space, space_version(walk->space), walk->registers.pc,
+                          true);
+}
+
+/* Walks from a sampled address that has no rule of its own. */
+static enum stack_end walk_from_bare_leaf(struct unwinder *unwinder, uint32_t tid,
+                                          struct walk *walk)
+{
+    unsigned words = walk->rules->arch == ARCH_ARM64 ? 0 : words_above_code(walk);
+    if (words == GUESSES_MAX || look_at_leaf(unwinder, tid, walk) || !unwinder->options.complete ||
+        walk->rules->arch == ARCH_ARM64 || (words && !rule_of_leaf(walk)->lacks_file))
+        return walk_on(walk);
+    return guess_first_caller(walk, words + 1) ? STACK_WHOLE : walk_on(walk);
+}
+
+/* For a stack that has gone astray. Each way of mending it must lead to the outermost frame. */
+static void try_other_ways(struct unwinder *unwinder, const struct stack_sample *sample,
+                           const struct walk *astray)
+{
+    struct stack *stack = astray->stack;
+    struct walk start = {.stack = stack}, walk;
+    bool left_leaf = stack->count > 1;
+    if (astray->has_read) {
+        start_walk(unwinder, astray->space, sample, &start);
+        bool read_leaf = astray->leaf_rule || rule_of_leaf(&start)->kind == RULE_READ;
+        walk = start;
+        walk.distrusts_reading = true;
+        if (walk_on(&walk) == STACK_WHOLE) {
+            stack->end = STACK_WHOLE;
+            stack->certain = read_leaf ? 1 : stack->count;
+            return;
+        }
+        walk = start; /* for the frames that it had */
+        walk.leaf_rule = astray->leaf_rule;
+        stack->count = 1;
+        walk_on(&walk);
+    }
+    if (!left_leaf && unwinder->options.complete &&
+        start_walk(unwinder, astray->space, sample, &start) &&
+        guess_first_caller(&start, GUESSES_MAX))
+        stack->end = STACK_WHOLE;
+}
+
+/* Past code whose file is not at hand, a frame pointer is only a hope. */
+static void blame_absent_file(const struct walk *walk)
+{
+    struct stack *stack = walk->stack;
+    size_t last_sure = walk->first_lacking - 1;
+    if (stack->end == STACK_WHOLE) {
+        stack->certain = MIN(stack->certain, walk->first_lacking);
+        return;
+    }
+    stack->end = STACK_NO_FILE;
+    stack->absent = space_locate(walk->space, stack->frames[last_sure] - (last_sure > 0)).binary;
 }
 
 /* During an exec the registers are still the old program's, but its memory is gone. The record
@@ -191,17 +288,22 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct s
         return;
     }
     if (!sample->size && sample->asked &&
-        is_between_programs(unwinder->options.arch, space_locate(space, walk.registers.pc))) {
+        is_between_programs(walk.rules->arch, space_locate(space, walk.registers.pc))) {
         stack->count = 0; /* the new program has no frames yet */
         stack->end = STACK_WHOLE;
         return;
     }
-    stack->end = walk_on(&walk);
-    stack->certain = stack->count;
+    stack->certain = STACK_FRAMES_MAX;
+    stack->end = rule_of_leaf(&walk)->kind == RULE_FRAME_POINTER
+                     ? walk_from_bare_leaf(unwinder, sample->tid, &walk)
+                     : walk_on(&walk);
+    stack->certain = MIN(stack->certain, stack->count);
     if (stack->end == STACK_COPY_TOO_SMALL)
         finish_cut(unwinder, sample, &walk);
-    else if (stack->end == STACK_NO_RULE && stack->count == 1 && unwinder->options.complete)
-        guess_first_caller(unwinder, space, sample, stack);
+    else if (stack->end == STACK_NO_RULE || stack->end == STACK_BAD_FRAME)
+        try_other_ways(unwinder, sample, &walk);
+    if (walk.first_lacking && walk.first_lacking <= stack->count)
+        blame_absent_file(&walk);
     if (unwinder->callers)
         callers_learn(unwinder->callers, sample->tid, stack, unwinder->stack_pointers);
 }
@@ -235,27 +337,4 @@ uint64_t unwind_skipped_caller(struct unwinder *unwinder, const struct space *sp
         rule_cache_get(&unwinder->rules, space, space_version(space), pc, true);
     unsigned number = register_roles(unwinder->options.arch)->return_address;
     return rule_returns_in(rule, number) ? link & ARM64_ADDRESS_MASK : 0;
-}
-
-enum stack_end commonest_cut(const uint64_t ends[STACK_END_COUNT])
-{
-    enum stack_end commonest = STACK_WHOLE + 1;
-    for (enum stack_end end = commonest; end < STACK_END_COUNT; end++)
-        commonest = ends[end] > ends[commonest] ? end : commonest;
-    return commonest;
-}
-
-const char *stack_end_text(enum stack_end end)
-{
-    static const char *const texts[STACK_END_COUNT] = {
-        [STACK_WHOLE] = "the stack was whole",
-        [STACK_COPY_TOO_SMALL] = "the stack was deeper than the copy",
-        [STACK_UNTOUCHED_PAGE] = "the kernel's copy stopped at an untouched page",
-        [STACK_OTHER_STACK] = "a signal handler or Go's runtime ran on a stack of its own",
-        [STACK_TOO_DEEP] = "the stack had more than 4096 frames",
-        [STACK_NO_RULE] = "the code had neither call frame information nor a frame pointer",
-        [STACK_BAD_FRAME] = "a frame led outside the stack or the code",
-        [STACK_NO_REGISTERS] = "the thread had no 64-bit user stack",
-    };
-    return texts[end];
 }

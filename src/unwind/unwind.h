@@ -30,7 +30,9 @@ enum stack_end {
     STACK_TOO_DEEP,       /* STACK_FRAMES_MAX */
     STACK_NO_RULE,        /* code with neither call frame information nor a frame pointer */
     STACK_BAD_FRAME,      /* a rule led outside the stack, or to an address that is not code */
-    STACK_NO_REGISTERS,   /* a kernel thread, or a 32-bit one; there are no frames */
+    STACK_NO_FILE,        /* the code's file, and so its call frame information, was not at hand */
+    STACK_UNMAPPED,       /* no mapping record covers the sampled address */
+    STACK_NO_REGISTERS,   /* a kernel thread, or one of 32-bit Arm; there are no frames */
     STACK_END_COUNT,
 };
 
@@ -39,6 +41,7 @@ struct stack {
     size_t count;
     /* The first `certain` frames follow from the sample. The others, if any, are inferred. */
     size_t certain;
+    struct binary *absent; /* with STACK_NO_FILE */
     /* As in the kernel's call chains: the sampled address, then return addresses. Name those by
      * the byte before; so that this always holds, an address reached by a signal has 1 added. */
     uint64_t frames[STACK_FRAMES_MAX];
@@ -79,8 +82,20 @@ bool unwind_registers(struct unwinder *unwinder, const struct space *space,
 uint64_t unwind_skipped_caller(struct unwinder *unwinder, const struct space *space, uint64_t pc,
                                uint64_t link);
 
-/* Given how many stacks ended in each way: the commonest reason for one not to be whole. */
-enum stack_end commonest_cut(const uint64_t ends[STACK_END_COUNT]);
-
 /* A lower-case clause, such as "the stack was deeper than the copy". */
 const char *stack_end_text(enum stack_end end);
+
+/* How the stacks that an unwinder was given have ended. */
+struct stack_ends {
+    uint64_t counts[STACK_END_COUNT];
+    struct binary *absent; /* to blame for most of STACK_NO_FILE, if any one is */
+    uint64_t absent_lead;
+};
+
+void stack_ends_add(struct stack_ends *ends, const struct stack *stack);
+
+/* The commonest reason for a stack not to be whole. */
+enum stack_end commonest_cut(const struct stack_ends *ends);
+
+/* The same as a clause, which names the binary to blame. The caller frees it. */
+char *commonest_cut_text(const struct stack_ends *ends);

@@ -130,7 +130,7 @@ def test_a_program_written_to_in_place(sh, change, named):
 def test_stripped_code_is_grouped_by_function(sh):
     program, debug = split(sh)
     record(sh, program, "plain", 60)
-    stacks, notes = report(sh)
+    stacks, notes = report(sh, "-v")
     symbols = sh.run("nm", debug).stdout
     starts = [int(re.search(rf"(\w+) t {name}\n", symbols)[1], 16) for name in ("inner", "spin")]
     assert share(stacks, ";".join(rf"program\+{start:#x}" for start in starts)) > 0.8

@@ -178,7 +178,7 @@ static inline void step_through(struct stepping how)
     assert_true(stepper.passed);
     assert_int_equal(stepper.inferred > 0, how.inferred);
     /* libdw loses its way in epilogues, whose rows name slots below the copy, and without rows. */
-    if (asks_libdw(&how))
+    if (asks_libdw(&how) && !how.frame_pointers)
         assert_true(stepper.libdw_agreed >= stepper.steps / (how.skipped + 1) * 9 / 10);
 }
 

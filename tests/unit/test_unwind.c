@@ -19,8 +19,9 @@ static bool evaluate(const struct operation *operations, uint64_t *result)
     struct registers registers = {.pc = 0x102b, .value = {[7] = STACK}, .known = 1 << 7};
     const uint64_t words[] = {0x1122334455667788};
     struct stack_memory copy = {STACK, (const uint8_t *)words, sizeof words, 0};
-    return expression_evaluate(operations, &(struct expression_input){&registers, &copy, 100, 16},
-                               result);
+    return expression_evaluate(
+        operations, &(struct expression_input){&registers, &copy, 100, register_roles(ARCH_X86_64)},
+        result);
 }
 
 /* clang-format off */
