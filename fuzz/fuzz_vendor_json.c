@@ -23,11 +23,13 @@ static void drill(struct machine *machine, struct catalog *catalog)
     if (metrics_plan(&metrics, &(struct metric_options){true, .drill = true}, &context, &error) < 0)
         return;
     struct result result = result_empty();
-    for (const char *text = metrics_events(metrics); text; text = metrics_drill_down(metrics, &result.counts)) {
+    for (const char *text = metrics_events(metrics); text;
+         text = metrics_drill_down(metrics, &result)) {
         struct event_list list = {0};
         events_parse(&list, text, machine, catalog_names(catalog), &error);
         VEC_EACH(event, &list.events)
-            result_add_event(&result.counts, event->name, "", (struct tacho_reading){50, .status = TACHO_COUNTED});
+            result_add_event(&result.counts, event->name, "",
+                             (struct tacho_reading){50, .status = TACHO_COUNTED});
         event_list_free(&list);
         metrics_apply_to_result(metrics, &result);
     }

@@ -29,7 +29,7 @@ bool topology_unit_of(struct machine *machine, enum topology_level level, int cp
         snprintf(unit->name, sizeof unit->name, "N%" PRId64, unit->ids[0]);
         return true;
     }
-    for (size_t i = 0, used = 0; i <= level; i++) {
+    for (size_t i = 0, used = 0; i <= level && i < COUNT_OF(files); i++) {
         char text[32];
         bool found = machine_read(machine, text, sizeof text,
                                   "devices/system/cpu/cpu%d/topology/%s", cpu, files[i]) == 0 &&

@@ -219,7 +219,7 @@ def test_the_forms_of_intels_other_files(work_out, reader):
     (folder / "mapfile.csv").write_text(
         ".*,V1,/core.json,core\n.*,V1,/tma.json,metrics\n.*,V1,/means.json,retire latency\n")
     (folder / "core.json").write_text(json.dumps({"Events": [
-        {"EventName": name, "EventCode": code} for name, code in [("A.A", "0x11"), ("B.B", "0x12")]]}))
+        {"EventName": "A.A", "EventCode": "0x11"}, {"EventName": "B.B", "EventCode": "0x12"}]}))
     (folder / "means.json").write_text(json.dumps({"Data": {"A.A": {"MEAN": 2.5}}}))
     (folder / "tma.json").write_text(json.dumps({"Metrics": [
         node("Backend_Bound", 1, "100", Threshold={"Formula": "metric_TMA_Backend_Bound(%) >0.10"}),

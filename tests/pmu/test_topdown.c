@@ -85,6 +85,16 @@ TEST(a_drill_is_exact_and_its_command_records)
     result_free(&result);
 }
 
+TEST(a_drill_follows_a_function)
+{
+    need_intel_files();
+    struct result result = stat_of("--drill --function main" INTEL_FILES LOOP "5000000");
+    struct result function = {.counts = result.regions.at[0].counts};
+    assert_float_equal(value_of(&function, "memory bound"), 23.5, 0.5);
+    assert_true(value_of(&function, "L1 bound") >= 0);
+    result_free(&result);
+}
+
 TEST(two_levels_on_a_hybrid_cpu_need_no_note)
 {
     need_model("alderlake");
@@ -109,6 +119,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_event_of_six_levels_gets_a_counter),
         cmocka_unit_test(a_drill_is_exact_and_its_command_records),
+        cmocka_unit_test(a_drill_follows_a_function),
         cmocka_unit_test(two_levels_on_a_hybrid_cpu_need_no_note),
         cmocka_unit_test(the_package_draws_10_watts),
     };

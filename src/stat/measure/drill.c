@@ -77,8 +77,7 @@ int measure_drilling(struct measurement *out, const struct measure_options *opti
     if (code < 0)
         return code;
     while (code == 0 && !out->interrupted) {
-        metrics_apply(metrics, &out->result.counts, result_wall_ns(&out->result));
-        const char *text = metrics_drill_down(metrics, &out->result.counts);
+        const char *text = metrics_drill_down(metrics, &out->result);
         if (!text)
             break;
         if (!*text)

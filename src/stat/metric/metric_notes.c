@@ -22,10 +22,11 @@ struct unknowns {
     VEC(struct unknown_metrics) list;
 };
 
-static const char *missing_input(const struct metric *metric, const struct result *result)
+static const char *missing_input(const struct metric *metric, const struct result_counts *counts,
+                                 double wall_ns)
 {
     for (size_t i = 0; i < metric->formula.inputs.len; i++)
-        if (isnan(metric_input_value(metric, i, &result->counts, result_wall_ns(result))))
+        if (isnan(metric_input_value(metric, i, counts, wall_ns)))
             return metric->parent && metric->inputs[i].name ? metric->inputs[i].name
                                                             : metric->formula.inputs.at[i];
     return NULL;
@@ -92,19 +93,44 @@ static bool has_note(const struct notes *notes, const char *key)
 }
 
 /* Makes details of the notes on a status that only top-down's events have, as tables leave those
- * out. Returns whether there was one. */
+ * out. Returns whether any was more than that. */
 static bool hush(struct result *result, enum tacho_status status, const char *key)
 {
     VEC_EACH(event, &result->counts.events)
         if (event->reading.status == status && !event->for_topdown)
             return false;
+    bool hushed = false;
     VEC_EACH(note, &result->notes.list)
-        if (text_equal(note->key, key))
+        if (text_equal(note->key, key) && note->weight != NOTE_DETAIL) {
             note->weight = NOTE_DETAIL;
-    return has_note(&result->notes, key);
+            hushed = true;
+        }
+    return hushed;
 }
 
-/* Nodes that lack counts get one note, whichever events they lack, and none if those have theirs. */
+/* What the totals know and a region does not, nothing else would explain. */
+static void add_unknown_in_regions(const struct metrics *metrics, const struct result *result,
+                                   struct unknowns *unknowns)
+{
+    VEC_EACH(region, &result->regions)
+        for (size_t i = 0; !region->thread && region->calls > 0 && i < metrics->list.len; i++) {
+            const struct metric *metric = &metrics->list.at[i];
+            const struct result_metric *node = &region->counts.metrics.at[i];
+            if (!metric->parent || !isnan(node->value) ||
+                isnan(result->counts.metrics.at[i].value) ||
+                !missing_input(metric, &region->counts, region->elapsed_ns) ||
+                !topdown_is_in_view(&region->counts, node))
+                continue;
+            char *name = text_format("%s:%s", region->name, metric->name);
+            add_unknown(unknowns, name,
+                        text_copy("not all of top-down's events had a turn on the counters there"),
+                        true);
+            free(name);
+        }
+}
+
+/* Nodes that lack counts get one note, whichever events they lack, and none if those have theirs.
+ */
 static void note_unknown(const struct metrics *metrics, struct result *result)
 {
     bool starved = hush(result, TACHO_NOT_COUNTED, "not-counted");
@@ -117,7 +143,7 @@ static void note_unknown(const struct metrics *metrics, struct result *result)
         const struct result_metric *shown = &result->counts.metrics.at[i];
         if (!isnan(shown->value))
             continue;
-        const char *missing = missing_input(metric, result);
+        const char *missing = missing_input(metric, &result->counts, result_wall_ns(result));
         bool in_view = !metric->parent || topdown_is_in_view(&result->counts, shown);
         if (metric->parent && missing) {
             missing = first_missing[in_view] = first_missing[in_view] ?: missing;
@@ -125,10 +151,12 @@ static void note_unknown(const struct metrics *metrics, struct result *result)
         }
         char *cause = cause_of(metric, missing, result);
         if (metric->parent && missing && starved && in_view)
-            text_append(&cause, ". ", "The run may be too short for all events to get a turn, which --drill and "
+            text_append(&cause, ". ",
+                        "The run may be too short for all events to get a turn, which --drill and "
                         "--no-multiplex avoid; tacho doctor shows what else holds counters");
         add_unknown(&unknowns, metric->name, cause, in_view);
     }
+    add_unknown_in_regions(metrics, result, &unknowns);
     tell_unknowns(&unknowns, &result->notes);
 }
 
@@ -138,11 +166,14 @@ static void note_estimates(struct result *result)
     VEC_EACH(event, &result->counts.events)
         if (event->reading.status == TACHO_SCALED)
             least = fmin(least, result_event_share_running(event));
-    if (hush(result, TACHO_SCALED, "scaled"))
+    bool in_runs = has_note(&result->notes, "passes") || has_note(&result->notes, "drill");
+    if (least < 1 && hush(result, TACHO_SCALED, "scaled"))
         notes_add(&result->notes, NOTE_CAVEAT, "topdown-scaled",
                   "Top-down's shares are estimates: its events took turns, some for only %.1f%% of "
-                  "the time. --drill and --no-multiplex count them exactly, in several runs.",
-                  100 * least);
+                  "the time.%s",
+                  100 * least,
+                  in_runs ? ""
+                          : " --drill and --no-multiplex count them exactly, in several runs.");
 }
 
 static void note_odd_sums(struct result *result)
@@ -180,6 +211,7 @@ void metrics_add_notes(const struct metrics *metrics, struct result *result)
 {
     hush_core_types(metrics, &result->notes);
     notes_add_all(&result->notes, &metrics->notes);
+    hush(result, TACHO_NOT_COUNTED, "other-core-type");
     note_unknown(metrics, result);
     note_estimates(result);
     note_odd_sums(result);

@@ -34,9 +34,9 @@ void metrics_apply(const struct metrics *metrics, struct result_counts *counts, 
  */
 void metrics_apply_to_result(const struct metrics *metrics, struct result *result);
 
-/* Adds the children of the bottleneck that metrics_apply() found in these counts. Returns the event
+/* Adds the children of the bottleneck of the whole result, and of each region's. Returns the event
  * text to count for them after all that was counted so far, which may be ""; or NULL at the end of
  * the branch. */
-const char *metrics_drill_down(struct metrics *metrics, const struct result_counts *counts);
+const char *metrics_drill_down(struct metrics *metrics, struct result *result);
 
 void metrics_free(struct metrics *metrics);

@@ -162,13 +162,24 @@ static void add_children(struct metrics *metrics, size_t place)
             add_vendor_node(metrics, parent.pmu, parent.tree, node);
 }
 
-const char *metrics_drill_down(struct metrics *metrics, const struct result_counts *counts)
+static void open_bottlenecks(struct metrics *metrics, const struct result_counts *counts,
+                             size_t known)
 {
-    size_t known = metrics->list.len, counted = strlen(metrics->events);
-    metrics->round++;
     for (size_t i = 0; i < known; i++)
         if (metrics->list.at[i].tree && counts->metrics.at[i].bottleneck)
             add_children(metrics, i);
+}
+
+const char *metrics_drill_down(struct metrics *metrics, struct result *result)
+{
+    size_t known = metrics->list.len, counted = strlen(metrics->events);
+    metrics_apply(metrics, &result->counts, result_wall_ns(result));
+    VEC_EACH(region, &result->regions)
+        metrics_apply(metrics, &region->counts, region->elapsed_ns);
+    metrics->round++;
+    open_bottlenecks(metrics, &result->counts, known);
+    VEC_EACH(region, &result->regions)
+        open_bottlenecks(metrics, &region->counts, known);
     if (metrics->list.len == known)
         return NULL;
     metrics_group_inputs(metrics, &(struct event_list){0});

@@ -45,8 +45,7 @@ static int work_out(const struct metric_options *options, const struct metric_co
     int code = metrics_plan(&metrics, options, context, error);
     for (const char *text = code == 0 ? metrics_events(metrics) : NULL; text && code == 0;) {
         code = count_events(text, context, counts, result, error);
-        metrics_apply(metrics, &result->counts, result_wall_ns(result));
-        text = options->drill ? metrics_drill_down(metrics, &result->counts) : NULL;
+        text = options->drill ? metrics_drill_down(metrics, result) : NULL;
     }
     if (code == 0)
         metrics_apply_to_result(metrics, result);
