@@ -213,7 +213,7 @@ def node(name, level, formula, *events, **more):
 
 
 def test_the_forms_of_intels_other_files(work_out, reader):
-    """Thresholds as shares, a node without its parent's name, and retire latencies."""
+    """Thresholds as shares, a parent that is not named or is misnamed, and retire latencies."""
     folder = reader.folder / "events"
     folder.mkdir()
     (folder / "mapfile.csv").write_text(
@@ -224,7 +224,7 @@ def test_the_forms_of_intels_other_files(work_out, reader):
     (folder / "tma.json").write_text(json.dumps({"Metrics": [
         node("Backend_Bound", 1, "100", Threshold={"Formula": "metric_TMA_Backend_Bound(%) >0.10"}),
         node("Small", 2, "a", "A.A:c2:i1", Threshold={"Formula": "metric_TMA_..Small(%) >0.05"}),
-        node("Mean", 2, "a * b", "A.A", "A.A:retire_latency"),
+        node("Mean", 2, "a * b", "A.A", "A.A:retire_latency", ParentCategory="Absent"),
         node("Fixed", 2, "a * b if ( b > = 0 ) else a * 7", "B.B", "B.B:retire_latency"),
         node("Sampled", 2, "a * b", "B.B", "B.B:retire_latency"),
         node("Absent", 2, "a", "NO.SUCH")]}))
@@ -233,7 +233,12 @@ def test_the_forms_of_intels_other_files(work_out, reader):
                           "sampled": None, "absent": None}
     assert (got.metrics["small"]["parent"], got.metrics["small"]["above_threshold"]) == (
         "backend bound", False)
+    assert got.metrics["mean"]["parent"] == "backend bound"
     assert "retire latencies" in got.table and "no.such" in got.table
+
+    orphan = node("Orphan", 2, "1", ParentCategory="Gone")
+    (folder / "tma.json").write_text(json.dumps({"Metrics": [orphan]}))
+    assert "Orphan names a parent" in work_out("skylake", {}, 3, folder=folder, status=1).table
 
 
 @pytest.mark.parametrize("variable, below", [

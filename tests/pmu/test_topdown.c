@@ -87,6 +87,7 @@ TEST(a_drill_is_exact_and_its_command_records)
 
 TEST(a_drill_follows_a_function)
 {
+    need_model("sapphirerapids");
     need_intel_files();
     struct result result = stat_of("--drill --function main" INTEL_FILES LOOP "5000000");
     struct result function = {.counts = result.regions.at[0].counts};

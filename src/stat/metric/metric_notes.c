@@ -194,22 +194,8 @@ static void note_odd_sums(struct result *result)
     }
 }
 
-/* That an event counts on one core type is no news under that type's name. */
-static void hush_core_types(const struct metrics *metrics, struct notes *notes)
-{
-    VEC_EACH(note, &notes->list) {
-        if (!text_equal(note->key, "some-core-types"))
-            continue;
-        VEC_EACH(metric, &metrics->list)
-            for (size_t i = 0; metric->pmu && i < metric->formula.inputs.len; i++)
-                if (metric->inputs[i].name && text_equal(metric->inputs[i].name, note->subject))
-                    note->weight = NOTE_DETAIL;
-    }
-}
-
 void metrics_add_notes(const struct metrics *metrics, struct result *result)
 {
-    hush_core_types(metrics, &result->notes);
     notes_add_all(&result->notes, &metrics->notes);
     hush(result, TACHO_NOT_COUNTED, "other-core-type");
     note_unknown(metrics, result);
