@@ -81,13 +81,22 @@ static uint32_t find_crowded(struct arranger *a, unsigned clocks)
     return crowded;
 }
 
+/* A core type whose groups just fit does without a clock, as long as it is the only one. */
+static void choose_clocks(struct arranger *a)
+{
+    uint32_t full = find_crowded(a, 1) & ~a->arrangement->crowded;
+    bool only_one = !(full & (full - 1));
+    a->arrangement->clocked = only_one ? ~full : UINT32_MAX;
+    a->arrangement->crowded |= only_one ? 0 : full;
+}
+
 static bool is_on_some_core_types(const struct arranger *a, const struct event *event)
 {
     size_t types = 0;
     for (size_t i = 0; event->kind == EVENT_HARDWARE && i < event->encoding_count; i++)
-        types += slots_role_of(&event->encodings[i]) == ROLE_METRIC ||
-                 event_opens_alone(a->machine,
-                                   &(struct planned_event){.encoding = event->encodings[i]});
+        types +=
+            slots_role_of(&event->encodings[i]) == ROLE_METRIC ||
+            event_opens_alone(a->machine, &(struct planned_event){.encoding = event->encodings[i]});
     return types && types < a->core_count;
 }
 
@@ -134,7 +143,8 @@ int arrangement_make(struct arrangement *arrangement, const struct event_list *l
 {
     *arrangement = (struct arrangement){0};
     struct arranger a = {.oracle = {fits_on_this_machine},
-                         .arrangement = arrangement, .plan = &arrangement->plan,
+                         .arrangement = arrangement,
+                         .plan = &arrangement->plan,
                          .list = list,
                          .machine = machine};
     int result = make_plan(&a, error);
@@ -150,12 +160,11 @@ int arrangement_make(struct arrangement *arrangement, const struct event_list *l
     if (a.core_count == 1 && pmu_is_netburst(a.cores[0])) {
         prepare_netburst(&a, !crowded);
     } else if (a.core_count > 1 && needs.roams && arrangement->crowded) {
-        arrangement->needs_clocks = true;
-        arrangement->crowded = find_crowded(&a, 1);
+        choose_clocks(&a);
         plan_free(a.plan);
         result = make_plan(&a, error);
-    } else if (a.core_count > 1 && needs.roams) {
-        arrangement->needs_clocks = !crowded && any_on_some_core_types(&a) && !find_crowded(&a, 1);
+    } else if (a.core_count > 1 && needs.roams && !crowded && any_on_some_core_types(&a)) {
+        arrangement->clocked = find_crowded(&a, 1) ? 0 : UINT32_MAX;
     }
     return result == 0 && a.plan->arena.exhausted ? fail_no_memory(error) : result;
 }

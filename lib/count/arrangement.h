@@ -6,7 +6,7 @@
 struct arrangement {
     struct plan plan;
     uint32_t crowded; /* a bit for each core PMU whose groups must take turns */
-    bool needs_clocks; /* one for each core type of a hybrid CPU, to scale within the type */
+    uint32_t clocked; /* and for each that gets a clock, to scale within its core type */
 };
 
 struct arrangement_needs {

@@ -167,8 +167,7 @@ int plan_fit(struct plan *plan, const struct event_list *list, const struct fit_
     return room ? 0 : -ENOMEM;
 }
 
-const struct pmu *contested_pmu(const struct event_list *list,
-                                       const struct planned_group *group)
+const struct pmu *contested_pmu(const struct event_list *list, const struct planned_group *group)
 {
     for (size_t i = 0; i < group->count; i++)
         if (takes_a_counter(list, &group->events[i]))

@@ -94,7 +94,8 @@ static int open_member(struct set_opening *o, struct set_member *member,
     if (leader < 0 && member->takes_turns)
         planned->encoding.attr.exclusive = true;
     int fd = event_open(o->machine, &planned->encoding, site, leader, &member->changes, failure);
-    if (fd >= 0 && member->changes & OPENED_USER_ONLY && netburst_ignores_modes(&planned->encoding)) {
+    if (fd >= 0 && member->changes & OPENED_USER_ONLY &&
+        netburst_ignores_modes(&planned->encoding)) {
         member->changes &= ~(unsigned)OPENED_USER_ONLY;
         NOTE(o->set, NOTE_SCOPE, "every-mode", "",
              "Cycles include the kernel all the same: the NMI watchdog holds the only counter "
@@ -190,9 +191,10 @@ static uint64_t user_read_bits(const struct set_opening *o, const struct encodin
 static void keep_recipe(struct set_opening *o, const struct set_member *member, bool leads)
 {
     const struct encoding *encoding = &member->planned.encoding;
-    struct counter_recipe recipe = {role_of(o, member, leads, true), encoding->attr,
-                                    encoding->pmu && encoding->pmu->core &&
-                                        !arrangement_is_crowded(&o->arrangement, o->machine, encoding->pmu)};
+    struct counter_recipe recipe = {
+        role_of(o, member, leads, true), encoding->attr,
+        encoding->pmu && encoding->pmu->core &&
+            !arrangement_is_crowded(&o->arrangement, o->machine, encoding->pmu)};
     recipe.attr.config1 |= user_read_bits(o, encoding);
     KEEP(o->set, recipes, recipe);
 }
@@ -224,7 +226,8 @@ static bool is_in_pass(const struct set_opening *o, const struct planned_event *
 static int open_group(struct set_opening *o, const struct planned_group *group)
 {
     size_t room = group->count + BRACKET_EVENTS_MAX, count = 0, wanted = 0;
-    struct planned_event *events = arena_allocate(&o->arrangement.plan.arena, room * sizeof *events);
+    struct planned_event *events =
+        arena_allocate(&o->arrangement.plan.arena, room * sizeof *events);
     struct set_member *members = arena_allocate(&o->arrangement.plan.arena, room * sizeof *members);
     if (!events || !members)
         return fail_no_memory(o->error);
@@ -258,7 +261,9 @@ static int open_clocks(struct set_opening *o)
     size_t count;
     struct pmu *const *cores = machine_core_pmus(o->machine, &count);
     int result = 0;
-    for (size_t i = 0; i < count && result == 0; i++) {
+    for (size_t i = 0; i < MIN(count, CORE_TYPES_MAX) && result == 0; i++) {
+        if (!(o->arrangement.clocked >> i & 1))
+            continue;
         struct set_member clock = {.planned = core_type_clock(cores[i]), .is_clock = true};
         prepare_for_counting(&clock.planned.encoding);
         result = open_at_every_site(o, &clock, 1);
@@ -384,7 +389,7 @@ static int open_set(struct set_opening *o)
     if (describe_events(o) < 0)
         return fail_no_memory(o->error);
     o->set->fits_at_once = !o->arrangement.crowded;
-    if (o->arrangement.needs_clocks && (result = open_clocks(o)) < 0)
+    if (o->arrangement.clocked && (result = open_clocks(o)) < 0)
         return result;
     VEC_EACH(group, &o->arrangement.plan.groups) {
         result = o->options->site_count ? open_group(o, group) : 0;

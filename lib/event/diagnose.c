@@ -351,8 +351,9 @@ void diagnose_open(struct machine *machine, const struct encoding *encoding,
                    struct tacho_error *error)
 {
     static bool (*const checks[])(const struct failure *) = {
-        blame_resources, blame_netburst, blame_machine, blame_permission, blame_cpu, blame_limit,
-        blame_breakpoint, blame_group, blame_branch_records, blame_feature, blame_event,
+        blame_resources, blame_netburst,   blame_machine, blame_permission,     blame_cpu,
+        blame_limit,     blame_breakpoint, blame_group,   blame_branch_records, blame_feature,
+        blame_event,
     };
     struct failure failure = {machine, encoding, &encoding->attr, *site, in_group, code, error};
     for (size_t i = 0; i < COUNT_OF(checks); i++)

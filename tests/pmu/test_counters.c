@@ -69,7 +69,7 @@ static __attribute__((noinline)) uint64_t count_loop(const struct tacho_counters
 static void check_loops(struct tacho_counters *counters)
 {
     uint64_t constant = count_loop(counters, 2) - 2;
-    assert_in_range(constant, 1, leeway(on_model("alderlake") ? 400 : 200, 10000));
+    assert_in_range(constant, 1, leeway(on_model("alderlake " PENTIUM4) ? 400 : 200, 10000));
     for (uint64_t n = 2000; n <= 2000000; n *= 10)
         assert_in_range(count_loop(counters, n), n + constant - leeway(0, 100),
                         n + constant + leeway(0, 100));

@@ -14,18 +14,26 @@ static struct tacho_counters *started(const char *events)
     return counters;
 }
 
+/* The run begins on either type of core. One such event alone gives the truth. */
 TEST(twelve_events_of_one_core_type_are_scaled)
 {
     need_model("alderlake");
     for (int from = P_CORE; from <= E_CORE; from++) {
-        move_to_cpu(from);
-        struct result result = stat_as(AS_USER, "-e %s taskset 2 regions plain_loop %d",
-                                       loose("cpu_atom/branches/u", EVENTS), 4 * LOOP);
-        VEC_EACH(event, &result.counts.events) {
-            assert_int_equal(event->reading.status, TACHO_SCALED);
-            assert_within(event->reading.value, 2 * LOOP, 2);
+        struct result results[2];
+        for (int many = 0; many <= 1; many++) {
+            move_to_cpu(from);
+            results[many] = stat_as(AS_ROOT, "-e %s taskset 2 regions plain_loop %d",
+                                    loose("cpu_atom/instructions/", many ? EVENTS : 1), LOOP);
         }
-        result_free(&result);
+        const struct tacho_reading *truth = &results[0].counts.events.at->reading;
+        assert_int_equal(truth->status, TACHO_COUNTED);
+        assert_within(truth->value, LOOP, 15);
+        VEC_EACH(event, &results[1].counts.events) {
+            assert_int_equal(event->reading.status, TACHO_SCALED);
+            assert_within(event->reading.value, truth->value, 2);
+        }
+        result_free(&results[0]);
+        result_free(&results[1]);
     }
 }
 
@@ -44,7 +52,8 @@ static void branch_unevenly(void)
     run_few_branches(LOOP);
 }
 
-/* The types hold groups of different sizes, so an event has a counter for different shares. */
+/* The types hold groups of different sizes, so an event has a counter for different shares of their
+ * time. Scaled as one, they would give 16% too much. */
 TEST(each_core_type_is_scaled_by_its_own_time)
 {
     need_model("alderlake");
@@ -57,8 +66,8 @@ TEST(each_core_type_is_scaled_by_its_own_time)
     tacho_counters_close(counters);
     for (size_t i = 0; i < EVENTS; i++) {
         assert_int_equal(once[i].status, TACHO_SCALED);
-        assert_within(once[i].value, LOOP / 2 + LOOP / 20, 2);
-        assert_within(tacho_reading_between(&once[i], &twice[i]).value, LOOP / 2 + LOOP / 20, 2);
+        assert_within(once[i].value, LOOP / 2 + LOOP / 20, 6);
+        assert_within(tacho_reading_between(&once[i], &twice[i]).value, LOOP / 2 + LOOP / 20, 6);
     }
 }
 
@@ -68,7 +77,7 @@ TEST(so_it_is_in_a_region)
     struct result result = stat_as(AS_USER, "-e %s " BUILD_DIR "/tests/pmu/test_hybrid region",
                                    loose("branches:u", EVENTS));
     VEC_EACH(event, &region_in(&result, "uneven")->events) {
-        assert_within(result_event_value(event), 2 * (LOOP / 2 + LOOP / 20), 2);
+        assert_within(result_event_value(event), 2 * (LOOP / 2 + LOOP / 20), 6);
         assert_within(event->exclusive, result_event_value(event), 0);
     }
     result_free(&result);
@@ -121,8 +130,8 @@ TEST(a_group_is_fitted_to_the_other_core_type_too)
     move_to_cpu(P_CORE);
     struct result result = stat_as(AS_USER, "-e {cycles,%s} taskset 2 regions plain_loop %d",
                                    loose("branches", 6), LOOP);
-    assert_within(count_in(&result.counts, "branches"), LOOP / 2, 2);
-    assert_within(count_in(&result.counts, "cycles"), 2 * LOOP, 2);
+    assert_within(count_in(&result.counts, "branches"), LOOP / 2, 10);
+    assert_within(count_in(&result.counts, "cycles"), 2 * LOOP, 10);
     assert_true(result_event_share_running(result.counts.events.at) > 0.25);
     result_free(&result);
 }

@@ -162,14 +162,14 @@ static void explain_scaling(const struct counter_set *set, const struct measure_
     bool slight = true;
     VEC_EACH(event, &result->counts.events)
         slight &= !is_scaled(&event->reading) || result_event_share_running(event) >= 0.95;
+    enum note_weight weight = options->default_events ? NOTE_DETAIL : NOTE_CAVEAT;
     if (counter_set_fits_at_once(set))
-        explain_status(options->events, is_scaled, slight ? NOTE_DETAIL : NOTE_CAVEAT, "scaled",
+        explain_status(options->events, is_scaled, slight ? NOTE_DETAIL : weight, "scaled",
                        "estimated, as they shared the counters with regions, functions or another "
                        "program. Count fewer.",
                        result);
     else
-        explain_status(options->events, is_scaled,
-                       options->default_events ? NOTE_DETAIL : NOTE_CAVEAT, "scaled",
+        explain_status(options->events, is_scaled, weight, "scaled",
                        "estimated, as there were more events than counters. "
                        "Count fewer, or use --no-multiplex.",
                        result);
