@@ -133,6 +133,7 @@ static void add_unknown_in_regions(const struct metrics *metrics, const struct r
  */
 static void note_unknown(const struct metrics *metrics, struct result *result)
 {
+    hush(result, TACHO_NOT_COUNTED, "other-core-type");
     bool starved = hush(result, TACHO_NOT_COUNTED, "not-counted");
     bool explained = has_note(&result->notes, "cannot-count") ||
                      (!starved && has_note(&result->notes, "not-counted"));
