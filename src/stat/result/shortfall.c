@@ -15,6 +15,10 @@ static const struct shortfall {
 } shortfalls[] = {
     {"unmeasurable-program", ALL_COUNTERS, "the kernel stopped measuring a program"},
     {"late-threads", ALL_COUNTERS, "some threads may be left out"},
+    {"forbidden-descendants", ALL_COUNTERS, "another user's processes are left out"},
+    {"late-gate", ALL_COUNTERS, "the gate moved late"},
+    {"unheard-prctl", ALL_COUNTERS, "some prctl calls may not have been obeyed"},
+    {"probes-lost", ALL_REGIONS, "the probes were lost"},
     {"unseen-prctl", ALL_REGIONS, "it did not follow the program's prctl calls"},
     {"uncounted-threads", ALL_REGIONS, "some threads had no counters"},
     {"regions-counters", ALL_REGIONS, "some threads had no counters"},
@@ -32,6 +36,7 @@ static const struct shortfall {
     {"abandoned-calls", ONE_REGION, UNCOUNTED_CALLS},
     {"hidden-calls", ONE_REGION, UNCOUNTED_CALLS},
     {"missed-calls", ONE_REGION, UNCOUNTED_CALLS},
+    {"calls-after-leak-check", ONE_REGION, UNCOUNTED_CALLS},
     {"inlined-calls", ONE_REGION, UNCOUNTED_CALLS},
     {"unwatched-threads", ONE_REGION, UNCOUNTED_CALLS},
     {"unmapped-function", ONE_REGION, UNCOUNTED_CALLS},
