@@ -33,16 +33,17 @@ REASONS = {
     "this user may (count|sample) the kernel|lets anyone measure": PARANOID < 2,
     "older perfs cannot record call stacks without privilege": PARANOID >= 2,
     "needs two CPUs": len(os.sched_getaffinity(0)) < 2,
-    "four (registers|breakpoints)|no Intel tables here|need an x86-64 host": not IS_X86,
+    "four (registers|breakpoints)|no Intel tables here|needs? (an )?x86-64": not IS_X86,
     "not arm64|only arm64": IS_X86,
     "runs only in ./dev test-pmu|it is for other models": True,
-    "call internals of QEMU 7.2": True,
+    "call internals of QEMU 7.2|has no -X perf|is not CPython 3": True,
+    "ptrace_scope keeps users out|is out of this user's reach": True,
     "namespace|ptrace is not allowed|randomisation cannot be turned off": True,
     "no writable cgroup hierarchy|hard limit on descriptors|this user may read tracefs": True,
     "setuid has no effect|the temporary folder (is mounted|has no)|this kernel has no": True,
 }
 SANITIZED = "sanitize|this build has no ThreadSanitizer"
-PROVIDED = "TACHO_TEST_DATA|not installed"
+PROVIDED = "TACHO_TEST_DATA|(not|is) installed"
 
 
 def is_explained(stage, reason):

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,6 +18,10 @@
 void out_of_memory(void)
 {
     static const char message[] = "tacho: out of memory\n";
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&said))
+        for (;;) /* another thread is ending the process */
+            pause();
     write_fully(STDERR_FILENO, message, sizeof message - 1);
     _exit(EXIT_TACHO_FAILED);
 }
