@@ -114,7 +114,7 @@ static int bind_input(const struct node_compiler *c, struct metric_input *input,
     return status;
 }
 
-/* The first that this CPU has, of the node's own and then of those above it; precise if it can be. */
+/* The first that this CPU has, of the node's own or else its parent's; precise if it can be. */
 static char *event_to_locate(const struct node_compiler *c, const struct vendor_tree *tree,
                              const struct vendor_node *node)
 {
