@@ -27,18 +27,23 @@ def process_cpu_clock(pid: int) -> int:
     return ~pid << 3 | 2  # as clock_getcpuclockid() makes it
 
 
-def record(recorder: Command, program: Command) -> Recorded:
-    for old in Path().glob("perf.data*"):  # or perf is charged for freeing it
-        old.unlink()
+def run_for_own_cpu(command: Command) -> tuple[float, str]:
+    """Gives its CPU seconds without its children's, and its messages."""
     with open("messages", "w+") as messages:
-        process = subprocess.Popen([*recorder, "--", *STOPWATCH, *program],
-                                   stdout=subprocess.DEVNULL, stderr=messages)
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         own_cpu = time.clock_gettime(process_cpu_clock(process.pid))
         messages.seek(0)
         text = messages.read()
     if process.wait():
         raise subprocess.CalledProcessError(process.returncode, process.args, stderr=text)
+    return own_cpu, text
+
+
+def record(recorder: Command, program: Command) -> Recorded:
+    for old in Path().glob("perf.data*"):  # or perf is charged for freeing it
+        old.unlink()
+    own_cpu, text = run_for_own_cpu([*recorder, "--", *STOPWATCH, *program])
     return Recorded(own_cpu, number(r"took ([\d.]+)", text), text)
 
 

@@ -9,6 +9,7 @@ or a missing folder of reference data explains nothing: CI provides both.
 import os
 import platform
 import re
+import shutil
 import sys
 from collections import Counter
 from pathlib import Path
@@ -38,6 +39,7 @@ REASONS = {
     "runs only in ./dev test-pmu|it is for other models": True,
     "call internals of QEMU 7.2|has no -X perf|is not CPython 3": True,
     "ptrace_scope keeps users out|is out of this user's reach": True,
+    "no later CPython": not shutil.which("micromamba"),
     "namespace|ptrace is not allowed|randomisation cannot be turned off": True,
     "no writable cgroup hierarchy|hard limit on descriptors|this user may read tracefs": True,
     "setuid has no effect|the temporary folder (is mounted|has no)|this kernel has no": True,

@@ -125,11 +125,23 @@ static void search_names(struct focus *focus, struct binary *binary)
     binary_visit_names(binary, consider_name, &(struct name_search){focus, binary});
 }
 
+/* Python's names have their scopes after dots: Grid.solve. */
+static bool match_interpreted(struct wanted_function *wanted, const char *name)
+{
+    size_t before = strlen(name) - strlen(wanted->name.typed);
+    bool same = text_ends_with(name, wanted->name.typed) && (!before || name[before - 1] == '.');
+    if (same)
+        intern(&wanted->found, name);
+    return same;
+}
+
 static bool wanted_covers(struct wanted_function *wanted, struct place place)
 {
     struct symbolized code;
     symbolize(place.binary, place.offset, (struct symbolize_options){.inlines = true}, &code);
     const struct function *function = &code.function;
+    if (function->name && binary_is(place.binary, BINARY_INTERPRETED))
+        return match_interpreted(wanted, function->name);
     if (function->name && match(wanted, function->name))
         return true;
     if (function->name && map_find(&wanted->starts, start_key(place.binary, function->start))) {
@@ -194,9 +206,14 @@ static bool explain_unsampled(const struct focus *focus, const struct wanted_fun
     for (size_t i = 0; i < binaries_count(focus->binaries); i++) {
         const struct binary *binary = binaries_at(focus->binaries, i);
         struct entry_point entry;
-        if (!binary_is(binary, BINARY_ON_DISK) || !names_binary(wanted, binary))
+        if (!binary_is(binary, BINARY_ON_DISK | BINARY_INTERPRETED) ||
+            !names_binary(wanted, binary))
             continue;
-        int result = entry_point_find(binary_key(binary)->path, wanted->name.typed, &entry, &cause);
+        /* Only those of a script's functions are known that were sampled. */
+        int result =
+            binary_is(binary, BINARY_INTERPRETED)
+                ? 0
+                : entry_point_find(binary_key(binary)->path, wanted->name.typed, &entry, &cause);
         if (result == 0 || result == -ENODATA || result == -ENOTUNIQ) {
             notes_add_on(notes, NOTE_CAVEAT, "unsampled-function", wanted->text,
                          "No sample fell under %s: it ran too briefly, or not at all.",

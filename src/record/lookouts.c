@@ -24,7 +24,7 @@ enum {
 /* Its frames follow. It stands for the samples that a thread had in a row since the last. */
 struct sighting_header {
     uint64_t tid, first_time, last_time;
-    uint64_t serial, is_prompt; /* for the last of them */
+    uint64_t serial, is_prompt;
     uint64_t frame_count;
 };
 
@@ -47,6 +47,7 @@ struct lookout {
     uint32_t tid;
     bool is_bound;
     uint64_t position;
+    uint64_t woken_at; /* by the first sample of this look */
     unsigned others, own_samples;
 
     pthread_mutex_t lock;
@@ -111,7 +112,7 @@ static bool find_runtime(struct lookout *lookout, const struct sighting_header *
 
 static void read_frames(struct lookout *lookout, struct sighting_header header, uint32_t pid)
 {
-    header.is_prompt = lookout->is_bound && clock_now_ns() - header.last_time < PROMPT_NS;
+    header.is_prompt = lookout->is_bound && clock_now_ns() - lookout->woken_at < PROMPT_NS;
     struct python_runtime runtime;
     if (!find_runtime(lookout, &header, pid, &runtime))
         return;
@@ -168,7 +169,9 @@ static void look(struct lookout *lookout)
     struct sighting_header header = {0};
     uint32_t pid = 0;
     for (struct origin origin; next_sample(lookout, head, &origin); lookout->others++) {
-        if (origin.tid != header.tid) {
+        if (!header.first_time)
+            lookout->woken_at = origin.time;
+        if (origin.tid != header.tid || !header.first_time) {
             read_frames(lookout, header, pid);
             header = (struct sighting_header){origin.tid, .first_time = origin.time};
             pid = origin.pid;
@@ -304,7 +307,7 @@ bool lookouts_take(struct lookouts *lookouts, const struct origin *sample,
         return false;
     *sighting = (struct sighting){
         header->serial,
-        header->is_prompt && header->last_time - sample->time < PROMPT_NS / 4,
+        header->is_prompt,
         {(const void *)(header + 1), header->frame_count},
     };
     return true;

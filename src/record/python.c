@@ -5,6 +5,8 @@
 #include "record/lookouts.h"
 #include "support/numbers.h"
 
+#define BE_PROMPT "Run as root, or on a machine that is less busy."
+
 enum python_fault { FAULT_NONE, FAULT_VERSION, FAULT_DENIED, FAULT_TOO_LATE, PYTHON_FAULTS };
 
 struct python_process {
@@ -17,7 +19,7 @@ struct pythons {
     const struct sampler *sampler;
     struct map build_of_binary; /* by index; NULL for most */
     uint64_t serials;
-    uint64_t samples, faults[PYTHON_FAULTS];
+    uint64_t samples, late, faults[PYTHON_FAULTS];
 
     pthread_mutex_t lock; /* held to change these two, and by lookouts to read them */
     struct map processes; /* by pid */
@@ -166,9 +168,10 @@ static void take_first_sample(struct pythons *pythons, struct python_process *pr
     lookouts_post(pythons->lookouts, NO_ID);
 }
 
-void pythons_add_frames(struct pythons *pythons, const struct origin *origin,
-                        struct python_sample *sample, struct stack *stack, struct bytes *extras)
+void pythons_add_frames(struct pythons *pythons, struct python_sample *sample, struct stack *stack,
+                        struct bytes *extras)
 {
+    const struct origin *origin = sample->origin;
     pythons->samples++;
     struct python_process *process = process_of(pythons, origin->pid);
     if (!process)
@@ -176,6 +179,7 @@ void pythons_add_frames(struct pythons *pythons, const struct origin *origin,
     if (!process->was_sampled)
         take_first_sample(pythons, process, origin->tid);
     sample->runtime = &process->runtime;
+    sample->reader = pythons->reader;
     struct sighting sighting;
     bool was_seen = !process->fault && lookouts_take(pythons->lookouts, origin, &sighting) &&
                     sighting.serial == process->runtime.serial;
@@ -193,7 +197,9 @@ void pythons_add_frames(struct pythons *pythons, const struct origin *origin,
         sample->frames =
             python_read_twice(pythons->reader, sample->runtime, origin->pid, origin->tid);
     }
-    pythons->faults[FAULT_TOO_LATE] += !python_join(pythons->joiner, sample, stack, extras);
+    enum python_certainty certainty = python_join(pythons->joiner, sample, stack, extras);
+    pythons->faults[FAULT_TOO_LATE] += certainty == PYTHON_LACKING;
+    pythons->late += certainty == PYTHON_LATE;
 }
 
 void pythons_finish(struct pythons *pythons, struct notes *notes)
@@ -206,12 +212,16 @@ void pythons_finish(struct pythons *pythons, struct notes *notes)
                           "this user may not read the process's memory. Run as root, launch it "
                           "with tacho, or lower the sysctl kernel.yama.ptrace_scope."},
         [FAULT_TOO_LATE] = {"python-too-late",
-                            "the program had moved on before they could be read. Run as root, "
-                            "or on a machine that is less busy."},
+                            "the program had moved on before they could be read. " BE_PROMPT},
     };
     enum { FEW_SAMPLES = 10 }; /* those before the lookouts are posted */
     if (pythons->lookouts)
         lookouts_stop(pythons->lookouts);
+    if (pythons->late > MAX(pythons->samples / 4, FEW_SAMPLES))
+        notes_add(notes, NOTE_CAVEAT, "python-late",
+                  "In %s of %s samples, the Python callers were read after the program had run on, "
+                  "so callers of one function may trade shares. " BE_PROMPT,
+                  format_count(pythons->late).text, format_count(pythons->samples).text);
     for (enum python_fault fault = FAULT_NONE + 1; fault < PYTHON_FAULTS; fault++)
         if (pythons->faults[fault] > MAX(pythons->samples / 100, FEW_SAMPLES))
             notes_add(notes, NOTE_INCOMPLETE, faults[fault].key,

@@ -13,9 +13,9 @@ void pythons_free(struct pythons *pythons);
 /* Takes any record but a sample, after the spaces have. */
 void pythons_follow(struct pythons *pythons, struct spaces *spaces, const void *record);
 
-/* Takes a sample whose members on the native stack are set. See python_join(). */
-void pythons_add_frames(struct pythons *pythons, const struct origin *origin,
-                        struct python_sample *sample, struct stack *stack, struct bytes *extras);
+/* Takes a sample whose origin and members on the native stack are set. See python_join(). */
+void pythons_add_frames(struct pythons *pythons, struct python_sample *sample, struct stack *stack,
+                        struct bytes *extras);
 
 /* After the last sample: tells of those that lack their frames. */
 void pythons_finish(struct pythons *pythons, struct notes *notes);

@@ -41,8 +41,9 @@ static size_t unwind_to_words(struct stacks *stacks, const struct space *space,
                                 .size = sample->stack_size,
                                 .asked = sample->stack_room};
     unwind(stacks->unwinder, space, &copy, stack);
-    struct python_sample python = {.unwinder = stacks->unwinder, .space = space, .copy = &copy};
-    pythons_add_frames(stacks->pythons, &sample->origin, &python, stack, &stacks->extras);
+    struct python_sample python = {&sample->origin, .unwinder = stacks->unwinder, .space = space,
+                                   .copy = &copy};
+    pythons_add_frames(stacks->pythons, &python, stack, &stacks->extras);
     if (stack->count + 3 > room) {
         stack->count = MAX(room, 3) - 3;
         stack->certain = MIN(stack->certain, stack->count);

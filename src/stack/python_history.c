@@ -24,7 +24,8 @@ static struct remembered_run *run_like(struct python_history *history, uint64_t 
     return &history->runs.at[*first - 1];
 }
 
-static void add_run(struct python_history *history, uint64_t call, struct python_frames run)
+static void add_run(struct python_history *history, uint64_t call, struct python_frames run,
+                    uint64_t exact_at)
 {
     if (history->frames.len + run.len > FRAMES_MAX) {
         map_clear(&history->runs_by_place);
@@ -36,6 +37,7 @@ static void add_run(struct python_history *history, uint64_t call, struct python
         VEC_RESERVE(&history->frames, history->frames.len + run.len);
         history->frames.len += run.len;
     }
+    kept->exact_at = exact_at;
     kept->count = (uint32_t)run.len;
     memcpy(history->frames.at + kept->first, run.at, run.len * sizeof *run.at);
 }
@@ -73,26 +75,21 @@ static void add_outer_frames(struct python_history *history, uint64_t call,
            kept * sizeof *run.at);
 }
 
-void python_history_add(struct python_history *history, uint64_t call, struct python_frames run)
+void python_history_add(struct python_history *history, uint64_t call, struct python_frames run,
+                        uint64_t exact_at)
 {
-    add_run(history, call, run);
+    add_run(history, call, run, exact_at);
     add_outer_frames(history, call, run);
 }
 
-bool python_history_next(const struct python_history *history, uint64_t call, uint64_t address,
-                         uint32_t *position, struct python_frames *run)
+const struct remembered_run *python_history_next(const struct python_history *history,
+                                                 uint64_t call, uint64_t address,
+                                                 const struct remembered_run *run)
 {
-    if (*position) {
-        *position = history->runs.at[*position - 1].next;
-    } else {
-        const uint64_t *first = map_find(&history->runs_by_place, place_key(call, address));
-        *position = first ? (uint32_t)*first : 0;
-    }
-    if (!*position)
-        return false;
-    const struct remembered_run *found = &history->runs.at[*position - 1];
-    *run = (struct python_frames){history->frames.at + found->first, found->count};
-    return true;
+    const uint64_t *first =
+        run ? NULL : map_find(&history->runs_by_place, place_key(call, address));
+    uint64_t number = run ? run->next : first ? *first : 0;
+    return number ? &history->runs.at[number - 1] : NULL;
 }
 
 struct python_frames python_history_steady(const struct python_history *history, uint64_t call,

@@ -8,6 +8,7 @@
 enum { STEADY_FRAMES_MAX = 32 };
 
 struct remembered_run {
+    uint64_t exact_at; /* the time of its sample, if it was read promptly; or 0 */
     uint32_t first, count;
     uint32_t next; /* the number, from 1, of another whose innermost frame had the same address */
 };
@@ -31,12 +32,20 @@ static inline uint64_t loop_call_key(uint32_t tid, uint64_t stack_pointer)
     return hash_u64(stack_pointer ^ (uint64_t)tid << 42);
 }
 
-void python_history_add(struct python_history *history, uint64_t call, struct python_frames run);
+void python_history_add(struct python_history *history, uint64_t call, struct python_frames run,
+                        uint64_t exact_at);
 
-/* Visits the runs whose innermost frame was at an address: the latest for each code that was there.
- * `position` starts as 0. */
-bool python_history_next(const struct python_history *history, uint64_t call, uint64_t address,
-                         uint32_t *position, struct python_frames *run);
+/* The runs whose innermost frame was at an address: the latest for each code that was there. Gives
+ * the one after `run`, which starts as NULL. */
+const struct remembered_run *python_history_next(const struct python_history *history,
+                                                 uint64_t call, uint64_t address,
+                                                 const struct remembered_run *run);
+
+static inline struct python_frames python_history_frames(const struct python_history *history,
+                                                         const struct remembered_run *run)
+{
+    return (struct python_frames){history->frames.at + run->first, run->count};
+}
 
 /* The outer frames that have long been in every run of the call, and are in the `later` one too
  * unless that is empty. */

@@ -1,11 +1,14 @@
 #include "stack/python_join.h"
 
+#include "base/clock.h"
 #include "stack/python_history.h"
 
 #define UNKNOWN_FILE "[python]"
 #define UNKNOWN_FUNCTION "[unknown Python code]"
 
-enum { ADDRESSES_MAX = 1 << 18 };
+#define FRESH_NS (20 * NS_PER_MS)
+
+enum { ADDRESSES_MAX = 1 << 18, CODE_REACH = 4096 };
 
 /* Compilers move the loop's rare paths away from its symbol, and stripping leaves them no name. */
 struct loop_outskirts {
@@ -89,6 +92,8 @@ static void push_frames(struct python_joiner *joiner, struct python_frames frame
 {
     for (size_t i = 0; i < frames.len; i++)
         push(joiner, address_of(joiner, frames.at[i].code, frames.at[i].offset), is_certain);
+    if (frames.len && frames.at[frames.len - 1].anchor == ANCHOR_NOT_REACHED)
+        joiner->joined.end = STACK_TOO_DEEP;
 }
 
 /* The sample vouches for the innermost frame, which was at that offset. */
@@ -195,40 +200,67 @@ static struct python_frames confirm(const struct loop_call *call, struct python_
     return run;
 }
 
-static struct python_frames recall(const struct python_history *history, uint64_t key,
-                                   const struct loop_call *call, uint64_t *offset)
+static const struct remembered_run *recall(const struct python_history *history, uint64_t key,
+                                           const struct loop_call *call, uint64_t *offset)
 {
-    struct python_frames run;
+    const struct remembered_run *run = NULL;
     for (size_t i = 0; i < call->count; i++)
-        for (uint32_t at = 0; python_history_next(history, key, call->words[i], &at, &run);)
-            if (ran_code_of(call, run.at, offset))
+        while ((run = python_history_next(history, key, call->words[i], run)))
+            if (ran_code_of(call, python_history_frames(history, run).at, offset))
                 return run;
-    return (struct python_frames){0};
+    return NULL;
 }
 
-enum run_source { RUN_UNKNOWN, RUN_REMEMBERED, RUN_READ };
+static bool find_code(const struct python_sample *sample, const struct loop_call *call,
+                      struct python_frame *frame)
+{
+    struct code_search searches[] = {
+        {call->words, call->register_count, CODE_REACH},
+        {call->words, call->keeps_first_instruction ? call->count : 0, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(searches); i++)
+        if (python_find_code(sample->reader, sample->runtime, sample->origin->pid,
+                             sample->origin->tid, &searches[i], frame))
+            return true;
+    return false;
+}
 
-static enum run_source push_late_run(struct python_joiner *joiner, size_t index,
-                                     struct python_frames read)
+static void push_unknown(struct python_joiner *joiner)
+{
+    push(joiner, address_of_line(joiner, UNKNOWN_FILE, UNKNOWN_FUNCTION, 0), true);
+}
+
+/* When the moment of a late reading comes is up to the scheduler, and so to the program's system
+ * calls. An exact one of the same frame just before is as likely to be right, and has no such bias.
+ */
+static enum python_certainty push_late_run(struct python_joiner *joiner, size_t index,
+                                           struct python_frames read)
 {
     struct loop_call call;
-    struct python_frames run = {0};
-    if (look_at_call(joiner, index, &call)) {
-        uint64_t key = key_of_call(joiner, index), offset;
-        if ((run = confirm(&call, read, &offset)).len) {
-            push_vouched(joiner, run, offset);
-            python_history_add(&joiner->history, key, run);
-            return RUN_READ;
-        }
-        if ((run = recall(&joiner->history, key, &call, &offset)).len) {
-            push_vouched(joiner, run, offset);
-            return RUN_REMEMBERED;
-        }
-        run = python_history_steady(&joiner->history, key, read);
+    if (!look_at_call(joiner, index, &call)) {
+        push_unknown(joiner);
+        return PYTHON_LACKING;
     }
-    push(joiner, address_of_line(joiner, UNKNOWN_FILE, UNKNOWN_FUNCTION, 0), true);
-    push_frames(joiner, run, false);
-    return RUN_UNKNOWN;
+    struct python_history *history = &joiner->history;
+    uint64_t key = key_of_call(joiner, index), old_offset, offset;
+    const struct remembered_run *old = recall(history, key, &call, &old_offset);
+    bool is_fresh = old && old->exact_at && joiner->sample->origin->time - old->exact_at < FRESH_NS;
+    struct python_frames run = confirm(&call, read, &offset);
+    if (run.len && !is_fresh) {
+        push_vouched(joiner, run, offset);
+        python_history_add(history, key, run, 0);
+        return PYTHON_LATE;
+    }
+    if (old) {
+        push_vouched(joiner, python_history_frames(history, old), old_offset);
+        return is_fresh ? PYTHON_SOUND : PYTHON_LATE;
+    }
+    struct python_frame innermost;
+    if (find_code(joiner->sample, &call, &innermost))
+        push_frames(joiner, (struct python_frames){&innermost, 1}, true);
+    push_unknown(joiner);
+    push_frames(joiner, python_history_steady(history, key, read), false);
+    return PYTHON_LACKING;
 }
 
 /* The native frames. */
@@ -267,6 +299,21 @@ static struct loop_outskirts *outskirts_of(struct python_joiner *joiner)
     return &joiner->outskirts.at[*number - 1];
 }
 
+/* Even a prompt reading may come some microseconds late. Where that would put a library's code
+ * under the wrong function, the sample gets a say. */
+static bool is_belied(const struct python_joiner *joiner, size_t index, struct python_frames run)
+{
+    bool is_in_library = false;
+    for (size_t i = 0; i < index; i++)
+        is_in_library |= !is_in_runtime(joiner->sample->runtime, joiner->native->frames[i]);
+    struct loop_call call;
+    struct python_frame other;
+    uint64_t offset;
+    return is_in_library && look_at_call(joiner, index, &call) &&
+           !(run.len && ran_code_of(&call, run.at, &offset)) &&
+           find_code(joiner->sample, &call, &other);
+}
+
 /* Whether a frame is a call of the loop. If so, takes the run that is anchored in it, if any. */
 static bool find_run(struct python_joiner *joiner, size_t index, struct python_frames *left,
                      struct python_frames *run)
@@ -301,8 +348,8 @@ static bool find_run(struct python_joiner *joiner, size_t index, struct python_f
     return is_loop;
 }
 
-bool python_join(struct python_joiner *joiner, const struct python_sample *sample,
-                 struct stack *stack, struct bytes *extras)
+enum python_certainty python_join(struct python_joiner *joiner, const struct python_sample *sample,
+                                  struct stack *stack, struct bytes *extras)
 {
     joiner->sample = sample;
     joiner->native = stack;
@@ -314,31 +361,31 @@ bool python_join(struct python_joiner *joiner, const struct python_sample *sampl
     const uint64_t *sps = unwinder_stack_pointers(sample->unwinder);
     struct python_frames left = sample->frames, run;
     bool is_prompt = sample->is_prompt && left.len && anchor_of(first_run(left)) >= sps[0];
-    bool agrees = is_prompt; /* the runs so far are those that were read */
-    bool is_known = true, is_innermost = true;
+    enum python_certainty certainty = PYTHON_SOUND;
+    bool is_innermost = true;
     for (size_t i = 0; i < stack->count && joined->end == stack->end; i++) {
         push(joiner, stack->frames[i], i < stack->certain);
         if (!find_run(joiner, i, &left, &run))
             continue;
-        if (agrees && run.len) {
+        is_prompt = is_prompt && !(is_innermost && is_belied(joiner, i, run));
+        bool is_bounded = i + 1 < stack->certain;
+        if (run.len && (is_prompt || (!is_bounded && !is_innermost))) {
             push_frames(joiner, run, is_prompt);
-            if (i + 1 < stack->certain)
-                python_history_add(&joiner->history, key_of_call(joiner, i), run);
-            if (anchor_of(run) == ANCHOR_NOT_REACHED)
-                joined->end = STACK_TOO_DEEP;
+            if (is_bounded)
+                python_history_add(&joiner->history, key_of_call(joiner, i), run,
+                                   sample->origin->time);
         } else if (!is_prompt) { /* or else the loop is being entered or left */
-            enum run_source source = push_late_run(joiner, i, run);
-            agrees = source == RUN_READ;
-            is_known &= source != RUN_UNKNOWN || !is_innermost;
+            enum python_certainty own = push_late_run(joiner, i, run);
+            certainty = is_innermost ? own : certainty;
         }
         is_innermost = false;
     }
     /* Native frames that are missing cost no Python ones. */
-    if (agrees && (stack->end != STACK_WHOLE || stack->certain < stack->count))
-        push_frames(joiner, left, is_prompt);
+    if (is_prompt && (stack->end != STACK_WHOLE || stack->certain < stack->count))
+        push_frames(joiner, left, true);
     stack->end = joined->end;
     stack->count = joined->count;
     stack->certain = joined->certain;
     memcpy(stack->frames, joined->frames, joined->count * sizeof *joined->frames);
-    return is_known;
+    return certainty;
 }

@@ -10,7 +10,9 @@
 #include "unwind/unwind.h"
 
 struct python_sample {
+    const struct origin *origin;
     const struct python_runtime *runtime;
+    struct python_reader *reader; /* for what they leave open */
     struct python_frames frames;
     bool is_prompt; /* they were read before the thread ran on */
 
@@ -18,6 +20,13 @@ struct python_sample {
     struct unwinder *unwinder;
     const struct space *space;
     const struct stack_sample *copy;
+};
+
+/* Of the innermost run. */
+enum python_certainty {
+    PYTHON_SOUND,
+    PYTHON_LATE,    /* its callers are those of another moment, which chance did not choose */
+    PYTHON_LACKING, /* a frame stands for those that are unknown */
 };
 
 struct python_joiner;
@@ -29,6 +38,6 @@ void python_joiner_free(struct python_joiner *joiner);
 bool python_may_run(const struct python_runtime *runtime, const struct stack *stack);
 
 /* Puts each run outside the call of the loop that ran it, as interpreted_address() words. Functions
- * that are new get a record in `extras`. False if the innermost run had to be left unknown. */
-bool python_join(struct python_joiner *joiner, const struct python_sample *sample,
-                 struct stack *stack, struct bytes *extras);
+ * that are new get a record in `extras`. */
+enum python_certainty python_join(struct python_joiner *joiner, const struct python_sample *sample,
+                                  struct stack *stack, struct bytes *extras);

@@ -117,8 +117,7 @@ static uint64_t find_state(struct python_reader *reader, uint64_t interpreter)
         known->misses = 0;
         return known->address;
     }
-    if (reader->memory.failure) /* it was freed */
-        remote_visit(&reader->memory, reader->tid);
+    reader->memory.failure = 0; /* it may have been freed */
     uint32_t misses = known->misses++;
     unsigned left = powerof2(misses) || misses % SEARCH_EVERY == 0 ? THREADS_MAX : NEWEST_THREADS;
     uint64_t state = word(reader, interpreter + reader->layout->interpreter.threads_head);
@@ -245,6 +244,31 @@ struct python_frames python_read_twice(struct python_reader *reader,
     return are_same_calls(first, python_read(reader, runtime, pid, tid))
                ? first
                : (struct python_frames){0};
+}
+
+bool python_find_code(struct python_reader *reader, const struct python_runtime *runtime,
+                      uint32_t pid, uint32_t tid, const struct code_search *search,
+                      struct python_frame *frame)
+{
+    uint32_t header_size = runtime->build->layout.code.co_code_adaptive;
+    remote_visit(&reader->memory, tid);
+    for (size_t i = 0; i < search->count; i++) {
+        uint64_t pointer = search->words[i];
+        reader->memory.failure = 0;
+        for (uint64_t offset = pointer % sizeof pointer;
+             offset <= search->reach && !reader->memory.failure; offset += sizeof pointer) {
+            const struct python_code *code = python_code_at(
+                &reader->codes, &reader->memory, runtime, pid, pointer - offset - header_size);
+            if (!code)
+                continue;
+            *frame = (struct python_frame){code, .bytecode = pointer - offset,
+                                           .offset = offset ? offset - 1 : 0};
+            if (offset <= code->bytecode_size)
+                return true;
+            break;
+        }
+    }
+    return false;
 }
 
 int python_reader_check(struct python_reader *reader, const struct python_runtime *runtime,

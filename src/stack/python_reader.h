@@ -49,3 +49,15 @@ struct python_frames python_read(struct python_reader *reader, const struct pyth
 struct python_frames python_read_twice(struct python_reader *reader,
                                        const struct python_runtime *runtime, uint32_t pid,
                                        uint32_t tid);
+
+struct code_search {
+    const uint64_t *words;
+    size_t count;
+    uint64_t reach; /* how far into its bytecode one may point */
+};
+
+/* Finds the code object that the first of some words points into, which outlives most frames. The
+ * frames that were read last stay valid. */
+bool python_find_code(struct python_reader *reader, const struct python_runtime *runtime,
+                      uint32_t pid, uint32_t tid, const struct code_search *search,
+                      struct python_frame *frame);

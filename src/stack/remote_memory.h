@@ -27,7 +27,7 @@ struct remote_memory {
 /* Forgets all that was read before. */
 void remote_visit(struct remote_memory *memory, uint32_t tid);
 
-/* A read that fails yields zeros and is remembered, so the caller checks once. */
+/* A read that fails yields zeros, as do all after it until `failure` is cleared. */
 void remote_read(struct remote_memory *memory, uint64_t address, void *bytes, size_t size);
 
 static inline uint64_t remote_word(struct remote_memory *memory, uint64_t address)

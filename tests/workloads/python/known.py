@@ -19,15 +19,12 @@ def spin(turns):
 
 
 def sixty(turns):
-    spin(turns)
-    spin(turns)
-    for _ in range(10):
+    for _ in range(12):
         spin(turns)
 
 
 def twenty_five(turns):
-    spin(turns)
-    for _ in range(4):
+    for _ in range(5):
         spin(turns)
 
 
@@ -48,6 +45,14 @@ def shares(seconds, turns):
         sixty(turns)
         twenty_five(turns)
         fifteen(turns)
+
+
+def apart(seconds, turns):
+    """Native work and Python's take turns, so that a late reading would mix them up."""
+    data = os.urandom(turns).hex().encode()
+    for _ in for_cpu_time(seconds):
+        squeeze(data)
+        spin(turns)
 
 
 def squeeze(data):
