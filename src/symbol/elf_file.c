@@ -100,6 +100,7 @@ void elf_file_close(struct elf_file *file)
     dwarf_end(file->dwarf);
     elf_end(file->elf);
     VEC_FREE(&file->code);
+    free(file->go_table);
     free(file->owned_bytes);
     free(file->owned_section);
     free(file->path);

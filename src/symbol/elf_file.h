@@ -25,8 +25,9 @@ struct elf_file {
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame;
     struct elf_file *frame_tables[2]; /* see eh_frame.h */
+    struct go_table *go_table;
     bool is_go;
-    bool dwarf_tried, eh_frame_tried, frame_tables_tried;
+    bool dwarf_tried, eh_frame_tried, frame_tables_tried, go_table_tried;
 };
 
 /* Returns a negative errno on failure: -ENOEXEC if the file is not ELF. */

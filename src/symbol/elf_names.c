@@ -1,8 +1,10 @@
-/* The names in ELF files: symbols, then PLT stubs, then the ranges of call frame information. */
+/* The names in ELF files: Go's table, then symbols, then PLT stubs, then the ranges of call frame
+ * information. */
 #include <inttypes.h>
 
 #include "support/memory.h"
 #include "symbol/frame_ranges.h"
+#include "symbol/go_file.h"
 #include "symbol/name_source.h"
 #include "symbol/plt.h"
 
@@ -81,6 +83,11 @@ static struct function find_in_file(struct binary *binary, struct name_tables *t
     struct elf_file *file = image_file(&binary->image);
     if (!file)
         return function_lacking(binary, LACK_FILE);
+    struct go_function go;
+    uint64_t address;
+    if (elf_file_go_function(file, offset, &address, &go))
+        return (struct function){offset - (address - go.start), offset + (go.end - address),
+                                 binary_keep_text(binary, go.name)};
     const struct symbol *symbol = name_tables_find(tables, binary, load_file, offset);
     if (symbol && symbol->sized)
         return function_of_symbol(binary, symbol);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "support/memory.h"
+#include "symbol/go_file.h"
 #include "symbol/name_query.h"
 #include "symbol/name_source.h"
 #include "symbol/qualified_names.h"
@@ -190,11 +191,33 @@ static void improve_name(struct binary *binary, uint64_t offset, struct source_f
         outermost->function = function.name;
 }
 
+/* Go's own table survives stripping, and is much quicker to read than its DWARF. */
+static size_t go_frames_at(struct binary *binary, uint64_t offset, bool with_lines,
+                           struct source_frame *frames)
+{
+    struct image *image = binary_lock(binary);
+    struct elf_file *file = image ? image_file(image) : NULL;
+    struct go_function function;
+    uint64_t address;
+    size_t count = file && elf_file_go_function(file, offset, &address, &function)
+                       ? go_source(file->go_table, &function, address, with_lines, frames)
+                       : 0;
+    for (struct source_frame *frame = frames; frame < frames + count; frame++) {
+        frame->function = binary_keep_text(binary, frame->function);
+        frame->file = frame->file ? binary_keep_text(binary, frame->file) : NULL;
+    }
+    binary_unlock(binary);
+    return count;
+}
+
 static size_t frames_at(struct binary *binary, uint64_t offset, bool with_lines,
                         struct source_frame *frames)
 {
     if (binary->names->describe)
         return with_lines ? binary->names->describe(binary, offset, frames) : 0;
+    size_t count = go_frames_at(binary, offset, with_lines, frames);
+    if (count)
+        return count;
     struct image *image = binary_lock(binary);
     Dwarf *dwarf = image ? image_dwarf(image) : NULL;
     uint64_t address;

@@ -1,5 +1,6 @@
 /* From an offset to source lines and inlined functions, by DWARF. Only the units asked about are
- * read. Any thread may call these, and the strings live as long as the binary. */
+ * read. Go and generated code have tables of their own. Any thread may call these, and the strings
+ * live as long as the binary. */
 #pragma once
 
 #include "symbol/binary.h"
