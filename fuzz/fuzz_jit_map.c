@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "jit_check.h"
 #include "symbol/demangle.h"
 #include "symbol/jit_map.h"
 #include "symbol/kallsyms.h"
@@ -25,20 +26,19 @@ static void check(const struct symbol_table *table)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     /* The map grows, then is written anew. No name leads to it, so it is read by descriptor. */
-    struct jit_map *map = jit_map_new("", 0);
+    struct jit_map map = {0};
+    struct jit_code code = {0};
     const size_t parts[][2] = {{0, size / 2}, {0, size}, {size / 3, size}};
     for (size_t i = 0; i < 3; i++) {
-        map->fd = open(fuzz_file(data + parts[i][0], parts[i][1] - parts[i][0]), O_RDONLY);
-        jit_map_follow(map);
-        jit_map_find(map, 0);
-        check(&map->table);
-        close(map->fd);
+        map.file.fd = open(fuzz_file(data + parts[i][0], parts[i][1] - parts[i][0]), O_RDONLY);
+        jit_map_follow(&map, &code, i);
+        check_jit_code(&code);
+        close(map.file.fd);
     }
-    map->fd = -1;
-    jit_map_hand_over(map);
-    jit_map_find(map, 0);
-    check(&map->table);
-    jit_map_free(map);
+    jit_map_hand_over(&map, &code, 2);
+    check_jit_code(&code);
+    jit_map_free(&map);
+    jit_code_free(&code);
 
     struct symbol_table table = {0};
     struct arena names = {0};

@@ -33,7 +33,7 @@ static const struct {
     {"data", "tacho report --format json, csv, pprof or firefox converts a recording."},
     {"evlist", "tacho report --stats lists a recording's events."},
     {"ftrace", "tacho stat --function NAME times the calls of a user function."},
-    {"inject", "JIT code is named from /tmp/perf-PID.map with no further step."},
+    {"inject", "tacho reads jitdump files and /tmp/perf-PID.map with no further step."},
     {"kmem", "Record the kmem:* tracepoints, and read them with tacho script."},
     {"kvm", "Add :G or :H to an event to count the guest or the host."},
     {"lock", "tacho record --off-cpu shows where threads wait."},

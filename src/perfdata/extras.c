@@ -108,6 +108,26 @@ void extra_put_functions(struct bytes *out, const struct extra_functions *binary
     }
 }
 
+void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
+                        const struct carried_jit_item *items, size_t count)
+{
+    for (size_t i = 0; i < count;) {
+        size_t record = extra_begin(out, EXTRA_JIT_CODE);
+        put_u64(out, inode);
+        put_text(out, path);
+        size_t list = list_begin(out);
+        for (; i < count && out->len - record < LIST_RECORD_SIZE; i++) {
+            put_u8(out, (uint8_t)items[i].kind);
+            put_varint(out, items[i].time);
+            put_varint(out, items[i].start);
+            put_varint(out, items[i].size);
+            put_text(out, items[i].text);
+        }
+        list_end(out, list);
+        record_end(out, record);
+    }
+}
+
 /* Puts edges until the thread changes or the record is full, and returns how many. */
 static size_t put_edge_record(struct bytes *out, const struct recorded_edge *edges, size_t count)
 {
@@ -164,6 +184,13 @@ static void take_functions(struct cursor *c, struct extra_functions *functions)
     functions->list = take_cursor(c, take_u16(c));
 }
 
+static void take_jit_code(struct cursor *c, struct extra_functions *code)
+{
+    *code = (struct extra_functions){.inode = take_u64(c)};
+    code->path = take_string(c);
+    code->list = take_cursor(c, take_u16(c));
+}
+
 /* Only zeros follow the text of a note that has no identity. */
 static void take_note(struct cursor *c, struct note *note)
 {
@@ -212,6 +239,9 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
     case EXTRA_FUNCTIONS:
         take_functions(c, &extra->functions);
         return EXTRA_FUNCTIONS;
+    case EXTRA_JIT_CODE:
+        take_jit_code(c, &extra->functions);
+        return EXTRA_JIT_CODE;
     case EXTRA_REGION:
         take_region(c, &extra->region);
         return EXTRA_REGION;
@@ -289,6 +319,17 @@ bool extra_next_function(struct extra_functions *functions, struct carried_funct
     function->end = function->start + take_varint(c);
     function->name = take_string(c);
     return !c->overrun && function->end >= function->start;
+}
+
+bool extra_next_jit_item(struct extra_functions *code, struct carried_jit_item *item)
+{
+    struct cursor *c = &code->list;
+    item->kind = take_u8(c);
+    item->time = take_varint(c);
+    item->start = take_varint(c);
+    item->size = take_varint(c);
+    item->text = take_string(c);
+    return !c->overrun;
 }
 
 bool extra_next_edge(struct extra_edges *edges, struct recorded_edge *edge)

@@ -41,6 +41,7 @@ enum extra_kind {
     EXTRA_REGION,      /* precedes the edges that use it */
     EXTRA_EDGES,       /* precede the samples that they enclose, maybe by seconds */
     EXTRA_INTERPRETED, /* precedes the samples that have frames in it */
+    EXTRA_JIT_CODE,    /* precedes the samples in that code, if it was known by then */
 };
 
 struct extra_start {
@@ -61,6 +62,14 @@ struct extra_functions {
 struct carried_function {
     uint64_t start, end;
     const char *name;
+};
+
+/* What a JIT compiler has put at an address, or a line of the last such code. */
+struct carried_jit_item {
+    enum { CARRIED_MAP_CODE, CARRIED_DUMP_CODE, CARRIED_LINE } kind;
+    uint64_t time;
+    uint64_t start, size; /* for a line, its distance from the code's start, and its number */
+    const char *text;     /* the name; or the file, which is "" if that of the line before */
 };
 
 /* A function of an interpreted program. They are numbered from 0 as they come. */
@@ -109,7 +118,7 @@ struct extra {
     union {
         struct extra_start start;
         struct note note;
-        struct extra_functions functions;
+        struct extra_functions functions; /* or JIT code */
         struct extra_region region;
         struct extra_edges edges;
         struct extra_interpreted interpreted;
@@ -124,8 +133,9 @@ int extra_decode(const void *record, struct extra *extra, struct tacho_error *er
 int extras_section_visit(struct cursor section, void (*visit)(void *context, struct extra *extra),
                          void *context, struct tacho_error *error);
 
-/* Both give false at the end of the list, or at damage. */
+/* These give false at the end of the list, or at damage. */
 bool extra_next_function(struct extra_functions *functions, struct carried_function *function);
+bool extra_next_jit_item(struct extra_functions *code, struct carried_jit_item *item);
 bool extra_next_edge(struct extra_edges *edges, struct recorded_edge *edge);
 
 /* Each appends as many records as it takes. */
@@ -136,6 +146,8 @@ void extra_put_region(struct bytes *out, const struct extra_region *region);
 void extra_put_interpreted(struct bytes *out, const struct extra_interpreted *function);
 void extra_put_functions(struct bytes *out, const struct extra_functions *binary,
                          const struct carried_function *functions, size_t count);
+void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
+                        const struct carried_jit_item *items, size_t count);
 void extra_put_edges(struct bytes *out, const struct recorded_edge *edges, size_t count);
 
 /* Appends a FEATURE_TACHO section that holds these records. */

@@ -5,6 +5,7 @@
 #include "replay/filter.h"
 #include "support/memory.h"
 #include "symbol/demangle.h"
+#include "symbol/jit_spelling.h"
 
 enum { FUNCTIONS_LISTED_MAX = 5 };
 
@@ -74,11 +75,10 @@ int profile_find_event(const struct profile *profile, const char *name, uint32_t
 }
 
 /* "push_back" ends "std::vector<int>::push_back". */
-static bool is_last_part(const char *whole, size_t length, const char *part)
+static bool is_last_part(const char *whole, const char *part)
 {
-    size_t before = length - strlen(part);
-    return length > strlen(part) && memcmp(whole + before, part, length - before) == 0 &&
-           strchr(":.", whole[before - 1]);
+    size_t before = strlen(whole) - strlen(part);
+    return text_ends_with(whole, part) && before && strchr(":.", whole[before - 1]);
 }
 
 static bool *find_sampled_functions(const struct profile *profile)
@@ -92,11 +92,26 @@ static bool *find_sampled_functions(const struct profile *profile)
     return sampled;
 }
 
-static bool goes_by(const char *function, const char *name)
+/* Without a compiler's mark on its copy, or what a JIT compiler puts around it. The caller frees
+ * it. */
+static char *bare_name(const struct profile *profile, uint32_t number)
 {
-    size_t length = original_name_length(function);
-    return text_equal(function, name) ||
-           (strlen(name) == length && text_starts_with(function, name));
+    const struct profile_function *function = &profile->functions.at[number];
+    bool is_generated = text_starts_with(profile->dsos.at[function->dso].name, JIT_TITLE);
+    char *generated = is_generated ? jit_bare_name(function->name) : NULL;
+    return generated ?: text_copy_n(function->name, original_name_length(function->name));
+}
+
+static bool goes_by(const struct profile *profile, uint32_t function, const char *name)
+{
+    const char *whole = profile->functions.at[function].name;
+    if (!strstr(whole, name))
+        return false;
+    char *bare = bare_name(profile, function);
+    bool same = text_equal(jit_name_without_tier(whole), name) || text_equal(whole, name) ||
+                text_equal(bare, name);
+    free(bare);
+    return same;
 }
 
 char *profile_explain_hidden_inlines(const struct profile *profile)
@@ -133,27 +148,30 @@ static char *complete_name(const struct profile *profile, const bool *sampled, c
                            struct tacho_error *error)
 {
     for (uint32_t i = 0; i < profile->functions.len; i++)
-        if (sampled[i] && goes_by(profile->functions.at[i].name, name))
+        if (sampled[i] && goes_by(profile, i, name))
             return text_copy(name);
     struct spelling spelling = {.typed = name};
     char *whole = NULL;
     for (uint32_t i = 0; i < profile->functions.len; i++) {
-        const char *known = profile->functions.at[i].name;
-        if (!sampled[i] || (whole && goes_by(known, whole)))
+        if (!sampled[i] || (whole && goes_by(profile, i, whole)))
             continue;
-        size_t length = original_name_length(known);
-        if (!is_last_part(known, length, name))
-            length = strlen(known);
-        if (!is_last_part(known, length, name)) {
+        char *known = bare_name(profile, i);
+        if (!is_last_part(known, name) && is_last_part(profile->functions.at[i].name, name)) {
+            free(known);
+            known = text_copy(profile->functions.at[i].name);
+        }
+        if (!is_last_part(known, name)) {
             spelling_offer(&spelling, known);
         } else if (whole) {
             error_describe(error, -ENOTUNIQ, "several functions are named %s", name);
             error_remedy(error, "Give the whole name, such as %.200s or %.200s.", whole, known);
+            free(known);
             free(whole);
             return NULL;
         } else {
-            whole = text_copy_n(known, length);
+            whole = text_copy(known);
         }
+        free(known);
     }
     if (!whole)
         explain_missing_function(profile, &spelling, error);
@@ -168,7 +186,8 @@ static void note_several(struct profile *profile, const char *name, const bool *
         if (!chosen[i])
             continue;
         const struct profile_function *function = &profile->functions.at[i];
-        const char *row[] = {function->name, profile->dsos.at[function->dso].name};
+        const char *row[] = {profile_keep_text(profile, jit_name_without_tier(function->name)),
+                             profile->dsos.at[function->dso].name};
         size_t known = rows.items.len;
         if (intern_bytes(&rows, row, sizeof row) == known && known < FUNCTIONS_LISTED_MAX)
             text_append(&list, ", ", "%s in %s", row[0], row[1]);
@@ -193,7 +212,7 @@ int profile_find_functions(struct profile *profile, const char *name, bool *chos
     }
     int status = whole ? 0 : -ENOENT;
     for (uint32_t i = 0; i < profile->functions.len; i++)
-        chosen[i] = whole && sampled[i] && goes_by(profile->functions.at[i].name, whole);
+        chosen[i] = whole && sampled[i] && goes_by(profile, i, whole);
     note_several(profile, name, chosen);
     free(whole);
     free(sampled);

@@ -7,6 +7,7 @@
 #include "symbol/demangle.h"
 #include "symbol/entry_point.h"
 #include "symbol/function_names.h"
+#include "symbol/jit_spelling.h"
 #include "symbol/name_query.h"
 #include "symbol/symbolize.h"
 
@@ -85,7 +86,7 @@ static bool match(struct wanted_function *wanted, const char *symbol)
     char *whole = text_copy_n(symbol, (size_t)(end - symbol));
     bool same = names_symbol(&wanted->name, whole) || names_symbol(&wanted->name, symbol);
     if (same) {
-        char *full = demangle(whole, NAME_FULL);
+        char *full = demangle(jit_name_without_tier(whole), NAME_FULL);
         intern(&wanted->found, full);
         free(full);
     }
@@ -156,8 +157,6 @@ static bool wanted_covers(struct wanted_function *wanted, struct place place)
 
 bool focus_covers(struct focus *focus, struct place place)
 {
-    if (binary_is(place.binary, BINARY_GENERATED))
-        binaries_follow_jit(focus->binaries);
     bool covers = false;
     VEC_EACH(wanted, &focus->wanted) {
         if (!names_binary(wanted, place.binary))

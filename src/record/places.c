@@ -1,6 +1,7 @@
 #include "record/places.h"
 
 #include "perfdata/extras.h"
+#include "record/generated.h"
 #include "support/map.h"
 #include "support/parallel.h"
 
@@ -107,7 +108,7 @@ static void name_binary(void *context, size_t index)
     struct binary *binary = binaries_at(job->places->binaries, index);
     bool in_kernel = binary_is(binary, BINARY_IN_KERNEL);
     size_t count = touched->new_offsets.len;
-    if (!count || (in_kernel && !job->name_kernel))
+    if (!count || binary_is(binary, BINARY_GENERATED) || (in_kernel && !job->name_kernel))
         return;
     VEC_SORT(&touched->new_offsets, by_value);
     struct function *functions = allocate(count, sizeof *functions);
@@ -119,11 +120,24 @@ static void name_binary(void *context, size_t index)
     touched->new_offsets.len = 0;
 }
 
+void places_put_generated(struct places *places, bool last, struct bytes *extras)
+{
+    sort_out_new_locations(places);
+    for (size_t i = 0; i < places->touched.len; i++) {
+        struct touched_binary *touched = &places->touched.at[i];
+        struct binary *binary = touched->is_touched ? binaries_at(places->binaries, i) : NULL;
+        if (!binary || !binary_is(binary, BINARY_GENERATED))
+            continue;
+        put_generated_code(extras, binary, touched->new_offsets.at, touched->new_offsets.len, last);
+        touched->new_offsets.len = 0;
+    }
+}
+
 /* The user may be waiting, and the kernel alone can take a tenth of a second to list its symbols.
  */
 void places_put_functions(struct places *places, bool name_kernel, bool last, struct bytes *extras)
 {
-    sort_out_new_locations(places);
+    places_put_generated(places, last, extras);
     struct naming_job job = {places, name_kernel, .last = last};
     for (size_t i = 0; i < places->touched.len; i++)
         job.in_kernel += places->touched.at[i].is_touched &&

@@ -20,5 +20,8 @@ bool places_in_focus(struct places *places, const struct chain *chain);
  * will be no other call. */
 void places_put_functions(struct places *places, bool name_kernel, bool last, struct bytes *extras);
 
+/* The same for generated code alone. A reader must know it before it places the samples. */
+void places_put_generated(struct places *places, bool last, struct bytes *extras);
+
 /* Of the binaries whose functions have been put. */
 void places_put_build_ids(const struct places *places, struct features *features);

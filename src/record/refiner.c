@@ -1,5 +1,6 @@
 #include "record/refiner.h"
 
+#include "perfdata/format.h"
 #include "symbol/follow.h"
 
 static void count_kept(struct sample_totals *totals, const struct sample *sample,
@@ -52,6 +53,7 @@ struct refiner *refiner_new(const struct sampler *sampler, const struct sample_o
     struct refiner *refiner = NEW(struct refiner);
     refiner->sampler = sampler;
     refiner->keeps_switches = options->switches;
+    refiner->keeps_names = !options->no_names;
     refiner->binaries = binaries_new(&(struct binaries_options){.live = true, .same_kernel = true});
     refiner->spaces = spaces_new(refiner->binaries);
     refiner->stacks = stacks_new(sampler);
@@ -103,6 +105,7 @@ static void take_sample(struct refiner *refiner, const void *record)
     struct sample sample;
     if (!decode_sample(&event->encoding.attr, record, &sample))
         return;
+    spaces_set_time(refiner->spaces, sample.origin.time);
     refiner->totals.of_first_event +=
         event->listed == refiner->sampler->request.events.at[0].listed;
     if (event->call_graph == CALL_GRAPH_UNWIND) {
@@ -145,6 +148,10 @@ static void follow_waits(struct refiner *refiner, const void *record)
 static void take_other(struct refiner *refiner, const void *record)
 {
     struct perf_event_header header = record_header(record);
+    struct origin origin;
+    if (header.type < RECORD_TOOL_FIRST &&
+        decode_origin(&refiner->sampler->request.tracking.attr, record, &origin))
+        spaces_set_time(refiner->spaces, origin.time);
     spaces_follow(refiner->spaces, record);
     if (sampler_unwinds(refiner->sampler))
         pythons_follow(refiner->stacks->pythons, refiner->spaces, record);

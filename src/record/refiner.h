@@ -22,7 +22,7 @@ struct refiner {
     struct sample_totals totals;
 
     const struct sampler *sampler;
-    bool keeps_switches;
+    bool keeps_switches, keeps_names;
     struct binaries *binaries;
     struct spaces *spaces;
     struct stacks *stacks;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "perfdata/format.h"
 #include "support/bytes.h"
+#include "symbol/jit.h"
 
 void carry_build_ids(struct binaries *binaries, struct cursor entries)
 {
@@ -34,6 +35,21 @@ void carry_functions(struct binaries *binaries, struct extra_functions *function
         VEC_PUSH(&list, {next.start, next.end, next.name});
     binary_carry(binaries_get(binaries, &key), list.at, list.len);
     VEC_FREE(&list);
+}
+
+void carry_jit_code(struct binaries *binaries, struct extra_functions *code)
+{
+    struct binary *binary =
+        binaries_get(binaries, &(struct binary_key){BINARY_JIT, code->path, .inode = code->inode});
+    for (struct carried_jit_item item; extra_next_jit_item(code, &item);) {
+        if (item.kind == CARRIED_LINE)
+            jit_carry_line(binary, (struct jit_line){(uint32_t)item.start, (uint32_t)item.size,
+                                                     *item.text ? item.text : NULL});
+        else if (item.kind == CARRIED_MAP_CODE || item.kind == CARRIED_DUMP_CODE)
+            jit_carry(binary,
+                      &(struct jit_entry){item.start, item.start + item.size, item.time, item.text,
+                                          .is_from_dump = item.kind == CARRIED_DUMP_CODE});
+    }
 }
 
 #define ANDROID_LINKER_PREFIX "__dl_" /* on all its symbols, which hides their mangling */

@@ -10,6 +10,7 @@
 void carry_build_ids(struct binaries *binaries, struct cursor entries);
 
 void carry_functions(struct binaries *binaries, struct extra_functions *functions);
+void carry_jit_code(struct binaries *binaries, struct extra_functions *code);
 
 /* simpleperf lists functions by path, so they wait for a mapping to give the path a binary. All
  * zero is empty. */

@@ -58,8 +58,12 @@ static bool is_same_kernel(const struct header *header)
 static void carry_names_of(void *binaries, const void *record)
 {
     struct extra extra;
-    if (extra_decode(record, &extra, NULL) == 0 && extra.kind == EXTRA_FUNCTIONS)
+    if (extra_decode(record, &extra, NULL) < 0)
+        return;
+    if (extra.kind == EXTRA_FUNCTIONS)
         carry_functions(binaries, &extra.functions);
+    else if (extra.kind == EXTRA_JIT_CODE)
+        carry_jit_code(binaries, &extra.functions);
 }
 
 /* Put off until the first record that needs them, by when a pipe has given its features too. */
@@ -127,6 +131,10 @@ static void take_extra(void *context, struct extra *extra)
     case EXTRA_FUNCTIONS:
         make_binaries(replay);
         carry_functions(replay->binaries, &extra->functions);
+        break;
+    case EXTRA_JIT_CODE:
+        make_binaries(replay);
+        carry_jit_code(replay->binaries, &extra->functions);
         break;
     case EXTRA_INTERPRETED:
         make_binaries(replay);
@@ -378,6 +386,7 @@ int replay_next(struct replay *replay, const struct replayed_sample **sample,
         }
         make_binaries(replay);
         replay->now = MAX(replay->now, record.time);
+        spaces_set_time(replay->spaces, record.time);
         if (record_header(record.bytes).type != PERF_RECORD_SAMPLE)
             replay->source->stray_records += !take_sideband(replay, &record);
         else if (take_sample(replay, &record))

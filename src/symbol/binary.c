@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "support/memory.h"
+#include "symbol/jit_watch.h"
 #include "symbol/name_source.h"
 
 static struct function find_nothing(struct binary *binary, struct name_tables *tables UNUSED,
@@ -17,7 +18,7 @@ static const struct name_source *const name_sources[BINARY_KINDS] = {
     [BINARY_VDSO] = &vdso_names,
     [BINARY_KERNEL] = &kernel_names,
     [BINARY_MODULE] = &module_names,
-    [BINARY_JIT] = &jit_map_names,
+    [BINARY_JIT] = &jit_names,
     [BINARY_SCRIPT] = &script_names,
     [BINARY_OTHER] = &(const struct name_source){.find = find_nothing},
 };
@@ -26,7 +27,8 @@ struct binaries {
     struct binaries_options options;
     pthread_mutex_t lock; /* may be taken while a binary's is held, never the other way round */
     struct interner keys; /* the number of a key is that of its binary */
-    VEC(struct binary *) all, followed;
+    VEC(struct binary *) all;
+    struct jit_watch *watch;
     struct interner expected_paths;
     VEC(struct build_id) expected_ids;
 };
@@ -38,6 +40,7 @@ struct binaries *binaries_new(const struct binaries_options *options)
     binaries->options.same_kernel |= options->live;
     binaries->options.symfs = text_copy(options->symfs ? options->symfs : "");
     binaries->options.kallsyms = options->kallsyms ? text_copy(options->kallsyms) : NULL;
+    binaries->watch = jit_watch_new();
     pthread_mutex_init(&binaries->lock, NULL);
     return binaries;
 }
@@ -48,7 +51,7 @@ static void binary_free(struct binary *binary)
     name_tables_free(&binary->tables);
     symbol_table_free(&binary->carried);
     interner_free(&binary->texts);
-    jit_map_free(binary->jit);
+    jit_free(binary->jit);
     image_close(&binary->image);
     pthread_mutex_destroy(&binary->lock);
     free((char *)binary->key.path);
@@ -60,10 +63,10 @@ void binaries_free(struct binaries *binaries)
 {
     if (!binaries)
         return;
+    jit_watch_free(binaries->watch);
     VEC_EACH(binary, &binaries->all)
         binary_free(*binary);
     VEC_FREE(&binaries->all);
-    VEC_FREE(&binaries->followed);
     VEC_FREE(&binaries->expected_ids);
     interner_free(&binaries->keys);
     interner_free(&binaries->expected_paths);
@@ -104,7 +107,7 @@ static struct binary *binary_new(struct binaries *binaries, const struct binary_
     if (binary->names->start)
         binary->names->start(binary);
     if (binary->jit && options->live)
-        VEC_PUSH(&binaries->followed, binary);
+        jit_watch_add(binaries->watch, binary);
     return binary;
 }
 
@@ -173,32 +176,9 @@ static struct build_id expected_id(struct binaries *binaries, const char *path)
     return id;
 }
 
-/* Returns whether there may be more to read later. */
-static bool follow(struct binary *binary)
-{
-    binary_lock(binary);
-    jit_map_follow(binary->jit);
-    if (binary->process_ended)
-        jit_map_finish(binary->jit);
-    bool unfinished = !binary->jit->finished;
-    binary_unlock(binary);
-    return unfinished;
-}
-
 void binaries_follow_jit(struct binaries *binaries)
 {
-    pthread_mutex_lock(&binaries->lock);
-    __auto_type taken = binaries->followed;
-    memset(&binaries->followed, 0, sizeof binaries->followed);
-    pthread_mutex_unlock(&binaries->lock);
-    VEC_EACH(binary, &taken) {
-        if (!follow(*binary))
-            continue;
-        pthread_mutex_lock(&binaries->lock);
-        VEC_PUSH(&binaries->followed, *binary);
-        pthread_mutex_unlock(&binaries->lock);
-    }
-    VEC_FREE(&taken);
+    jit_watch_look(binaries->watch);
 }
 
 size_t binary_index(const struct binary *binary)
@@ -283,18 +263,4 @@ void binary_anchor(struct binary *kernel, const char *symbol, uint64_t address)
     snprintf(kernel->anchor.name, sizeof kernel->anchor.name, "%s", symbol);
     kernel->anchor.address = *symbol ? address : 0;
     binary_unlock(kernel);
-}
-
-void binary_process_ended(struct binary *jit)
-{
-    binary_lock(jit);
-    jit->process_ended = true;
-    binary_unlock(jit);
-}
-
-void binary_pid_reused(struct binary *jit)
-{
-    binary_lock(jit);
-    jit_map_hand_over(jit->jit);
-    binary_unlock(jit);
 }

@@ -4,7 +4,7 @@
  * out, as long as its `struct binaries`. Nothing is opened or parsed until an answer needs it.
  *
  * A place in a binary is an "offset": into the file, or into the vDSO. In the kernel, its modules
- * and JIT code, it is the address at which the code ran.
+ * and JIT code, it is the address at which the code ran; but see jit_code.h for a reused one.
  *
  * Any thread may call any of these but binaries_free. Each binary has its own lock, so threads
  * gain most by working on different binaries. */
@@ -83,8 +83,8 @@ struct binary *binaries_at(struct binaries *binaries, size_t index);
  * have none. Call it before asking them anything. */
 void binaries_expect(struct binaries *binaries, const char *path, const struct build_id *id);
 
-/* While recording, call this a few times a second and once at the end, before naming JIT code. It
- * reads what the JIT maps of sampled processes have gained, before an exec can rewrite them. */
+/* While recording, a thread follows the files of JIT compilers. This reads what they have gained
+ * since its last look: call it before naming JIT code for the last time. */
 void binaries_follow_jit(struct binaries *binaries);
 
 size_t binary_index(const struct binary *binary);

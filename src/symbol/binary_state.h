@@ -3,10 +3,10 @@
 
 #include <pthread.h>
 
+#include "base/arena.h"
 #include "support/intern.h"
 #include "symbol/binary.h"
 #include "symbol/image.h"
-#include "symbol/jit_map.h"
 #include "symbol/kallsyms.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
@@ -18,7 +18,7 @@ enum lack {
     LACK_STRIPPED,
     LACK_FILE, /* the image says more */
     LACK_JIT_MAP,
-    LACK_UNTRUSTED_JIT_MAP,
+    LACK_UNTRUSTED_JIT_FILE,
     LACK_HUGE_JIT_MAP,
     LACK_OTHER_KERNEL,
     LACK_HIDDEN_KERNEL,
@@ -44,8 +44,7 @@ struct binary {
     pthread_mutex_t lock;        /* for all that follows */
     struct image image;          /* its build id is the recorded one, whatever the kind */
     struct kernel_anchor anchor; /* of the kernel */
-    struct jit_map *jit;
-    bool process_ended;
+    struct jit *jit;             /* of generated code; set from the start */
 
     struct symbol_table carried;
     bool carried_sorted;
@@ -67,8 +66,7 @@ struct binary *binaries_kernel(struct binaries *binaries);
 /* What address spaces learn about binaries. */
 void binary_mapped_by(struct binary *binary, const struct file_user *user);
 void binary_anchor(struct binary *kernel, const char *symbol, uint64_t address);
-void binary_process_ended(struct binary *jit);
-void binary_pid_reused(struct binary *jit);
 
 void name_tables_free(struct name_tables *tables);
+void jit_free(struct jit *jit);
 void source_index_free(struct source_index *index);

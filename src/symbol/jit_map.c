@@ -1,164 +1,133 @@
 #include "symbol/jit_map.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "support/map.h"
+#include "base/clock.h"
 #include "support/memory.h"
 #include "symbol/lines.h"
 
 enum { FINGERPRINT_SIZE = 512 };
 
-/* The last number of a line of /proc/PID/status. */
-static bool status_number(const char *status, const char *label, uint64_t *number)
-{
-    const char *line = strstr(status, label);
-    if (!line)
-        return false;
-    const char *end = strchrnul(line + 1, '\n'), *tab = memrchr(line, '\t', (size_t)(end - line));
-    *number = tab ? strtoull(tab, NULL, 10) : 0;
-    return tab != NULL;
-}
-
-struct jit_map *jit_map_new(const char *path, uint32_t running_pid)
-{
-    struct jit_map *map = NEW(struct jit_map);
-    *map =
-        (struct jit_map){.path = text_copy(path), .owner = geteuid(), .fd = -1, .failure = -ENOENT};
-    char status[4096];
-    uint64_t number;
-    if (!running_pid || file_read_value(status, sizeof status, "/proc/%u/status", running_pid) < 0)
-        return map;
-    if (status_number(status, "\nUid:", &number))
-        map->owner = (uid_t)number;
-    if (status_number(status, "\nNStgid:", &number))
-        map->inner_path =
-            text_format("/proc/%u/root/tmp/perf-%u.map", running_pid, (unsigned)number);
-    return map;
-}
-
-void jit_map_free(struct jit_map *map)
-{
-    if (!map)
-        return;
-    close_fd(&map->fd);
-    symbol_table_free(&map->table);
-    arena_free(&map->names);
-    VEC_FREE(&map->entries);
-    free(map->inner_path);
-    free(map->path);
-    free(map);
-}
-
-/* Anyone can make a file or a link of any name in /tmp. */
-static bool trusted(const struct jit_map *map, const struct stat *status)
-{
-    return S_ISREG(status->st_mode) && status->st_nlink == 1 &&
-           (status->st_uid == 0 || status->st_uid == geteuid() || status->st_uid == map->owner);
-}
-
-static int open_trusted(const struct jit_map *map, const char *path)
-{
-    struct stat status;
-    if (lstat(path, &status) < 0)
-        return -errno;
-    if (!trusted(map, &status))
-        return -EPERM;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-    if (fd < 0)
-        return -errno;
-    if (fstat(fd, &status) == 0 && trusted(map, &status))
-        return fd;
-    close(fd);
-    return -EPERM;
-}
-
-static void reopen(struct jit_map *map)
-{
-    int fd = map->inner_path ? open_trusted(map, map->inner_path) : -ENOENT;
-    /* Under the outer name there may be another's file, unless the two names are the same. */
-    if (fd < 0 && (!map->inner_path || text_ends_with(map->inner_path, map->path)))
-        fd = open_trusted(map, map->path);
-    map->failure = MIN(fd, 0);
-    if (fd >= 0) {
-        close_fd(&map->fd);
-        map->fd = fd;
-    }
-}
+/* A file's time may be that of the last timer tick. */
+#define FILE_TIME_ERROR_NS (10 * NS_PER_MS)
 
 /* Of both ends of what has been read, which appending leaves alone. */
 static uint64_t fingerprint(const struct jit_map *map)
 {
     char ends[2][FINGERPRINT_SIZE] = {0};
     size_t size = MIN(map->position, FINGERPRINT_SIZE);
-    if (pread(map->fd, ends[0], size, 0) < 0 ||
-        pread(map->fd, ends[1], size, (off_t)(map->position - size)) < 0)
+    if (pread(map->file.fd, ends[0], size, 0) < 0 ||
+        pread(map->file.fd, ends[1], size, (off_t)(map->position - size)) < 0)
         return 0;
     return hash_bytes(ends, sizeof ends);
 }
 
-static bool add_entry(void *context, char *line)
+/* The file's last write, on the samples' clock. */
+static uint64_t time_of_write(const struct stat *status, uint64_t now)
 {
-    struct jit_map *map = context;
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    double age = difftime(wall.tv_sec, status->st_mtim.tv_sec) * (double)NS_PER_S +
+                 (double)(wall.tv_nsec - status->st_mtim.tv_nsec);
+    return age <= 0 ? now : age >= (double)now ? 0 : now - (uint64_t)age;
+}
+
+/* New lines were written between the last look and the file's time, the last of them just then.
+ * The others get the earlier time: code is announced before it runs, and what it replaces has
+ * seldom run until the last moment. So each entry is held back until it is known to be not last. */
+struct map_reading {
+    struct jit_map *map;
+    struct jit_code *code;
+    struct jit_entry held;
+    char *name;        /* of that */
+    uint64_t position; /* as the last line was visited, or all ones if it was no entry */
+};
+
+static void add_held(struct map_reading *reading, uint64_t time)
+{
+    struct jit_map *map = reading->map;
+    if (!reading->name)
+        return;
+    /* A line that has grown takes the very place of its beginning. */
+    reading->held.time = map->has_unended_line ? map->unended_time : time;
+    reading->held.name = reading->name;
+    map->has_unended_line = false;
+    jit_code_add(reading->code, reading->held);
+    free(reading->name);
+}
+
+static bool take_line(void *context, char *line)
+{
+    struct map_reading *reading = context;
     uint64_t start, size;
-    if (line_take_hex(&line, &start) && line_take_hex(&line, &size) && start + size > start)
-        VEC_PUSH(&map->entries, {.start = start,
-                                 .end = start + size,
-                                 .name = must_have(arena_text(&map->names, line, strlen(line)))});
+    reading->position = UINT64_MAX;
+    if (!line_take_hex(&line, &start) || !line_take_hex(&line, &size))
+        return true;
+    add_held(reading, reading->map->looked_at);
+    reading->held = (struct jit_entry){.start = start, .end = start + size};
+    reading->name = text_copy(line);
+    reading->position = reading->map->position;
     return true;
 }
 
-void jit_map_follow(struct jit_map *map)
+static void read_new_lines(struct jit_map *map, struct jit_code *code)
 {
-    if (map->finished)
+    struct map_reading reading = {map, code, .position = UINT64_MAX};
+    lines_visit(map->file.fd, &map->position, take_line, &reading);
+    add_held(&reading, MAX(map->written_at, map->looked_at));
+    map->has_unended_line = reading.position == map->position;
+    map->unended_time = reading.held.time;
+}
+
+static void withdraw_from(struct jit_code *code, size_t first)
+{
+    for (size_t i = first; i < code->entries.len; i++)
+        if (!code->entries.at[i].is_from_dump)
+            jit_code_withdraw(code, &code->entries.at[i]);
+}
+
+static void read_changes(struct jit_map *map, struct jit_code *code, const struct stat *status,
+                         uint64_t now)
+{
+    bool is_anew = map->position && fingerprint(map) != map->fingerprint;
+    if (!is_anew && status->st_size == map->size)
         return;
-    reopen(map);
-    struct stat status;
-    if (map->fd < 0 || fstat(map->fd, &status) < 0)
-        return;
-    if (status.st_size > JIT_MAP_SIZE_MAX) {
-        map->failure = -EFBIG;
-        return;
-    }
-    bool rewritten = map->position && fingerprint(map) != map->fingerprint;
-    if (rewritten) {
-        map->before_rewrite = map->entries.len;
+    if (is_anew && map->written_at + FILE_TIME_ERROR_NS < map->program_started_at)
+        withdraw_from(code, 0); /* an earlier program had left them */
+    map->written_at = time_of_write(status, now);
+    if (is_anew || !map->editions.len) {
+        VEC_PUSH(&map->editions, {code->entries.len, map->written_at, now});
         map->position = 0;
-    } else if (status.st_size == map->size) {
-        return;
+        map->has_unended_line = false;
     }
-    lines_visit(map->fd, &map->position, add_entry, map);
-    map->size = status.st_size;
+    read_new_lines(map, code);
+    map->size = status->st_size;
     map->fingerprint = fingerprint(map);
-    map->table_current = false;
 }
 
-void jit_map_finish(struct jit_map *map)
+void jit_map_follow(struct jit_map *map, struct jit_code *code, uint64_t now)
 {
-    close_fd(&map->fd);
-    map->finished = true;
-}
-
-void jit_map_hand_over(struct jit_map *map)
-{
-    if (map->before_rewrite) {
-        map->entries.len = map->before_rewrite;
-        map->table_current = false;
+    struct stat status;
+    if (map->file.fd >= 0 && fstat(map->file.fd, &status) == 0) {
+        if (status.st_size > JIT_MAP_SIZE_MAX)
+            map->file.failure = -EFBIG;
+        else
+            read_changes(map, code, &status, now);
     }
-    jit_map_finish(map);
+    map->looked_at = now;
 }
 
-const struct symbol *jit_map_find(struct jit_map *map, uint64_t address)
+void jit_map_hand_over(const struct jit_map *map, struct jit_code *code, uint64_t time)
 {
-    if (!map->table_current) {
-        symbol_table_free(&map->table);
-        VEC_EACH(entry, &map->entries)
-            symbol_table_add(&map->table, *entry);
-        symbol_table_sort_by_latest(&map->table);
-        map->table_current = true;
-    }
-    return symbol_table_find(&map->table, address);
+    VEC_EACH(edition, &map->editions)
+        if (edition->seen_at >= time && edition->written_at + FILE_TIME_ERROR_NS >= time)
+            withdraw_from(code, edition->first_entry);
+}
+
+void jit_map_free(struct jit_map *map)
+{
+    jit_file_free(&map->file);
+    VEC_FREE(&map->editions);
 }

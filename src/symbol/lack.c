@@ -1,5 +1,6 @@
 /* Says why code has no name, and what would give it one. */
 #include "symbol/binary_state.h"
+#include "symbol/jit_state.h"
 
 struct excuse {
     const char *cause, *remedy;
@@ -13,10 +14,10 @@ static const struct excuse lacks[] = {
     [LACK_NO_SYMBOL] = {"no symbol covers some of its code", ""},
     [LACK_STRIPPED] = {"it is stripped", "Install its debug symbols, or set DEBUGINFOD_URLS."},
     [LACK_JIT_MAP] = {"it is generated code with no /tmp/perf-PID.map",
-                      "Have the runtime write one: node --perf-basic-prof, python -X perf, or "
-                      "java -XX:+DumpPerfMapAtExit."},
-    [LACK_UNTRUSTED_JIT_MAP] = {"its /tmp/perf-PID.map is a link or belongs to another user",
-                                "If you trust it, replace it with a copy of your own."},
+                      "Have the runtime write one, or a jitdump file."},
+    [LACK_UNTRUSTED_JIT_FILE] = {"its /tmp/perf-PID.map or jitdump file is a link or belongs to "
+                                 "another user",
+                                 "If you trust it, replace it with a copy of your own."},
     [LACK_HUGE_JIT_MAP] = {"its /tmp/perf-PID.map is over the limit of 1 GiB", ""},
     [LACK_OTHER_KERNEL] = {"it is not the kernel that runs here", GIVE_KALLSYMS},
     [LACK_HIDDEN_KERNEL] = {"kallsyms hides its addresses from this user",
@@ -32,8 +33,28 @@ static const struct excuse file_failures[] = {
     [IMAGE_OVERWRITTEN] = {"the file was overwritten during the recording", GIVE_SYMFS},
 };
 
-static struct excuse excuse_of(const struct binary *binary)
+/* A JVM's map is a snapshot, so a new one also names what was compiled since. */
+static const char *jvm_remedy(struct binary *binary)
 {
+    char *text =
+        text_format("If the JVM is still running, run `jcmd %u Compiler.perfmap` and report "
+                    "again. Otherwise start it with `-XX:+UnlockDiagnosticVMOptions "
+                    "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer`.",
+                    binary->jit->pid);
+    const char *kept = binary_keep_text(binary, text);
+    free(text);
+    return kept;
+}
+
+static struct excuse excuse_of(struct binary *binary)
+{
+    enum jit_runtime runtime = binary->jit ? binary->jit->runtime : RUNTIME_UNKNOWN;
+    if (runtime == RUNTIME_JVM && (binary->lack == LACK_JIT_MAP || binary->lack == LACK_NO_SYMBOL))
+        return (struct excuse){lacks[binary->lack].cause, jvm_remedy(binary)};
+    if (runtime == RUNTIME_NODE && binary->lack == LACK_JIT_MAP)
+        return (struct excuse){lacks[binary->lack].cause,
+                               "Give node `--perf-basic-prof "
+                               "--interpreted-frames-native-stack`, directly or in NODE_OPTIONS."};
     if (binary->image.is_vdso && binary->lack == LACK_FILE)
         return (struct excuse){"it belongs to another kernel", ""};
     if (binary->image.is_vdso && binary->lack == LACK_STRIPPED)

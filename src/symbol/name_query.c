@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "support/memory.h"
 #include "symbol/demangle.h"
+#include "symbol/jit_spelling.h"
 
 static void remove_all(char *text, const char *part)
 {
@@ -135,6 +136,20 @@ static enum name_fit fit_of_fortran(const struct name_query *query, const char *
         query, text_format("%.*s::%s", (int)(mark - module), module, mark + strlen("_MOD_")));
 }
 
+static enum name_fit fit_of_generated(const struct name_query *query, const char *symbol)
+{
+    char *bare = jit_bare_name(symbol);
+    if (!bare)
+        return FIT_NONE;
+    size_t before = strlen(bare) - strlen(query->typed);
+    enum name_fit fit = !text_ends_with(bare, query->typed) ? FIT_NONE
+                        : !before                           ? FIT_QUALIFIED
+                        : strchr(".:", bare[before - 1])    ? FIT_UNQUALIFIED
+                                                            : FIT_NONE;
+    free(bare);
+    return fit;
+}
+
 enum name_fit name_query_fit(const struct name_query *query, const char *symbol)
 {
     if (!strstr(symbol, query->word))
@@ -153,7 +168,7 @@ enum name_fit name_query_fit(const struct name_query *query, const char *symbol)
     else if (text_starts_with(original, "__"))
         fit = fit_of_fortran(query, original);
     free(original);
-    return fit;
+    return fit ?: fit_of_generated(query, symbol);
 }
 
 const char *file_separator(const char *function)

@@ -22,8 +22,8 @@ struct name_source {
     size_t (*describe)(struct binary *binary, uint64_t offset, struct source_frame *frames);
 };
 
-extern const struct name_source elf_file_names, vdso_names, kernel_names, module_names,
-    jit_map_names, script_names;
+extern const struct name_source elf_file_names, vdso_names, kernel_names, module_names, jit_names,
+    script_names;
 
 /* Answers for `find`. */
 

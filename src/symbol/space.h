@@ -30,6 +30,10 @@ struct place {
 struct spaces *spaces_new(struct binaries *binaries);
 void spaces_free(struct spaces *spaces);
 
+/* The time of the record that is fed, or asked about, next. Generated code has other names at
+ * other times. */
+void spaces_set_time(struct spaces *spaces, uint64_t time);
+
 /* Replaces whatever it overlaps. */
 void spaces_map(struct spaces *spaces, const struct new_mapping *mapping);
 
@@ -47,7 +51,7 @@ void spaces_exec(struct spaces *spaces, uint32_t pid);
  * last moments come later than the record. */
 void spaces_exit(struct spaces *spaces, uint32_t pid, uint32_t tid);
 
-/* Never NULL: an unknown process has an empty space. Holds until the next event is fed. */
+/* Never NULL: an unknown process has an empty space. Holds until the next event or time is fed. */
 const struct space *spaces_of(struct spaces *spaces, uint32_t pid);
 
 /* In the kernel's space, an address outside every mapping belongs to the kernel itself. */

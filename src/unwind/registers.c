@@ -1,5 +1,7 @@
 #include "unwind/registers.h"
 
+#include <elf.h>
+
 #include "base/macros.h"
 #include "base/text.h"
 
@@ -20,6 +22,13 @@ static unsigned dwarf_number(enum arch arch, unsigned bit)
     if (arch == ARCH_ARM64 && bit <= REGISTER_COUNT)
         return bit == REGISTER_COUNT ? PC : bit;
     return NONE;
+}
+
+uint16_t elf_machine_of(enum arch arch)
+{
+    static const uint16_t machines[] = {
+        [ARCH_X86_64] = EM_X86_64, [ARCH_ARM64] = EM_AARCH64, [ARCH_I386] = EM_386};
+    return machines[arch];
 }
 
 enum arch arch_named(const char *machine)

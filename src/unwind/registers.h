@@ -35,6 +35,7 @@ struct register_roles {
 
 /* From a name as uname gives it. */
 enum arch arch_named(const char *machine);
+uint16_t elf_machine_of(enum arch arch);
 
 const struct register_roles *register_roles(enum arch arch);
 

@@ -2,19 +2,19 @@
 
 #include "symbol/binary_state.h"
 #include "symbol/eh_frame.h"
+#include "symbol/go_file.h"
 #include "unwind/cfi.h"
 #include "unwind/code_rule.h"
 #include "unwind/go_runtime.h"
 #include "unwind/idioms.h"
+#include "unwind/jit_rules.h"
 
 enum { PLACES_MAX = 1 << 18, OFFSET_BITS = 40 };
 
 static struct elf_file *file_for(enum arch arch, struct image *image)
 {
-    static const unsigned machines[] = {
-        [ARCH_X86_64] = EM_X86_64, [ARCH_ARM64] = EM_AARCH64, [ARCH_I386] = EM_386};
     struct elf_file *file = image ? image_file(image) : NULL;
-    return file && file->header.e_machine == machines[arch] ? file : NULL;
+    return file && file->header.e_machine == elf_machine_of(arch) ? file : NULL;
 }
 
 static bool rule_in_eh_frame(struct rule *rule, enum arch arch, struct elf_file *file,
@@ -51,7 +51,8 @@ static bool rule_in_image(struct rule *rule, enum arch arch, struct image *image
     uint64_t address;
     if (!elf_file_address(file, offset, &address))
         return false;
-    if (signal_return_rule(rule, arch, file, offset, exact))
+    if (signal_return_rule(rule, arch, file, offset, exact) ||
+        go_rule(rule, arch, file, offset, exact))
         return true;
     if (!rule_in_eh_frame(rule, arch, file, address) &&
         !cfi_rule(rule, arch, image_debug_frame(image), address))
@@ -61,20 +62,23 @@ static bool rule_in_image(struct rule *rule, enum arch arch, struct image *image
     return true;
 }
 
-static const struct rule *work_out(struct rule_cache *cache, struct place place, bool exact)
+static const struct rule *work_out(struct rule_cache *cache, struct place place, bool exact,
+                                   const struct jit_frames *generated)
 {
     struct rule rule;
     rule_clear(&rule);
     struct image *image = binary_lock(place.binary);
-    const struct elf_file *file = file_for(cache->arch, image);
-    if (!file || !rule_in_image(&rule, cache->arch, image, place.offset, exact))
+    struct elf_file *file = file_for(cache->arch, image);
+    bool found = generated ? jit_rule(&rule, cache->arch, generated)
+                           : file && rule_in_image(&rule, cache->arch, image, place.offset, exact);
+    if (!found)
         frame_pointer_rule(&rule, cache->arch);
     rule.lacks_file = image && !file && image->failure != IMAGE_NOT_ELF;
     rule.follows_no_call =
         file && !exact && follows_no_call(&rule, cache->arch, file, place.offset);
-    bool is_go = file && file->is_go;
+    bool is_old_go = file && file->is_go && (cache->arch == ARCH_I386 || !elf_file_go_table(file));
     binary_unlock(place.binary);
-    if (is_go)
+    if (is_old_go)
         mend_go_rule(&rule, place.binary, place.offset);
     uint32_t id = intern_bytes(&cache->rules, &rule, rule_size(&rule));
     return cache->rules.items.at[id].bytes;
@@ -91,12 +95,17 @@ const struct rule *rule_cache_load(struct rule_cache *cache, const struct space 
         rule_cache_free(cache);
         memset(cache->slots, 0, sizeof cache->slots);
     }
-    if (binary_is(place.binary, BINARY_GENERATED) || place.offset >> OFFSET_BITS)
+    struct jit_frames frames;
+    bool is_described =
+        jit_frames_at(place.binary, place.offset, &frames) && !(frames.number >> OFFSET_BITS);
+    if (is_described)
+        place.offset = frames.number;
+    else if (binary_is(place.binary, BINARY_GENERATED) || place.offset >> OFFSET_BITS)
         place.offset = (UINT64_C(1) << OFFSET_BITS) - 1; /* one rule does for all of it */
     uint64_t *kept = map_at(
         &cache->by_place, (binary_index(place.binary) << OFFSET_BITS | place.offset) << 1 | exact);
     if (!*kept)
-        *kept = (uintptr_t)work_out(cache, place, exact);
+        *kept = (uintptr_t)work_out(cache, place, exact, is_described ? &frames : NULL);
     return (const struct rule *)*kept;
 }
 

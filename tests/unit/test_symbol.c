@@ -3,9 +3,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "support/memory.h"
 #include "symbol/demangle.h"
+#include "symbol/jit.h"
 #include "symbol/lines.h"
 #include "symbol/name_query.h"
 #include "symbol/space.h"
@@ -227,6 +229,7 @@ TEST(a_jit_map_is_read_however_it_was_saved)
 
 TEST(each_program_of_a_pid_keeps_its_own_jit_names)
 {
+    unlink(in_root(JIT_MAP));
     start((struct binaries_options){.live = true});
     struct place before = jit_place(0x1000), later = jit_place(0x1100);
     write_file(JIT_MAP, "w", "1000 10 first\n1100 10 ha");
@@ -234,6 +237,7 @@ TEST(each_program_of_a_pid_keeps_its_own_jit_names)
     write_file(JIT_MAP, "a", "lves\n");
     binaries_follow_jit(binaries);
     /* The recorder sees the new file before it comes to the record of the exec. */
+    spaces_set_time(spaces, clock_now_ns());
     write_file(JIT_MAP, "w", "1000 10 second, in a file that is longer than the first\n");
     binaries_follow_jit(binaries);
     spaces_exec(spaces, JIT_PID);
@@ -242,6 +246,41 @@ TEST(each_program_of_a_pid_keeps_its_own_jit_names)
     assert_string_equal(name_of(before), "first");
     assert_string_equal(name_of(later), "halves");
     assert_true(text_starts_with(name_of(after), "second"));
+}
+
+static const char *jit_name_at(uint64_t time, uint32_t pid, uint64_t address)
+{
+    spaces_set_time(spaces, time);
+    return name_of(place_at(pid, address));
+}
+
+TEST(generated_code_has_the_name_of_its_time)
+{
+    unlink(in_root(JIT_MAP));
+    start((struct binaries_options){0});
+    struct binary *jit = jit_place(0x1000).binary;
+    jit_carry(jit, &(struct jit_entry){0x1000, 0x1100, .time = 10, "old"});
+    jit_carry(jit, &(struct jit_entry){0x1080, 0x1800, .time = 30, "newest"});
+    jit_carry(jit, &(struct jit_entry){0x1040, 0x10c0, .time = 20, "new"});
+    spaces_set_time(spaces, 25);
+    spaces_fork(spaces, JIT_PID, 7, 7);
+    assert_string_equal(jit_name_at(5, JIT_PID, 0x1090), "old");
+    assert_string_equal(jit_name_at(19, JIT_PID, 0x1090), "old");
+    assert_string_equal(jit_name_at(20, JIT_PID, 0x1090), "new");
+    assert_string_equal(jit_name_at(30, JIT_PID, 0x1090), "newest");
+    assert_string_equal(jit_name_at(30, JIT_PID, 0x1050), "new");
+    assert_string_equal(jit_name_at(30, 7, 0x1090), "new");
+}
+
+TEST(names_that_come_too_late_to_tell_samples_apart_are_not_given)
+{
+    start((struct binaries_options){0});
+    spaces_set_time(spaces, 100);
+    struct place reused = jit_place(0x1000), plain = jit_place(0x1100);
+    jit_carry(reused.binary, &(struct jit_entry){0x1000, 0x1200, 10, "a", .is_from_dump = true});
+    jit_carry(reused.binary, &(struct jit_entry){0x1000, 0x1010, 20, "b", .is_from_dump = true});
+    assert_string_equal(name_of(reused), "unknown");
+    assert_string_equal(name_of(plain), "a");
 }
 
 TEST(a_jit_map_that_could_be_planted_is_not_read)
@@ -364,6 +403,8 @@ int main(void)
         cmocka_unit_test(a_path_that_is_no_elf_file_cannot_hang),
         cmocka_unit_test(a_jit_map_is_read_however_it_was_saved),
         cmocka_unit_test(each_program_of_a_pid_keeps_its_own_jit_names),
+        cmocka_unit_test(generated_code_has_the_name_of_its_time),
+        cmocka_unit_test(names_that_come_too_late_to_tell_samples_apart_are_not_given),
         cmocka_unit_test(a_jit_map_that_could_be_planted_is_not_read),
         cmocka_unit_test(carried_names_need_no_file),
         cmocka_unit_test(names_are_demangled),

@@ -3,6 +3,7 @@
 #include "output/profile/script_fields.h"
 #include "output/term/padded.h"
 #include "support/printable.h"
+#include "symbol/jit.h"
 #include "symbol/symbolize.h"
 
 enum { ADDRESS_WIDTH = 16 };
@@ -91,7 +92,9 @@ static void make_text(struct frame_texts *texts, uint32_t location, unsigned fie
         (struct symbolize_options){in_stack && texts->naming.inlines, fields & FIELD_SRCLINE});
     for (size_t i = 0; i < named.code.depth; i++) {
         if (in_stack && named.location->binary)
-            put_address(&texts->texts, '\t', named.location->offset + named.location->is_return,
+            put_address(&texts->texts, '\t',
+                        offset_as_shown(named.location->binary, named.location->offset) +
+                            named.location->is_return,
                         fields);
         put_names(&texts->texts, texts, &named, i, fields);
         if (in_stack)
