@@ -136,7 +136,7 @@ static bool start_walk(struct unwinder *unwinder, const struct space *space,
     walk->stack_pointers = unwinder->stack_pointers;
     walk->exact = true;
     walk->by_frame_pointer = walk->switched_stacks = false;
-    walk->distrusts_reading = walk->has_read = false;
+    walk->misread_leaf = false;
     walk->leaf_rule = NULL;
     walk->last_slot = walk->first_lacking = 0;
     if (!walk->rules || !registers_from_sample(&walk->registers, walk->rules->arch,
@@ -160,7 +160,7 @@ static bool whole_if_pushed(struct walk walk, unsigned words)
     rule.kind = RULE_READ;
     walk.leaf_rule = &rule;
     walk.stack->count = 1;
-    return walk_on(&walk) == STACK_WHOLE && walk.stack->count > 2;
+    return walk_on(&walk) == STACK_WHOLE && walk.stack->count > 2 && !walk.misread_leaf;
 }
 
 /* Code that cannot be read may have no rules and no frame. It pushes little, though, and a wrong
@@ -212,43 +212,38 @@ static const struct rule *rule_of_leaf(const struct walk *walk)
                           true);
 }
 
+/* Deeper in a frame of generated code, an address of code is more likely left over than not. */
+static bool may_guess(const struct unwinder *unwinder, const struct walk *walk, unsigned words)
+{
+    if (!unwinder->options.complete || walk->rules->arch == ARCH_ARM64)
+        return false;
+    struct stack_memory memory = walk->memory;
+    uint64_t size = register_roles(walk->rules->arch)->word_size, word = 0;
+    stack_read(&memory, memory.start + words * size, size, &word);
+    return !words || rule_of_leaf(walk)->lacks_file ||
+           (unwinder->options.read_memory &&
+            !binary_is(space_locate(walk->space, word).binary, BINARY_GENERATED));
+}
+
 /* Walks from a sampled address that has no rule of its own. */
 static enum stack_end walk_from_bare_leaf(struct unwinder *unwinder, uint32_t tid,
                                           struct walk *walk)
 {
     unsigned words = walk->rules->arch == ARCH_ARM64 ? 0 : words_above_code(walk);
-    if (words == GUESSES_MAX || look_at_leaf(unwinder, tid, walk) || !unwinder->options.complete ||
-        walk->rules->arch == ARCH_ARM64 || (words && !rule_of_leaf(walk)->lacks_file))
-        return walk_on(walk);
-    return guess_first_caller(walk, words + 1) ? STACK_WHOLE : walk_on(walk);
+    if (words < GUESSES_MAX && !look_at_leaf(unwinder, tid, walk) &&
+        may_guess(unwinder, walk, words) && guess_first_caller(walk, words + 1))
+        return STACK_WHOLE;
+    return walk_on(walk);
 }
 
-/* For a stack that has gone astray. Each way of mending it must lead to the outermost frame. */
-static void try_other_ways(struct unwinder *unwinder, const struct stack_sample *sample,
-                           const struct walk *astray)
+static void guess_past_leaf(struct unwinder *unwinder, const struct stack_sample *sample,
+                            const struct walk *stuck)
 {
-    struct stack *stack = astray->stack;
-    struct walk start = {.stack = stack}, walk;
-    bool left_leaf = stack->count > 1;
-    if (astray->has_read) {
-        start_walk(unwinder, astray->space, sample, &start);
-        bool read_leaf = astray->leaf_rule || rule_of_leaf(&start)->kind == RULE_READ;
-        walk = start;
-        walk.distrusts_reading = true;
-        if (walk_on(&walk) == STACK_WHOLE) {
-            stack->end = STACK_WHOLE;
-            stack->certain = read_leaf ? 1 : stack->count;
-            return;
-        }
-        walk = start; /* for the frames that it had */
-        walk.leaf_rule = astray->leaf_rule;
-        stack->count = 1;
-        walk_on(&walk);
-    }
-    if (!left_leaf && unwinder->options.complete &&
-        start_walk(unwinder, astray->space, sample, &start) &&
+    struct walk start = {.stack = stuck->stack};
+    if (stuck->stack->count == 1 && unwinder->options.complete &&
+        start_walk(unwinder, stuck->space, sample, &start) &&
         guess_first_caller(&start, GUESSES_MAX))
-        stack->end = STACK_WHOLE;
+        stuck->stack->end = STACK_WHOLE;
 }
 
 /* Past code whose file is not at hand, a frame pointer is only a hope. */
@@ -301,7 +296,9 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct s
     if (stack->end == STACK_COPY_TOO_SMALL)
         finish_cut(unwinder, sample, &walk);
     else if (stack->end == STACK_NO_RULE || stack->end == STACK_BAD_FRAME)
-        try_other_ways(unwinder, sample, &walk);
+        guess_past_leaf(unwinder, sample, &walk);
+    if (walk.misread_leaf && stack->end == STACK_WHOLE)
+        stack->certain = 1;
     if (walk.first_lacking && walk.first_lacking <= stack->count)
         blame_absent_file(&walk);
     if (unwinder->callers)

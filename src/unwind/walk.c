@@ -196,8 +196,6 @@ static enum stack_end end_at_no_call(struct walk *walk, enum rule_kind kind, boo
 {
     if (kind == RULE_LAST_FRAME)
         return STACK_WHOLE;
-    if (kind == RULE_READ)
-        return STACK_NO_RULE;
     if (kind == RULE_CALL && !assumed && starts_fiber(walk, caller, callee_sp)) {
         if (caller->kind != RULE_NOT_CODE)
             add_frame(walk, register_roles(walk->rules->arch), walk->registers.pc + 1);
@@ -208,17 +206,40 @@ static enum stack_end end_at_no_call(struct walk *walk, enum rule_kind kind, boo
     return assumed ? STACK_NO_RULE : STACK_BAD_FRAME;
 }
 
+/* Tries the step. A want of memory is no sign of a mistake. */
+static bool leads_to_a_call(struct walk trial, const struct rule *rule)
+{
+    enum arch arch = trial.rules->arch;
+    const struct register_roles *roles = register_roles(arch);
+    trial.memory.missed = 0;
+    if (!step(&trial, rule, roles, arch))
+        return why_stuck(&trial, RULE_READ, trial.registers.value[roles->sp]) ==
+               STACK_COPY_TOO_SMALL;
+    return !rule_cache_get(trial.rules, trial.space, space_version(trial.space),
+                           trial.registers.pc - 1, false)
+                ->follows_no_call;
+}
+
+/* Code with conventions of its own, such as V8's, can be misread; but it keeps a frame pointer. */
+static void check_reading(struct walk *walk, struct rule *rule)
+{
+    enum arch arch = walk->rules->arch;
+    if (leads_to_a_call(*walk, rule))
+        return;
+    walk->misread_leaf |= walk->stack->count == 1 && rule->base != register_roles(arch)->fp;
+    rule_clear(rule);
+    frame_pointer_rule(rule, arch);
+}
+
 /* Before a step by anything but plain call frame information. It may choose `spare` instead. */
 static enum stack_end prepare_step(struct walk *walk, const struct rule **rule, struct rule *spare)
 {
     struct stack *stack = walk->stack;
-    if ((*rule)->kind == RULE_READ && walk->distrusts_reading) {
-        rule_clear(spare);
-        frame_pointer_rule(spare, walk->rules->arch);
-        *rule = spare;
+    if ((*rule)->kind == RULE_READ) {
+        *rule = memcpy(spare, *rule, rule_size(*rule));
+        check_reading(walk, spare);
     }
     enum rule_kind kind = (*rule)->kind;
-    walk->has_read |= kind == RULE_READ;
     if ((*rule)->lacks_file && !walk->first_lacking)
         walk->first_lacking = stack->count;
     if (is_outermost(walk, *rule))

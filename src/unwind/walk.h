@@ -17,8 +17,7 @@ struct walk {
     bool exact;                 /* its pc is not a return address */
     bool by_frame_pointer;      /* that is how it was reached */
     bool switched_stacks;
-    bool distrusts_reading;       /* takes the frame pointer in place of a RULE_READ */
-    bool has_read;                /* it has gone by a RULE_READ */
+    bool misread_leaf; /* the sampled frame's RULE_READ led nowhere, and said it had no frame */
     const struct rule *leaf_rule; /* in place of the cache's, for the sampled frame; or NULL */
     size_t first_lacking;         /* the first frame whose file was not at hand, plus 1; or 0 */
     uint64_t last_slot;           /* where its pc was read from, or 0 */

@@ -37,6 +37,7 @@ struct stepping {
     const char *passes;  /* the end of the name of a function or binary that it must run */
     bool inferred;       /* some stacks need the process's memory */
     bool frame_pointers; /* so a function's caller may be missed while it makes its frame */
+    bool unknown_to_libdw;
     bool simple;       /* no signal and no lazy binding, neither of which libdw can pass on arm64 */
     size_t skipped;    /* steps between two checks */
     size_t most_steps; /* or 0 to step until it ends */
@@ -44,7 +45,7 @@ struct stepping {
 
 static inline bool asks_libdw(const struct stepping *how)
 {
-    return on_x86_64 || how->simple;
+    return (on_x86_64 || how->simple) && !how->unknown_to_libdw;
 }
 
 static inline const char *name_at(struct stepper *stepper, uint64_t address)
@@ -108,7 +109,7 @@ static inline void check_step(struct stepper *stepper, const struct stepping *ho
     bool excused = how->frame_pointers && has_calls(stepper, stepper->depth - 1);
     if (!has_calls(stepper, stepper->depth) && !excused)
         fail_at_step(stepper);
-    stepper->inferred += stack->certain < stack->count && !how->frame_pointers;
+    stepper->inferred += stack->certain < stack->count && !how->frame_pointers && !how->unknown_to_libdw;
     if (asks_libdw(how)) {
         libdw_unwind(&stepper->tracee, &stepper->now, libdw);
         stepper->libdw_agreed +=
@@ -178,7 +179,7 @@ static inline void step_through(struct stepping how)
     assert_true(stepper.passed);
     assert_int_equal(stepper.inferred > 0, how.inferred);
     /* libdw loses its way in epilogues, whose rows name slots below the copy, and without rows. */
-    if (asks_libdw(&how) && !how.frame_pointers)
+    if (asks_libdw(&how))
         assert_true(stepper.libdw_agreed >= stepper.steps / (how.skipped + 1) * 9 / 10);
 }
 
@@ -201,7 +202,9 @@ STEPPING_TEST(protected_branches, COMMAND("chains_protected", "signal"),
               .passes = "sigaction@plt")
 STEPPING_TEST(only_debug_frame, COMMAND("chains_debug_frame", "plain"), .passes = "inner")
 STEPPING_TEST(only_frame_pointers, COMMAND("chains_frame_pointer", "plain"), .passes = "inner",
-              .frame_pointers = true)
+              .frame_pointers = true, .unknown_to_libdw = true)
+STEPPING_TEST(neither_rules_nor_frame_pointers, COMMAND("chains_no_rules", "noreturn"),
+              .passes = "never_returns", .unknown_to_libdw = true)
 STEPPING_TEST(generated_code, COMMAND("chains", "jit"), .passes = "spin", .frame_pointers = true)
 /* The vDSO starts again whenever the kernel's clock has ticked, which slow steps may never beat. */
 STEPPING_TEST(vdso, COMMAND("chains", "vdso"), .passes = "[vdso]", .most_steps = 10000)
@@ -228,6 +231,7 @@ static inline int run_stepping_tests(void)
         cmocka_unit_test(protected_branches),
         cmocka_unit_test(only_debug_frame),
         cmocka_unit_test(only_frame_pointers),
+        cmocka_unit_test(neither_rules_nor_frame_pointers),
         cmocka_unit_test(generated_code),
         cmocka_unit_test(vdso),
         cmocka_unit_test(signal_handler),

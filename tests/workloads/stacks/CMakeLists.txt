@@ -14,6 +14,8 @@ set(no_eh_frame -fno-asynchronous-unwind-tables -fno-unwind-tables)
 stacks_workload(chains_debug_frame chains.c COMPILE ${no_eh_frame})
 stacks_workload(chains_frame_pointer chains.c
   COMPILE ${no_eh_frame} -g0 -O0 -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer)
+stacks_workload(chains_no_rules chains.c COMPILE ${no_eh_frame} -g0 -fomit-frame-pointer)
+stacks_workload(unusual unusual.c COMPILE -fno-omit-frame-pointer)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   stacks_workload(chains_protected chains.c COMPILE -mbranch-protection=pac-ret+leaf+bti)
