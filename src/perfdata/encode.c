@@ -125,6 +125,15 @@ void encode_with_less_stack(struct bytes *out, const void *record, const struct 
     record_end(out, start);
 }
 
+void encode_other_period(void *record, const struct perf_event_attr *attr, uint64_t period)
+{
+    const uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                            PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+                            PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+    size_t words = 1 + (size_t)__builtin_popcountll(attr->sample_type & before);
+    memcpy((uint8_t *)record + words * sizeof period, &period, sizeof period);
+}
+
 void encode_with_longer_chain(struct bytes *out, const void *record, const struct sample *sample,
                               const uint64_t *words, size_t count)
 {

@@ -60,3 +60,6 @@ static inline size_t sample_chain_room(const void *record, const struct sample *
     size_t kept = record_header(record).size - (sample->stack_end - sample->user_registers_at);
     return (RECORD_SIZE_MAX - kept) / sizeof(uint64_t);
 }
+
+/* Changes, in place, a sample that has PERF_SAMPLE_PERIOD. */
+void encode_other_period(void *record, const struct perf_event_attr *attr, uint64_t period);

@@ -89,9 +89,41 @@ static bool take_sample_with_stack(struct drain *drain, const void *record, size
     return true;
 }
 
+/* False for a sample to drop. Sets `period` for one of the first event that is kept. */
+static bool weigh_for_short_tasks(struct drain *drain, const void *record, uint64_t *period)
+{
+    struct short_tasks *tasks = &drain->sampler->short_tasks;
+    if (!tasks->twins.fds.len || record_header(record).type != PERF_RECORD_SAMPLE) {
+        short_tasks_follow(tasks, record);
+        return true;
+    }
+    const struct sampled_event *events = drain->sampler->request.events.at;
+    const struct sampled_event *event = &events[sampler_event_of(drain->sampler, record)];
+    struct sample sample;
+    if (event->listed != events->listed || !decode_sample(&event->encoding.attr, record, &sample))
+        return true;
+    *period = short_tasks_weigh(tasks, sample.origin.tid, sample.period);
+    return *period || !sample.period;
+}
+
+static void put_record(struct drain *drain, const void *record, size_t backlog, uint64_t period)
+{
+    struct perf_event_header header = record_header(record);
+    struct bytes *out = room_for_record(drain);
+    size_t start = out->len;
+    if (header.type != PERF_RECORD_SAMPLE || !take_sample_with_stack(drain, record, backlog))
+        put_bytes(out, record, header.size);
+    if (period)
+        encode_other_period(out->at + start, &drain->sampler->request.events.at->encoding.attr,
+                            period);
+}
+
 static void take_record(struct drain *drain, enum ring_kind kind, const void *record)
 {
     struct perf_event_header header = record_header(record);
+    uint64_t period = 0;
+    if (!weigh_for_short_tasks(drain, record, &period))
+        return;
     size_t backlog = atomic_load_explicit(&drain->queue->backlog, memory_order_relaxed);
     bool has_room = backlog < (kind == RING_SAMPLES ? BACKLOG_FOR_SAMPLES : BACKLOG_MAX);
     struct lost_record lost;
@@ -110,8 +142,7 @@ static void take_record(struct drain *drain, enum ring_kind kind, const void *re
     } else {
         if (drain->untold)
             tell_losses(drain);
-        if (header.type != PERF_RECORD_SAMPLE || !take_sample_with_stack(drain, record, backlog))
-            put_bytes(room_for_record(drain), record, header.size);
+        put_record(drain, record, backlog, period);
     }
 }
 
@@ -302,6 +333,8 @@ static void count_last_losses(struct drain *drain)
     for (enum ring_kind kind = 0; kind < RING_KINDS; kind++) {
         uint64_t *told = &drain->losses.in_kernel[kind];
         uint64_t total = sampler_lost(drain->sampler, kind);
+        if (kind == RING_SAMPLES)
+            *told -= MIN(*told, short_tasks_lost_in_vain(&drain->sampler->short_tasks));
         total = MAX(total, *told);
         drain->untold += total - *told;
         *told = total;

@@ -87,17 +87,6 @@ static void note_truncation(const struct quality *quality, struct notes *notes)
     free(cause);
 }
 
-/* The CPU time that one sample stands for, or 0 if the event is no measure of time. */
-static uint64_t sample_interval_ns(const struct sampled_event *event)
-{
-    const struct perf_event_attr *attr = &event->encoding.attr;
-    bool cycles = attr->type == PERF_TYPE_HARDWARE &&
-                  (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
-    if (attr->freq && (cycles || encoding_is_clock(&event->encoding)))
-        return NS_PER_S / attr->sample_freq;
-    return encoding_is_clock(&event->encoding) ? attr->sample_period : 0;
-}
-
 /* The kernel shortens a counter's period until it gets the rate that was asked for. So samples of
  * user mode alone keep that rate, however little of the time is spent there. */
 static uint64_t covered_time_ns(const struct quality *quality, uint64_t interval_ns)
@@ -144,7 +133,7 @@ static void note_coverage(const struct quality *quality, struct notes *notes)
 {
     const struct sampled_event *event = &quality->sampler->request.events.at[0];
     const struct perf_event_attr *attr = &event->encoding.attr;
-    uint64_t interval_ns = sample_interval_ns(event), used_ns = quality->outcome->cpu_ns;
+    uint64_t interval_ns = sampled_event_interval_ns(event), used_ns = quality->outcome->cpu_ns;
     bool narrowed =
         event->encoding.flags & EVENT_SET_MODES && (attr->exclude_user || attr->exclude_kernel);
     if (!interval_ns || narrowed || !quality->outcome->cpu_ns_known)

@@ -320,3 +320,13 @@ struct perf_event_attr sampled_event_written_attr(const struct sampled_event *ev
     }
     return attr;
 }
+
+uint64_t sampled_event_interval_ns(const struct sampled_event *event)
+{
+    const struct perf_event_attr *attr = &event->encoding.attr;
+    bool cycles = attr->type == PERF_TYPE_HARDWARE &&
+                  (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
+    if (attr->freq && (cycles || encoding_is_clock(&event->encoding)))
+        return NS_PER_S / attr->sample_freq;
+    return encoding_is_clock(&event->encoding) ? attr->sample_period : 0;
+}

@@ -37,3 +37,6 @@ void sample_request_fit_stacks(struct sample_request *request, uint64_t ring_siz
 
 /* The attr of the samples as they are written. */
 struct perf_event_attr sampled_event_written_attr(const struct sampled_event *event);
+
+/* The CPU time that one sample stands for, or 0 if the event is no measure of time. */
+uint64_t sampled_event_interval_ns(const struct sampled_event *event);

@@ -17,8 +17,9 @@ struct sampler_opening {
     struct notes *notes;
     struct fd_list leaders; /* of the current group, by site; -1 where it has none */
     bool has_leader;
-    bool is_gated;       /* the events now being opened follow the gate */
-    bool asks_for_clock; /* a second cpu-clock would count the time twice */
+    VEC(struct fd_list) firsts; /* of the first event, likewise, for each type of core */
+    bool is_gated;              /* the events now being opened follow the gate */
+    bool asks_for_clock;        /* a second cpu-clock would count the time twice */
 };
 
 static void close_all(struct fd_list *list)
@@ -69,17 +70,22 @@ static int open_at_sites(struct sampler_opening *opening, struct encoding *encod
                 : fail_with(error, -ENODEV, "it does not exist on the chosen CPUs");
 }
 
+static void keep_id(struct sampler *sampler, int fd, size_t event)
+{
+    uint64_t id = 0;
+    ioctl(fd, PERF_EVENT_IOC_ID, &id);
+    VEC_PUSH(&sampler->described.list.at[event].ids, id);
+    *map_at(&sampler->event_of_id, id) = event;
+}
+
 static void keep_descriptors(struct sampler *sampler, const struct fd_list *list,
                              enum ring_kind kind, size_t event)
 {
     VEC_EACH(fd, &list->fds) {
-        uint64_t id = 0;
         if (*fd < 0)
             continue;
-        ioctl(*fd, PERF_EVENT_IOC_ID, &id);
         VEC_PUSH(&sampler->fds[kind].fds, *fd);
-        VEC_PUSH(&sampler->described.list.at[event].ids, id);
-        *map_at(&sampler->event_of_id, id) = event;
+        keep_id(sampler, *fd, event);
     }
 }
 
@@ -163,6 +169,13 @@ static int open_event(struct sampler_opening *opening, struct sampled_event even
     VEC_EACH(fd, &list.fds)
         if (*fd >= 0)
             run_gate_event(opening->run, *fd);
+    size_t kept = opening->sampler->request.events.len;
+    if (kept == opening->firsts.len + 1 &&
+        event.listed == opening->sampler->request.events.at->listed) {
+        VEC_PUSH(&opening->firsts, {0});
+        VEC_EACH(fd, &list.fds)
+            VEC_PUSH(&opening->firsts.at[kept - 1].fds, *fd);
+    }
     VEC_FREE(&opening->leaders.fds);
     opening->leaders = list;
     opening->has_leader = true;
@@ -303,6 +316,35 @@ static int open_ungated_switches(struct sampler_opening *opening, struct tacho_e
     return result;
 }
 
+/* See short_tasks.h. As a member, a twin follows the gate; as tacho's own, no prctl switches it on.
+ * Where one cannot be opened, the short tasks' time shows as unsampled. */
+static void open_twins(struct sampler_opening *opening, size_t event)
+{
+    struct sampler *sampler = opening->sampler;
+    struct perf_event_attr twin;
+    uint64_t highest = (uint64_t)machine_sysctl(opening->machine, "perf_event_max_sample_rate", 0);
+    if (!short_tasks_plan(&sampler->short_tasks, &sampler->request.events.at[event], highest,
+                          &twin))
+        return;
+    for (size_t i = 0; i < opening->sites.list.len; i++) {
+        const struct event_site *site = &opening->sites.list.at[i].gated;
+        int leader = opening->firsts.at[event].fds.at[i];
+        if (leader < 0 || !site->inherit || site->tid < 0)
+            continue;
+        int fd = event_site_syscall(site, &twin, leader);
+        if (fd < 0 || rings_attach(&sampler->rings, RING_SAMPLES, site->cpu, fd, NULL) < 0) {
+            if (fd >= 0)
+                close(fd);
+            if (fd == -ESRCH)
+                continue;
+            short_tasks_free(&sampler->short_tasks);
+            return;
+        }
+        VEC_PUSH(&sampler->short_tasks.twins.fds, fd);
+        keep_id(sampler, fd, event);
+    }
+}
+
 /* Where no event at all can be opened, that is the cause to give. */
 static int explain_no_rings(struct sampler_opening *opening, int code, struct tacho_error *error)
 {
@@ -359,6 +401,12 @@ int sampler_open(struct sampler *sampler, struct sample_request *request, uint64
     VEC_EACH(event, &sampler->request.events)
         if (result == 0 && event->is_off_cpu)
             result = open_ungated_switches(&opening, error);
+    for (size_t event = 0; event < opening.firsts.len; event++) {
+        if (result == 0)
+            open_twins(&opening, event);
+        VEC_FREE(&opening.firsts.at[event].fds);
+    }
+    VEC_FREE(&opening.firsts);
     VEC_FREE(&opening.leaders.fds);
     VEC_FREE(&opening.sites.list);
     VEC_FREE(&request->events);
@@ -369,6 +417,7 @@ void sampler_close(struct sampler *sampler)
 {
     for (int kind = 0; kind < RING_KINDS; kind++)
         close_all(&sampler->fds[kind]);
+    short_tasks_free(&sampler->short_tasks);
     rings_close(&sampler->rings);
     VEC_EACH(event, &sampler->described.list)
         VEC_FREE(&event->ids);

@@ -6,6 +6,7 @@
 #include "perfdata/features.h"
 #include "record/request.h"
 #include "record/ring.h"
+#include "record/short_tasks.h"
 #include "run/target/gate.h"
 #include "support/map.h"
 
@@ -15,6 +16,7 @@ struct sampler {
     struct map event_of_id;
     struct rings rings;
     struct fd_list fds[RING_KINDS];
+    struct short_tasks short_tasks;
     int cpus_online; /* when it was opened */
     bool sees_kernel;
     bool user_only;    /* for want of privilege */
