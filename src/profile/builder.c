@@ -214,13 +214,26 @@ void profile_builder_end(struct profile_builder *builder)
     close_recording(builder);
 }
 
+static void note_nameless_code(const struct profile_builder *builder)
+{
+    const struct profile *profile = builder->profile;
+    const struct profile_options *options = builder->options;
+    uint32_t event = profile_main_event(profile);
+    if (options->event && profile_find_event(profile, options->event, &event, NULL) < 0)
+        return;
+    namer_add_notes(&builder->namer, event);
+    for (uint32_t other = 0; options->shows_all_events && other < profile->events.len; other++)
+        if (other != event)
+            namer_add_notes(&builder->namer, other);
+}
+
 int profile_builder_finish(struct profile_builder *builder, const struct filter *filter,
                            struct tacho_error *error)
 {
     struct profile *profile = builder->profile;
     const struct profile_options *options = builder->options;
     note_merger_tell(&builder->notes, "recording", NULL, &profile->notes);
-    namer_add_notes(&builder->namer);
+    note_nameless_code(builder);
     if (!options->compares) {
         note_missing_ranks(profile, builder->ranks);
         if (options->depth == DEPTH_STACKS)

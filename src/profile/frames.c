@@ -13,6 +13,19 @@ static uint32_t current_recording(const struct namer *namer)
     return (uint32_t)namer->profile->recordings.len - 1;
 }
 
+static uint32_t add_dso(struct namer *namer, struct profile_dso dso, struct binary *source)
+{
+    const char *identity[] = {dso.name, dso.path, dso.build_id};
+    uint32_t number = intern_bytes(&namer->dso_keys, identity, sizeof identity);
+    if (number == namer->profile->dsos.len) {
+        dso.presence.first = current_recording(namer);
+        VEC_PUSH(&namer->profile->dsos, dso);
+        VEC_PUSH(&namer->sources, {.binary = source});
+    }
+    namer->profile->dsos.at[number].presence.last = current_recording(namer);
+    return number;
+}
+
 /* A NULL binary stands for all that is outside the mappings. */
 static uint32_t dso_of(struct namer *namer, struct binary *binary)
 {
@@ -23,17 +36,8 @@ static uint32_t dso_of(struct namer *namer, struct binary *binary)
         .path = keep(namer, binary ? key->path : UNKNOWN_NAME),
         .build_id = keep(namer, build_id_format(&id).text),
         .is_kernel = binary && binary_is(binary, BINARY_IN_KERNEL),
-        .presence.first = current_recording(namer),
     };
-    const char *identity[] = {dso.name, dso.path, dso.build_id};
-    uint32_t number = intern_bytes(&namer->dso_keys, identity, sizeof identity);
-    if (number == namer->profile->dsos.len) {
-        VEC_PUSH(&namer->profile->dsos, dso);
-        VEC_PUSH(&namer->sources,
-                 {.binary = id.size && binary_is(binary, BINARY_ON_DISK) ? binary : NULL});
-    }
-    namer->profile->dsos.at[number].presence.last = current_recording(namer);
-    return number;
+    return add_dso(namer, dso, id.size && binary_is(binary, BINARY_ON_DISK) ? binary : NULL);
 }
 
 static uint32_t add_function(struct namer *namer, const char *name, uint32_t dso,
@@ -71,6 +75,16 @@ uint32_t namer_truncated_frame(struct namer *namer)
     uint32_t function =
         add_function(namer, TRUNCATED_NAME, dso_of(namer, NULL), FUNCTION_TRUNCATED);
     return add_frame(namer, (struct profile_frame){.function = function});
+}
+
+uint32_t namer_unsampled_frame(struct namer *namer)
+{
+    const char *name = keep(namer, UNSAMPLED_NAME);
+    uint32_t dso =
+        add_dso(namer, (struct profile_dso){name, name, .build_id = keep(namer, "")}, NULL);
+    uint32_t function = add_function(namer, name, dso, FUNCTION_UNSAMPLED);
+    struct profile_frame frame = {function, .file = namer->options.lines ? name : NULL};
+    return add_frame(namer, frame);
 }
 
 /* A binary gives one pointer for one name, so that each is demangled once. */
@@ -135,7 +149,8 @@ static int by_binary_and_offset(const void *a, const void *b)
 static void take_answers(struct namer *namer, struct symbolize_batch *batch,
                          const struct numbered_location *locations, struct named_locations *named)
 {
-    struct binary_namer binary = {namer, dso_of(namer, batch->binary), binary_is(batch->binary, BINARY_IS_ELF), .named = named};
+    struct binary_namer binary = {namer, dso_of(namer, batch->binary),
+                                  binary_is(batch->binary, BINARY_IS_ELF), .named = named};
     for (size_t i = 0, first = 0; i < batch->count; first += batch->depths[i++])
         named->runs.at[locations[i].number] =
             name_location(&binary, &batch->frames.at[first], batch->depths[i]);
@@ -229,7 +244,7 @@ void namer_free(struct namer *namer)
         binaries_free(*binaries);
     VEC_FREE(&namer->kept);
     VEC_FREE(&namer->sources);
-    VEC_FREE(&namer->samples_by_frame);
+    map_free(&namer->periods);
     interner_free(&namer->dso_keys);
     interner_free(&namer->function_keys);
     interner_free(&namer->frame_keys);

@@ -25,8 +25,7 @@ struct namer {
     struct interner dso_keys, function_keys, frame_keys;
     VEC(struct dso_source) sources;
     size_t sources_kept; /* how many point into `kept` */
-    uint64_t samples;
-    VEC(uint64_t) samples_by_frame;
+    struct map periods;  /* by the event, and the frame in which its samples were taken */
     VEC(struct binaries *) kept;
 };
 
@@ -50,12 +49,13 @@ void namer_keep(struct namer *namer, struct binaries *binaries);
 
 uint32_t namer_inferred_frame(struct namer *namer, uint32_t frame);
 uint32_t namer_truncated_frame(struct namer *namer);
+uint32_t namer_unsampled_frame(struct namer *namer);
 
-/* Counts samples that were taken in a frame; PROFILE_NONE for those with no address to name. */
-void namer_count(struct namer *namer, uint32_t frame, uint64_t samples);
+/* Counts what an event had in a frame; PROFILE_NONE for samples with no address to name. */
+void namer_count(struct namer *namer, uint32_t event, uint32_t frame, struct weight weight);
 
-/* Says which binaries lack symbols, and what share of those samples they hold. */
-void namer_add_notes(const struct namer *namer);
+/* Says which binaries lack symbols, and what share of an event they hold. */
+void namer_add_notes(const struct namer *namer, uint32_t event);
 
 /* For a view with lines: says which binaries have none because their files are not at hand. */
 void note_absent_binaries(struct binaries *binaries, struct notes *notes);

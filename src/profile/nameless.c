@@ -16,65 +16,62 @@ static bool is_nameless(const struct profile *profile, const struct profile_func
             text_starts_with(function->name + strlen(dso), "+0x"));
 }
 
-void namer_count(struct namer *namer, uint32_t frame, uint64_t samples)
+/* As in weight_share(), samples stand in for periods that a recording lacks. */
+static uint64_t amount_of(struct weight weight)
 {
-    namer->samples += samples;
-    if (frame == PROFILE_NONE)
-        return;
-    while (namer->samples_by_frame.len <= frame)
-        VEC_PUSH(&namer->samples_by_frame, 0);
-    namer->samples_by_frame.at[frame] += samples;
+    return weight.period ?: weight.samples;
 }
 
-/* The samples of one binary in code that has no name. */
+void namer_count(struct namer *namer, uint32_t event, uint32_t frame, struct weight weight)
+{
+    if (frame != PROFILE_NONE && is_nameless(namer->profile, frame_function(namer->profile, frame)))
+        *map_at(&namer->periods, (uint64_t)event << 32 | frame) += amount_of(weight);
+}
+
+/* The share of an event that one binary has in code with no name. */
 struct nameless {
     uint32_t dso;
-    uint64_t samples;
-    uint64_t unknown; /* those of them in no known function at all */
+    double share;
+    double unknown; /* the part of that in no known function at all */
 };
 
-static int most_samples_first(const void *a, const void *b)
+static int largest_first(const void *a, const void *b)
 {
     const struct nameless *x = a, *y = b;
-    return COMPARE(y->samples, x->samples) ?: COMPARE(x->dso, y->dso);
-}
-
-static double share_of(const struct namer *namer, uint64_t samples)
-{
-    return (double)samples / (double)namer->samples;
+    return COMPARE(y->share, x->share) ?: COMPARE(x->dso, y->dso);
 }
 
 static void note_nameless(const struct namer *namer, const struct nameless *code,
-                          enum note_weight weight)
+                          const char *samples, enum note_weight weight)
 {
     const struct profile_dso *dso = &namer->profile->dsos.at[code->dso];
     const struct dso_source *source = &namer->sources.at[code->dso];
     struct notes *notes = &namer->profile->notes;
-    double percent = 100 * share_of(namer, code->samples);
+    double percent = 100 * code->share;
     if (text_equal(dso->path, UNKNOWN_NAME))
         notes_add(notes, weight, "unmapped-samples",
-                  "%.1f%% of the samples are at no address that the recording maps.", percent);
+                  "%.1f%% of %s are at no address that the recording maps.", percent, samples);
     else if (source->cause)
         notes_add_on(notes, weight, "no-symbols", dso->name,
-                     "%s lacks symbols for %.1f%% of the samples: %s.%s%s", dso->name, percent,
+                     "%s lacks symbols for %.1f%% of %s: %s.%s%s", dso->name, percent, samples,
                      source->cause, *source->remedy ? " " : "", source->remedy);
     else
-        notes_add_on(notes, weight, "no-symbols", dso->name,
-                     "%s lacks symbols for %.1f%% of the samples.", dso->name, percent);
+        notes_add_on(notes, weight, "no-symbols", dso->name, "%s lacks symbols for %.1f%% of %s.",
+                     dso->name, percent, samples);
 }
 
 /* Functions that go by their address still have their true shares, so the heading tells of those.
  */
 static void note_most_nameless(const struct namer *namer, const struct nameless *sorted,
-                               size_t count)
+                               size_t count, const char *samples)
 {
     char *by_address = text_copy("");
     const char *remedy = NULL;
     for (const struct nameless *code = sorted; code < sorted + count; code++) {
-        if (share_of(namer, code->samples) < NAMELESS_SHARE_WORTH_A_NOTE)
+        if (code->share < NAMELESS_SHARE_WORTH_A_NOTE)
             break;
-        bool blurs = share_of(namer, code->unknown) >= NAMELESS_SHARE_WORTH_A_NOTE;
-        note_nameless(namer, code, blurs ? NOTE_CAVEAT : NOTE_DETAIL);
+        bool blurs = code->unknown >= NAMELESS_SHARE_WORTH_A_NOTE;
+        note_nameless(namer, code, samples, blurs ? NOTE_CAVEAT : NOTE_DETAIL);
         if (blurs)
             continue;
         text_append(&by_address, ", ", "%s", namer->profile->dsos.at[code->dso].name);
@@ -87,22 +84,32 @@ static void note_most_nameless(const struct namer *namer, const struct nameless 
     free(by_address);
 }
 
-void namer_add_notes(const struct namer *namer)
+void namer_add_notes(const struct namer *namer, uint32_t event)
 {
     const struct profile *profile = namer->profile;
-    if (!namer->samples)
+    if (!namer->periods.len)
         return;
+    const struct profile_event *shown = &profile->events.at[event];
     struct nameless *by_dso = allocate(profile->dsos.len, sizeof *by_dso);
-    for (uint32_t frame = 0; frame < namer->samples_by_frame.len; frame++) {
-        const struct profile_function *function = frame_function(profile, frame);
-        uint64_t samples = is_nameless(profile, function) ? namer->samples_by_frame.at[frame] : 0;
+    struct map_slot entry;
+    for (size_t at = 0; map_next(&namer->periods, &at, &entry);) {
+        if (entry.key >> 32 != event)
+            continue;
+        const struct profile_function *function = frame_function(profile, (uint32_t)entry.key);
+        double share = (double)entry.value / (double)amount_of(shown->weight);
         struct nameless *code = &by_dso[function->dso];
         code->dso = function->dso;
-        code->samples += samples;
-        code->unknown += function->kind == FUNCTION_UNKNOWN ? samples : 0;
+        code->share += share;
+        code->unknown += function->kind == FUNCTION_UNKNOWN ? share : 0;
     }
-    qsort(by_dso, profile->dsos.len, sizeof *by_dso, most_samples_first);
-    note_most_nameless(namer, by_dso, MIN(profile->dsos.len, NAMELESS_NOTES_MAX));
+    qsort(by_dso, profile->dsos.len, sizeof *by_dso, largest_first);
+    bool is_alone = true;
+    VEC_EACH(other, &profile->events)
+        is_alone &= other == shown || !other->weight.samples;
+    char *samples =
+        text_format("the samples%s%s", is_alone ? "" : " of ", is_alone ? "" : shown->name);
+    note_most_nameless(namer, by_dso, MIN(profile->dsos.len, NAMELESS_NOTES_MAX), samples);
+    free(samples);
     free(by_dso);
 }
 

@@ -14,6 +14,7 @@
 #define PROFILE_NONE UINT32_MAX
 #define UNKNOWN_NAME "[unknown]"
 #define TRUNCATED_NAME "[truncated]"
+#define UNSAMPLED_NAME "[unsampled]"
 #define INFERRED_NAME "[inferred]" /* in plain text, between guessed frames and certain ones */
 #define ABSENCE_REMEDY "Give --symfs a folder that holds the recorded file under its full path."
 
@@ -56,6 +57,7 @@ struct profile_event {
     bool in_ns;                    /* its period is a time */
     bool has_stacks, lacks_stacks; /* both, if its recordings differ */
     struct weight weight;          /* of the samples that passed the filters */
+    uint64_t stand_ins;            /* how many of those only stand for the CPU time that has none */
 };
 
 static inline bool has_uneven_stacks(const struct profile_event *event)
@@ -89,6 +91,7 @@ enum function_kind {
     FUNCTION_NAMED,
     FUNCTION_UNKNOWN,   /* "[unknown]": all the nameless code of one binary */
     FUNCTION_TRUNCATED, /* "[truncated]": the outermost frame of a stack that lacks its root */
+    FUNCTION_UNSAMPLED, /* "[unsampled]": the only frame of the CPU time that has no samples */
 };
 
 /* One for each name in each binary, be the code inlined or not. */

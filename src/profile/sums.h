@@ -12,7 +12,8 @@
  * some with LOCATION_INFERRED. */
 struct sum_key {
     uint32_t event, thread, cpu, region;
-    uint16_t truncated;
+    uint8_t truncated;
+    uint8_t unsampled;      /* they only stand for CPU time that has none, and have no locations */
     uint16_t lacks_address; /* as do waits that were recorded without privilege */
 };
 

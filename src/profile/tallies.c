@@ -5,9 +5,11 @@
 static void count_sum(struct tallier *tallier, const struct sums *sums, size_t sum)
 {
     struct profile *profile = tallier->profile;
-    weight_add(
-        &profile->events.at[tallier->events->list.at[sum_key(sums, sum)->event].in_profile].weight,
-        sums->totals.at[sum].weight);
+    const struct sum_key *key = sum_key(sums, sum);
+    struct profile_event *event =
+        &profile->events.at[tallier->events->list.at[key->event].in_profile];
+    weight_add(&event->weight, sums->totals.at[sum].weight);
+    event->stand_ins += key->unsampled ? sums->totals.at[sum].weight.samples : 0;
     profile->samples_taken += sums->totals.at[sum].records;
 }
 
@@ -101,6 +103,8 @@ static struct profile_stack put_frames(struct tallier *tallier, const struct sum
     }
     if (sum_key(sums, sum)->truncated)
         *to++ = namer_truncated_frame(tallier->namer);
+    if (sum_key(sums, sum)->unsampled)
+        *to++ = namer_unsampled_frame(tallier->namer);
     out->len = (size_t)((uint8_t *)to - out->at);
     return (struct profile_stack){first, (uint32_t)(to - first)};
 }
@@ -109,8 +113,9 @@ static void add_sum(struct tallier *tallier, const struct sums *sums, size_t sum
 {
     struct profile_stack stack = put_frames(tallier, sums, sum);
     count_sum(tallier, sums, sum);
-    namer_count(tallier->namer, sum_key(sums, sum)->lacks_address ? PROFILE_NONE : stack.frames[0],
-                sums->totals.at[sum].weight.samples);
+    const struct sum_key *key = sum_key(sums, sum);
+    namer_count(tallier->namer, tallier->events->list.at[key->event].in_profile,
+                key->lacks_address ? PROFILE_NONE : stack.frames[0], sums->totals.at[sum].weight);
     if (tallier->sink) {
         struct profile_tally tally = tally_of(tallier, sum_key(sums, sum));
         tally.weight = sums->totals.at[sum].weight;

@@ -43,7 +43,10 @@ void print_heading(const struct profile *profile, uint32_t event,
         const struct profile_event *shown = &profile->events.at[i];
         if (event == PROFILE_NONE ? !shown->weight.samples : i != event)
             continue;
-        char *text = describe_weight(shown, shown->weight);
+        struct weight weight = {shown->weight.samples - shown->stand_ins, shown->weight.period};
+        char *text = describe_weight(shown, weight);
+        if (shown->stand_ins)
+            text_append(&text, " ", "with the " UNSAMPLED_NAME " time");
         terminal_paragraph(terminal, STYLE_PLAIN, "", text);
         free(text);
     }

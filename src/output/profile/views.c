@@ -155,6 +155,8 @@ struct profile_options view_start(const struct view *view, struct view_input *in
         .naming = naming,
         .core_types_apart = input->request.core_types_apart ||
                             (input->request.event && names_a_core_type(input->request.event)),
+        .event = input->request.event,
+        .shows_all_events = !input->request.event && view->needs & NEEDS_RANKING,
         .cpus = sort_keys_have(keys, SORT_CPU),
         .timeline = view->needs & NEEDS_TIMELINE,
     };
