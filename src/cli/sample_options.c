@@ -9,8 +9,8 @@
 
 #define RING_SIZE_LIMIT (UINT64_C(1) << 30)
 
-static int parse_frequency(const struct cli_option *option, const char *text, void *field,
-                           struct tacho_error *error)
+int parse_frequency(const struct cli_option *option, const char *text, void *field,
+                    struct tacho_error *error)
 {
     if (!text_equal(text, "max"))
         return parse_count(option, text, field, error);
@@ -18,15 +18,15 @@ static int parse_frequency(const struct cli_option *option, const char *text, vo
     return 0;
 }
 
-static int parse_call_graph(const struct cli_option *option UNUSED, const char *text, void *field,
-                            struct tacho_error *error)
+int parse_stack_mode(const struct cli_option *option UNUSED, const char *text, void *field,
+                     struct tacho_error *error)
 {
     return call_graph_parse(field, text, error);
 }
 
 /* Pages, or bytes with a unit; rounded up to a power of two. */
-static int parse_ring_size(const struct cli_option *option UNUSED, const char *text, void *field,
-                           struct tacho_error *error)
+int parse_ring_size(const struct cli_option *option UNUSED, const char *text, void *field,
+                    struct tacho_error *error)
 {
     static const char units[] = "BKMG";
     uint64_t page = (uint64_t)getpagesize();
@@ -73,7 +73,7 @@ const struct cli_option sample_option_table[] = {
     {'F', "freq", "HZ", parse_frequency, AT(frequency),
      "samples a second of each running thread (999), or max"},
     {'c', "count", "N", parse_count, AT(period), "take a sample every N events"},
-    {0, "call-graph", "MODE", parse_call_graph, AT(call_graph),
+    {0, "call-graph", "MODE", parse_stack_mode, AT(call_graph),
      "how to get stacks: unwind[,BYTES] (the default), fp[,DEPTH], dwarf[,BYTES], lbr or none"},
     {'g', NULL, NULL, parse_nothing, 0, "record stacks, as tacho does anyway"},
     {0, "off-cpu", NULL, parse_switch, AT(off_cpu), "also record where threads wait, and how long"},

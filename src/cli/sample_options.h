@@ -6,3 +6,7 @@
 
 extern const struct cli_option sample_option_table[];
 extern const struct refused_option sample_refused_table[];
+
+option_parser parse_frequency;  /* uint64_t */
+option_parser parse_stack_mode; /* struct call_graph */
+option_parser parse_ring_size;  /* uint64_t */

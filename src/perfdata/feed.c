@@ -4,6 +4,8 @@
 
 #include "perfdata/decode.h"
 
+enum { KEPT_ROOM_MAX = 2 << 20 }; /* a pile that has been taken gives its memory back */
+
 struct feed {
     struct record_sink sink;
     struct record_source source;
@@ -90,6 +92,15 @@ static void free_sink(struct record_sink *sink)
     close_end(feed_of_sink(sink));
 }
 
+size_t feed_backlog(struct record_sink *sink)
+{
+    struct feed *feed = feed_of_sink(sink);
+    pthread_mutex_lock(&feed->lock);
+    size_t size = feed->waiting.len;
+    pthread_mutex_unlock(&feed->lock);
+    return size;
+}
+
 /* The source. */
 
 /* Gives 1 if there are more records. */
@@ -97,6 +108,8 @@ static int take_waiting(struct feed *feed)
 {
     pthread_mutex_lock(&feed->lock);
     struct bytes spent = {.at = feed->taken.at, .capacity = feed->taken.capacity};
+    if (spent.capacity > KEPT_ROOM_MAX)
+        VEC_FREE(&spent);
     feed->taken = feed->waiting;
     feed->waiting = spent;
     int status = feed->taken.len ? 1 : feed->has_ended ? 0 : -EAGAIN;

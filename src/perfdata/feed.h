@@ -7,3 +7,6 @@
 
 /* Each end is freed by its own call, in either order. */
 void feed_new(struct record_sink **sink, struct record_source **source);
+
+/* How many bytes wait for the source. */
+size_t feed_backlog(struct record_sink *sink);

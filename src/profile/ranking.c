@@ -257,6 +257,25 @@ void ranking_build(struct ranking *ranking, const struct profile *profile,
     ranking_finish(ranking, false);
 }
 
+bool ranking_goes_by_frame(enum sort_key key)
+{
+    return is_frame_key(key);
+}
+
+struct key_value ranking_frame_value(const struct profile *profile, uint32_t frame,
+                                     enum sort_key key)
+{
+    return frame_value(profile, frame, key);
+}
+
+struct key_value ranking_tally_value(const struct profile *profile,
+                                     const struct profile_tally *tally, enum sort_key key)
+{
+    return context_value(
+        profile, (struct tally_context){tally->event, tally->thread, tally->cpu, tally->region},
+        key);
+}
+
 void ranking_free(struct ranking *ranking)
 {
     free_ranker(ranking);

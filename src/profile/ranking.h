@@ -45,5 +45,12 @@ void ranking_finish(struct ranking *ranking, bool by_total);
 void ranking_build(struct ranking *ranking, const struct profile *profile,
                    const struct sort_keys *keys);
 
+/* A key's value is either that of a frame, or that of a whole tally. */
+bool ranking_goes_by_frame(enum sort_key key);
+struct key_value ranking_frame_value(const struct profile *profile, uint32_t frame,
+                                     enum sort_key key);
+struct key_value ranking_tally_value(const struct profile *profile,
+                                     const struct profile_tally *tally, enum sort_key key);
+
 /* All zero may be freed too. */
 void ranking_free(struct ranking *ranking);

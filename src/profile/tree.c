@@ -10,8 +10,7 @@ struct tree_builder {
     uint32_t *first_alike; /* by function */
 };
 
-/* As in a ranking, binaries of one name are one, though their folders or builds differ. */
-static uint32_t *find_first_alike(const struct profile *profile)
+uint32_t *tree_first_alike(const struct profile *profile)
 {
     uint32_t *first = allocate(profile->functions.len, sizeof *first);
     uint32_t *of_row = allocate(profile->functions.len, sizeof *of_row);
@@ -100,7 +99,7 @@ void tree_build(struct tree *tree, const struct profile *profile,
     *tree = (struct tree){0};
     VEC_PUSH(&tree->nodes, {.function = PROFILE_NONE});
     struct tree_builder builder = {.tree = tree, .profile = profile, .options = options};
-    builder.first_alike = find_first_alike(profile);
+    builder.first_alike = tree_first_alike(profile);
     VEC_EACH(tally, &profile->tallies)
         if (tally->event == options->event)
             add_tally(&builder, tally);

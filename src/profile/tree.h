@@ -28,3 +28,7 @@ struct tree {
 void tree_build(struct tree *tree, const struct profile *profile,
                 const struct tree_options *options);
 void tree_free(struct tree *tree);
+
+/* For each function, the first that a tree takes it for: as in a ranking, binaries of one name are
+ * one, though their folders or builds differ. The caller frees them. */
+uint32_t *tree_first_alike(const struct profile *profile);

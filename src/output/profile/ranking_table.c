@@ -25,6 +25,11 @@ struct ranking_line {
     bool printed;
 };
 
+const char *sort_key_title(enum sort_key key)
+{
+    return key_titles[key];
+}
+
 bool row_is_shown(const struct ranking *ranking, const struct ranking_row *row,
                   const struct view_options *options)
 {

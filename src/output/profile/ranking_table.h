@@ -12,3 +12,5 @@ void ranking_print(const struct ranking *ranking, uint32_t event,
 /* Whether a row is large enough to show, in any format. */
 bool row_is_shown(const struct ranking *ranking, const struct ranking_row *row,
                   const struct view_options *options);
+
+const char *sort_key_title(enum sort_key key);

@@ -66,8 +66,7 @@ size_t text_fit(const char *text, size_t columns)
     return measure(text, columns, &used);
 }
 
-/* Lines break at spaces only, so that a command in a remedy can still be copied. */
-static size_t line_length(const char *text, size_t room)
+size_t text_line_length(const char *text, size_t room)
 {
     size_t fits = text_fit(text, room);
     if (!text[fits])
@@ -85,7 +84,7 @@ void terminal_paragraph(const struct terminal *terminal, enum style style, const
     char *safe = printable(text, "");
     terminal_print(terminal, style, "%s", label);
     for (const char *rest = safe;;) {
-        size_t length = line_length(rest, room);
+        size_t length = text_line_length(rest, room);
         fprintf(terminal->stream, "%.*s\n", (int)length, rest);
         rest += length + strspn(rest + length, " ");
         if (!*rest)

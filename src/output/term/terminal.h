@@ -38,3 +38,7 @@ void terminal_notes(const struct terminal *terminal, const char *before, const s
 /* The columns that printable text takes, and how many of its bytes fit in `columns`. */
 size_t text_columns(const char *text);
 size_t text_fit(const char *text, size_t columns);
+
+/* The bytes of its first line. Lines break at spaces only, so that a command in a remedy can still
+ * be copied. */
+size_t text_line_length(const char *text, size_t room);
