@@ -46,6 +46,24 @@ void reading_add(struct tacho_reading *sum, const struct tacho_reading *part)
         sum->reserved[i] += part->reserved[i];
 }
 
+void reading_make_up(struct tacho_reading *total, uint64_t raw, uint64_t running_ns)
+{
+    uint64_t lent_ns = MIN(running_ns, saturating_subtract(total->enabled_ns, total->running_ns));
+    if (!lent_ns)
+        return;
+    struct tacho_reading sum = {
+        .raw = saturating_add(total->raw, scale_count(raw, lent_ns, running_ns)),
+        .enabled_ns = total->enabled_ns,
+        .running_ns = total->running_ns + lent_ns,
+        .flags = total->flags};
+    reading_settle(&sum);
+    /* If the total missed only some of the threads' time, their average has had to do. */
+    if (lent_ns >= running_ns - running_ns / 100)
+        *total = sum;
+    total->value = sum.value;
+    total->status = TACHO_SCALED;
+}
+
 static struct tacho_reading difference(const struct tacho_reading *after,
                                        const struct tacho_reading *before)
 {

@@ -59,3 +59,7 @@ void reading_split(const struct tacho_reading *reading, struct tacho_reading par
  * scaled by its own times. A part that never ran adds nothing; one that waited for a counter in
  * vain is estimated from the others. */
 void reading_add(struct tacho_reading *sum, const struct tacho_reading *part);
+
+/* Gives a total back what it missed while pinned counters of its threads took its place: those
+ * counted `raw` in `running_ns`. */
+void reading_make_up(struct tacho_reading *total, uint64_t raw, uint64_t running_ns);

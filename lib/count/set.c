@@ -90,6 +90,11 @@ static int read_sites(const struct counter_set *set, size_t first, size_t count,
     return result;
 }
 
+const struct bank *counter_set_bank(const struct counter_set *set, size_t site)
+{
+    return &set->banks[site];
+}
+
 const struct bank *counter_set_sole_bank(const struct counter_set *set)
 {
     return set->site_count == 1 && !set->absent.len ? set->banks : NULL;

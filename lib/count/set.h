@@ -41,8 +41,8 @@ struct counter_info {
     enum event_kind kind;
     enum event_tool tool; /* unless TOOL_NONE, it reads as not counted: the caller measures it */
     bool open;
-    bool user_only; /* kernel mode was dropped for want of privilege */
-    unsigned pass;  /* from 1; see counter_set_passes() */
+    bool user_only;         /* kernel mode was dropped for want of privilege */
+    unsigned pass;          /* from 1; see counter_set_passes() */
     const char *core_types; /* if only some of a hybrid CPU's have it: "cpu_atom (CPUs 8-15)" */
 
     /* Why it is unsupported or denied, or NULL. Events with one cause share one pointer. */
@@ -78,6 +78,8 @@ int counter_set_switch(const struct counter_set *set, bool on);
 int counter_set_read(const struct counter_set *set, struct tacho_reading *readings);
 int counter_set_read_site(const struct counter_set *set, size_t site,
                           struct tacho_reading *readings);
+
+const struct bank *counter_set_bank(const struct counter_set *set, size_t site);
 
 /* A bank whose bank_read() does the work of counter_set_read(), only faster; or NULL. */
 const struct bank *counter_set_sole_bank(const struct counter_set *set);

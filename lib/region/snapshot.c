@@ -95,20 +95,7 @@ void region_snapshot_make_up(const struct region_snapshot *snapshot, pid_t tid, 
             raw = saturating_add(raw, whole->counts[event].inclusive.raw);
             running_ns = saturating_add(running_ns, whole->counts[event].inclusive.running_ns);
         }
-    uint64_t lent_ns = MIN(running_ns, saturating_subtract(total->enabled_ns, total->running_ns));
-    if (!lent_ns)
-        return;
-    struct tacho_reading sum = {
-        .raw = saturating_add(total->raw, scale_count(raw, lent_ns, running_ns)),
-        .enabled_ns = total->enabled_ns,
-        .running_ns = total->running_ns + lent_ns,
-        .flags = total->flags};
-    reading_settle(&sum);
-    /* If the total missed only some of the threads' time, their average has had to do. */
-    if (lent_ns >= running_ns - running_ns / 100)
-        *total = sum;
-    total->value = sum.value;
-    total->status = TACHO_SCALED;
+    reading_make_up(total, raw, running_ns);
 }
 
 static void find_records(struct snapshot_survey *s, uint32_t names_used)

@@ -108,14 +108,14 @@ static int parse_control(const struct cli_option *option, const char *text, void
 
 const struct cli_option target_option_table[] = {
     {'p', "pid", "PID,...", parse_ids, AT(target.pids),
-     "running processes, with the threads they have and those they start"},
+     "running processes, with their threads and descendants, now and later"},
     {'t', "tid", "TID,...", parse_ids, AT(target.tids), "running threads, and those they start"},
     {'a', "all-cpus", NULL, parse_switch, AT(target.all_cpus), "whatever runs on any CPU"},
     {'C', "cpu", "LIST", parse_cpus, AT(target.cpus), "whatever runs on these CPUs, as in 0-3,8"},
     {'G', "cgroup", "NAME,...", parse_text, AT(target.cgroups), "whatever runs in these cgroups"},
     {0, "for-each-cgroup", "NAME,...", parse_text, AT(target.cgroups), NULL},
     {'i', "no-inherit", NULL, parse_switch, AT(target.no_inherit),
-     "leave out the threads and processes that the target starts"},
+     "leave out the target's descendants, and the threads that it starts"},
     {0, "timeout", "MS", parse_timeout, AT(timeout_ms), "end the run after this long"},
     {0},
 };
@@ -126,8 +126,7 @@ const struct cli_option gate_option_table[] = {
      "the gate closed"},
     {0, "prctl", "main|all|off", parse_prctl, AT(gate),
      "whose prctl calls switch the gate: the main thread's, those of every thread and descendant, "
-     "or nobody's; the default is main, but all with -D -1 and neither --control nor --start-at, "
-     "and when --function or --per-thread counts a command"},
+     "or nobody's; by default, all if the command's code can make such calls"},
     {0, "start-at", "FUNCTION", parse_text, AT(gate.start_at),
      "measure from the first call of this function; LIBRARY:FUNCTION says where it is"},
     {0, "stop-at", "FUNCTION", parse_text, AT(gate.stop_at),

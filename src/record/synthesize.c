@@ -154,10 +154,10 @@ static void add_process_of(struct id_list *processes, const struct id_list *thre
     }
 }
 
-void processes_to_synthesize(const struct target_options *target, struct id_list *processes)
+void processes_to_synthesize(const struct target_options *target, const struct run *run, struct id_list *processes)
 {
     if (target_is_cpu_wide(target))
         all_processes(processes);
-    add_process_of(processes, &target->pids);
+    add_process_of(processes, run_processes(run));
     add_process_of(processes, &target->tids);
 }

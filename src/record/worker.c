@@ -51,7 +51,7 @@ static void take_synthesized(struct worker *worker)
     take(worker, &records);
 
     struct id_list processes = {0};
-    processes_to_synthesize(worker->target, &processes);
+    processes_to_synthesize(worker->target, worker->run, &processes);
     VEC_EACH(pid, &processes.ids) {
         records.len = 0;
         synthesize_process(&records, sampler, *pid);

@@ -9,7 +9,6 @@ struct session {
     VEC(char *) environment;
     struct run *run;
     struct channel *channel;
-    struct probe_observer *observer;
     struct probes *probes;
     struct notes probe_notes;
 };
@@ -31,8 +30,7 @@ static void follow_gate(void *context, bool open)
     struct session *session = context;
     if (session->channel)
         channel_gate_moved(session->channel, open);
-    if (session->observer)
-        session->observer->gate_moved(session->observer, open);
+    probes_gate_moved(session->probes, open);
 }
 
 static void add_channel_to_environment(struct session *session)
@@ -49,16 +47,16 @@ int session_open(struct session **out, const struct run_options *options, struct
                  struct probe_observer *observer, struct tacho_error *error)
 {
     struct session *session = NEW(struct session);
-    *session = (struct session){.options = *options, .channel = channel, .observer = observer};
-    session->options.gate.must_see_prctl |= observer != NULL;
+    *session = (struct session){.options = *options, .channel = channel};
     if (channel)
         add_channel_to_environment(session);
     int result = run_prepare(&session->run, &session->options, error);
+    if (result == 0)
+        result = probes_open(&session->probes, session->run, &session->options, observer, error);
     if (result == 0) {
         run_on_switch(session->run, follow_gate, session);
         if (channel)
             run_watch(session->run, channel_fd(channel), serve_channel, session);
-        result = probes_open(&session->probes, session->run, &session->options, observer, error);
     }
     if (result < 0)
         session_free(session);
@@ -74,7 +72,9 @@ struct run *session_run(struct session *session)
 
 int session_start(struct session *session, struct tacho_error *error)
 {
-    int result = run_start(session->run, error);
+    int result = probes_begin(session->probes, error);
+    if (result == 0)
+        result = run_start(session->run, error);
     return result < 0 ? result : probes_settle(session->probes, error);
 }
 

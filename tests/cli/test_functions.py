@@ -3,7 +3,6 @@
 import os
 import select
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -58,11 +57,11 @@ def test_more_threads_than_get_uprobes(root):
     assert_calls(count(root, "crowd", "touch_forty"), "touch_forty", 400, 16000)
 
 
-def test_a_library_that_is_loaded_later(root):
-    plugin = root.built("tests/workloads/libprobe_plugin.so")
+def test_a_library_that_is_loaded_later(anyone):
+    plugin = anyone.built("tests/workloads/libprobe_plugin.so")
     script = f"import ctypes; ctypes.CDLL('{plugin}').touch_in_library(None, 0)"
-    result = stat(root, *FAULTS, "--function", f"{plugin}:touch_in_library",
-                  sys.executable, "-c", script)
+    result = stat(anyone, *FAULTS, "--function", f"{plugin}:touch_in_library",
+                  "/usr/bin/python3", "-c", script)
     assert result["regions"][0]["calls"] == 1
 
 
@@ -112,10 +111,10 @@ def test_exceptions_change_nothing(anyone, how):
     assert_calls(result, "solver::step", 20, 800)
 
 
-def test_calls_that_pass_for_the_recursion_of_one_that_threw_are_told(sh):
+def test_calls_that_pass_for_the_recursion_of_one_that_threw_leave_the_count_unknown(sh):
     result = stat(sh, *FAULTS, "--function", "solver::step", sh.workload("probe_throws"), "deeper")
     assert result["process"].stdout == "caught 1, returned 24\n"
-    assert result["regions"][0]["calls"] == 0
+    assert result["regions"][0]["calls"] is None
     assert "1 of the calls of solver::step did not return" in notes(result)
     assert "24 more of the calls of solver::step came from deeper" in notes(result)
 
@@ -149,7 +148,7 @@ def test_a_running_process_is_left_as_it_was(anyone):
 def test_a_function_in_another_users_process(root, user):
     with root.start("cat") as other:
         done = user.tacho("stat", "-p", other.pid, "--function", "main", status=125)
-    assert "cannot see which files" in done.stderr
+    assert "another user's" in done.stderr
 
 
 def test_an_interrupt_ends_a_probed_run(anyone):
@@ -181,9 +180,10 @@ def test_a_name_that_will_not_do_ends_the_command_before_main(sh, program, name,
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="it needs just four breakpoints")
-def test_a_watchpoint_that_is_left_out_of_a_threads_row_is_told(sh):
-    watched = ",".join(f"mem:{0x1000 + 8 * i:#x}:w" for i in range(3))
-    assert "a second breakpoint" in notes(stat(sh, "-e", watched, "--per-thread", "true"))
+def test_rows_by_thread_need_no_second_breakpoint(sh):
+    watched = ",".join(f"mem:{0x1000 + 8 * i:#x}:w" for i in range(4))
+    row, = stat(sh, "-e", watched, "--per-thread", "true")["parts"]
+    assert [one["status"] for one in row["events"]] == ["counted"] * 4
 
 
 def test_too_many_functions_for_the_breakpoints(user):

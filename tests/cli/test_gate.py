@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
+import shlex
+import signal
 import sys
 import time
 
 import pytest
-from stat_tools import Control, event, faults, notes, order, saved, start_stat, stat
+from stat_tools import Control, event, faults, notes, order, saved, start_stat, stat, wait_until
 
 FAULTS = ["-e", "page-faults"]
 
@@ -39,7 +42,8 @@ def test_disable_works_by_default(anyone):
 def test_a_short_opening_by_prctl_is_noticed(sh):
     script = ("import ctypes; prctl = ctypes.CDLL(None).prctl; prctl(32); prctl(31);"
               "print(flush=True); input(); sum(range(3000000))")
-    tacho = start_stat(sh, "-D", "-1", *Control.option, *FAULTS, sys.executable, "-c", script)
+    tacho = start_stat(sh, "-D", "-1", "--prctl=main", *Control.option, *FAULTS,
+                       sys.executable, "-c", script)
     control = Control(sh)
     tacho.stdout.readline()
     control.say("enable\n")
@@ -47,21 +51,87 @@ def test_a_short_opening_by_prctl_is_noticed(sh):
     assert "Measured part of the run, gated by --control and the program's" in notes(saved(sh))
 
 
-def test_rows_by_thread_that_miss_the_gate_say_so(sh):
-    result = stat(sh, "--per-thread", "--prctl=main", *FAULTS, sh.workload("gate_pages"), "main", 5)
-    assert "Only the totals follow" in notes(result)
+@pytest.mark.parametrize("mode", ["main", "all"])
+def test_rows_by_thread_follow_the_gate(sh, mode):
+    result = stat(sh, "--per-thread", "-D", "-1", f"--prctl={mode}", *FAULTS,
+                  sh.workload("gate_pages"), "main", 500)
+    assert [abs(faults(part) - 500) <= 2 for part in result["parts"]] == [True]
+
+
+@pytest.mark.parametrize("wrapper", [[], ["timeout", "60"], ["sh", "-c", '"$@"; true', "sh"]],
+                         ids=["", "timeout", "sh"])
+@pytest.mark.parametrize("place", ["main", "thread", "child"])
+def test_prctl_from_anywhere_needs_no_option(anyone, place, wrapper):
+    result = stat(anyone, *FAULTS, *wrapper, anyone.workload("gate_pages"), place, 500)
+    assert 1500 <= faults(result) < 2000
+
+
+CALLS = {
+    "prctl(32)": True, "prctl(argc > 5 ? 32 : 31 + argc)": True, "set(31 + argc)": True,
+    "syscall(SYS_prctl, 32)": True, "prctl(PR_SET_NAME, argv[0]); free(malloc(32))": False,
+    "syscall(SYS_prctl, PR_SET_DUMPABLE, 1)": False}
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2 -fno-plt", "-O2 -static -s"])
+def test_only_code_that_can_switch_gets_the_filter(sh, flags):
+    sh.need("cc")
+    for call, switches in CALLS.items():
+        helper = "__attribute__((noinline)) int set(int o) { return prctl(o); }" * ("set(" in call)
+        source = ("#include <stdlib.h>\n#include <sys/prctl.h>\n#include <sys/syscall.h>\n"
+                  f"#include <unistd.h>\n{helper}\nint main(int argc, char **argv) {{ {call};"
+                  'execlp("grep", "grep", "Seccomp_filters", "/proc/self/status", NULL); }')
+        sh.run("cc", *flags.split(), "-xc", "-", input=source)
+        assert (sh.tacho("stat", "./a.out").stdout != sh.run("./a.out").stdout) == switches, call
+
+
+@pytest.mark.parametrize("tacho", [["stat"], ["record"], ["stat", "--per-thread"]], ids=" ".join)
+def test_other_programs_do_not_pay_for_it(user, tacho):
+    look = ["timeout", "60", "sh", "-c", "grep -E 'NoNewPrivs|Seccomp|TracerPid' /proc/self/status"]
+    assert user.tacho(*tacho, *look).stdout == user.run(*look).stdout
+
+
+def test_a_program_that_is_only_met_later_is_named(anyone):
+    program = anyone.workload("gate_loops")
+    result = stat(anyone, *FAULTS, "sh", "-c", "$HIDDEN thread; true", env={"HIDDEN": str(program)})
+    assert f"{program} can switch" in notes(result) and "--prctl=all" in notes(result)
+
+
+@pytest.mark.parametrize("delay", [[], ["-D", "-1"]], ids=" ".join)
+def test_no_call_fails_for_a_timer_signal(anyone, delay):
+    result = stat(anyone, *delay, *FAULTS, "timeout", "100", anyone.workload("gate_timer"))
+    assert result["process"].stdout == "0\n"
+    assert "gated by the program's prctl calls" in notes(result)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_no_call_fails_or_waits_without_tacho(anyone, number):
+    script = ("import ctypes, sys\n"
+              "for line in sys.stdin: print(ctypes.CDLL(None).prctl(31), flush=True)")
+    tacho = start_stat(anyone, *FAULTS, "/usr/bin/python3", "-c", script)
+    for turn in range(3):
+        tacho.stdin.write("\n")
+        tacho.stdin.flush()
+        assert tacho.stdout.readline() == "0\n"
+        if turn == 0:
+            os.kill(tacho.pid, number)
+    os.kill(tacho.pid, signal.SIGCONT)
+    if number == signal.SIGSTOP:
+        wait_until(lambda: "(running)" not in open(f"/proc/{tacho.pid}/status").read())
+    tacho.communicate(timeout=60)
+    assert number == signal.SIGKILL or "The gate moved late" in notes(saved(anyone))
 
 
 def test_an_interval_lasts_as_long_as_the_gate_was_open_in_it(sh):
     lines = sh.tacho("stat", "-x,", "-I", "200", "-D", "0-50", "-e",
                      "duration_time,page-faults", "sleep", "0.9").stderr.splitlines()
     durations = [int(line.split(",")[1]) for line in lines if "duration_time" in line]
-    assert durations[0] > 0 and durations[-1] == 0
+    assert sum(durations) >= 50e6 and durations[0] > 0 and set(durations[2:]) == {0}
 
 
 def test_intervals_do_not_guess_how_long_the_program_kept_the_gate_open(sh):
     script = "import ctypes, time; ctypes.CDLL(None).prctl(31); time.sleep(0.5)"
-    result = stat(sh, "-I", "100", "-e", "duration_time,page-faults", sys.executable, "-c", script)
+    result = stat(sh, "-I", "100", "--prctl=main", "-e", "duration_time,page-faults",
+                  sys.executable, "-c", script)
     assert event(result["intervals"][-1], "duration_time")["value"] is None
     assert "intervals have no duration_time" in notes(result)
 
@@ -117,10 +187,12 @@ def test_the_delay_leaves_out_the_start(anyone):
 
 
 def test_delay_ranges_open_and_close(sh):
-    result = stat(sh, "-D", "0-100,200-300,400-500", "-e", "task-clock", "--timeout", "1500",
-                  "sh", "-c", "while :; do :; done", status=143)
-    assert 0 < event(result, "task-clock")["value"] < 1e9
-    assert "gated by --delay" in notes(result)
+    result = stat(sh, "-D", "0-200,400-600,800-1000", "-e", "task-clock,duration_time",
+                  "--timeout", "1300", "sh", "-c", "while :; do :; done", status=143)
+    open_ns = event(result, "duration_time")["value"]
+    assert 500e6 < open_ns < 700e6  # one range more or less is 200 ms
+    assert 0 < event(result, "task-clock")["value"] < open_ns + 50e6
+    assert re.search(r"Measured \d+ ms of 1.\d+ s, gated by --delay", notes(result))
 
 
 @pytest.mark.parametrize("delay", ["x", "-2", "20-10", "10-30,20-40", "10,20", "1-", "1e99"])
@@ -173,11 +245,15 @@ def test_control_refuses_to_answer_itself(sh):
     assert not (sh.folder / "both").exists()
 
 
-def test_record_has_no_sample_in_the_disabled_loop(anyone):
-    anyone.tacho("record", anyone.workload("gate_loops"))
+@pytest.mark.parametrize("command", ["{}", "{} thread", "{} child", "timeout 60 {}",
+                                     "sh -c '{} thread; true'"])
+def test_record_has_no_sample_in_the_disabled_loop(anyone, command):
+    anyone.tacho("record", *shlex.split(command.format(anyone.workload("gate_loops"))))
     ours = anyone.tacho("report", "--format", "folded").stdout
     assert "first_loop" in ours and "second_loop" not in ours
     assert json.loads(anyone.tacho("report", "--stats", "--format", "json").stdout)["samples"] > 0
+    if command != "{}":
+        return
     anyone.need("perf")
     perfs = anyone.run("perf", "report", "--stdio").stdout
     assert "first_loop" in perfs and "second_loop" not in perfs

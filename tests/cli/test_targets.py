@@ -4,6 +4,8 @@ import os
 import resource
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -44,7 +46,7 @@ def test_threads_and_children_count(anyone):
     orders = "thread 3000\nprocesses 100\n"
     assert faults(stat(anyone, *FAULTS, anyone.workload("gate_orders"), input=orders)) >= 4000
     alone = stat(anyone, "-i", *FAULTS, anyone.workload("gate_orders"), input="thread 3000\n")
-    assert faults(alone) < 1000
+    assert 0 < faults(alone) < 1000
 
 
 def test_ten_thousand_short_processes(sh):
@@ -148,11 +150,92 @@ def test_a_stopped_command_is_waited_for_and_can_be_interrupted(sh):
     assert not Path(f"/proc/{pid}").exists()
 
 
-def test_a_command_that_ignores_the_interrupt_is_asked_again(sh):
-    tacho = start_stat(sh, *FAULTS, "sh", "-c", "trap '' INT; echo; exec sleep 1000")
-    tacho.stdout.readline()
+def test_a_second_interrupt_stops_the_waiting(sh):
+    tacho = start_stat(sh, *FAULTS, "sh", "-c", "trap '' INT; echo $$; exec sleep 1000")
+    pid = int(tacho.stdout.readline())
     tacho.send_signal(signal.SIGINT)
-    assert tacho.wait() == 143
+    with pytest.raises(subprocess.TimeoutExpired):
+        tacho.wait(timeout=2.5)
+    tacho.send_signal(signal.SIGINT)
+    assert tacho.wait(timeout=60) == 130
+    assert state_of(pid) in "RS" and f"still running as {pid}" in notes(saved(sh))
+    os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_an_interrupt_reaches_the_command_once(sh, send):
+    script = ("import os, signal as s; s.signal(s.SIGINT, lambda *_: os.write(1, b'x'));"
+              "s.sigtimedwait([], 0.2); print(flush=True); input()")
+    tacho = start_stat(sh, *FAULTS, sys.executable, "-c", script, start_new_session=True)
+    tacho.stdout.readline()
+    tacho.send_signal(signal.SIGSTOP)  # so that a second signal could not merge with the first
+    send(tacho.pid, signal.SIGINT)
+    time.sleep(0.1)
+    tacho.send_signal(signal.SIGCONT)
+    assert tacho.stdout.read(1) == "x"
+    time.sleep(0.2)
+    assert tacho.communicate("\n")[0] == "" and tacho.returncode == 0
+
+
+def family(shell):
+    """A shell, and a grandchild of it that takes orders."""
+    script = 'sh -c \'"$0"; true\' "$0"; true'
+    program = shell.start("sh", "-c", script, shell.workload("gate_orders"))
+    order(program, "touch 1")
+    return program
+
+
+@pytest.mark.parametrize("words, expected", [([], 3000), (["-i"], 0)])
+def test_attaching_covers_existing_descendants(anyone, words, expected):
+    program = family(anyone)
+    tacho, control = attached(anyone, *words, "-p", program.pid)
+    order(program, "touch 3000")
+    control.say("stop\n")
+    assert tacho.wait() == 0
+    assert expected <= (faults(saved(anyone)) or 0) <= expected + 20
+    program.communicate()
+
+
+def test_a_recording_names_existing_descendants(anyone):
+    program = family(anyone)
+    tacho = anyone.start("tacho", "record", *Control.option, "-p", program.pid)
+    control = Control(anyone)
+    control.say("ping\n")
+    order(program, "touch 100000")
+    control.say("stop\n")
+    assert tacho.wait() == 0
+    program.communicate()
+    assert "touch" in anyone.tacho("report", "--format", "folded").stdout
+
+
+def rows(result):
+    return [(part["name"].rsplit("-", 1)[0], faults(part)) for part in result["parts"]]
+
+
+def test_each_thread_has_its_own_count(anyone):
+    result = stat(anyone, "--per-thread", *FAULTS, anyone.workload("gate_orders"),
+                  input="thread 3000\nthread 700\nwaiters 300\nrelease\n")
+    first, big, small, *waiters = [count for _, count in rows(result)]
+    assert 3000 <= big < 3010 and 700 <= small < 710
+    assert len(waiters) == 300 and all(10 <= count < 20 for count in waiters)
+    assert first + big + small + sum(waiters) == faults(result)
+    assert {name for name, _ in rows(result)} == {"gate_orders"}
+
+
+def test_a_thread_keeps_its_row_through_fork_and_exec(anyone):
+    result = stat(anyone, "--per-thread", *FAULTS, "sh", "-c", '"$0" 2000; true',
+                  anyone.workload("gate_orders"), input="exec 900\n")
+    assert [name for name, _ in rows(result)] == ["sh", "gate_orders", "exe"]
+    assert 2000 <= rows(result)[1][1] < 2200 and 900 <= rows(result)[2][1] < 1100
+
+
+def test_a_thread_that_outlives_the_command_has_its_row(sh):
+    script = 'mkfifo done; "$0" 2000 <&3 >done 2>&1 & read x <done'
+    tacho = start_stat(sh, "--per-thread", *FAULTS, "sh", "-c", "exec 3<&0;" + script,
+                       sh.workload("gate_orders"))
+    assert tacho.wait() == 0
+    tacho.stdin.close()
+    assert 2000 <= dict(rows(saved(sh)))["gate_orders"] < 2200
 
 
 def test_what_a_command_does_after_an_interrupt_is_in_no_table(sh):
@@ -163,7 +246,7 @@ def test_what_a_command_does_after_an_interrupt_is_in_no_table(sh):
     tacho.send_signal(signal.SIGINT)
     tacho.wait()
     result = saved(sh)
-    assert sum(faults(part) or 0 for part in result["parts"]) <= faults(result) + 5 < 5000
+    assert 0 < sum(faults(part) or 0 for part in result["parts"]) == faults(result) < 5000
     assert result["regions"] == []
 
 

@@ -186,9 +186,11 @@ void stat_lines_print_regions(const struct stat_lines *lines, const struct resul
             .name = (char[]){"calls"},
             .unit = (char[]){""},
             .scale = 1,
-            .reading = {.value = (uint64_t)rint(region->calls), .status = TACHO_COUNTED},
-            .fraction = remainder(region->calls, 1),
+            .reading = {.value = (uint64_t)rint(fmax(region->calls, 0)), .status = TACHO_COUNTED},
+            .fraction = remainder(fmax(region->calls, 0), 1),
             .spread = region->calls_spread};
+        if (isnan(region->calls))
+            calls.reading.status = TACHO_NOT_COUNTED;
         struct stat_line line = {
             .region = region->name, .has_spread = result->runs > 1, .event = &calls};
         if (result->parts.len) { /* so that every line has the same fields */

@@ -186,7 +186,9 @@ static void start_region_row(struct table *table, const struct result_region *re
 {
     table_cell(table, STYLE_BOLD, "%s", *first ? region->name : "");
     table_text(table, *first && region->thread ? region->thread : "");
-    table_text(table, *first ? format_amount(region->calls).text : "");
+    table_text(table, !*first                ? ""
+                      : isnan(region->calls) ? "unknown"
+                                             : format_amount(region->calls).text);
     *first = false;
 }
 

@@ -99,7 +99,7 @@ static bool is_ruled_out_by(const struct calls *calls, const struct open_call *o
     return old->return_sp < new->return_sp || frame_is_overwritten(calls->tid, old);
 }
 
-void calls_enter(struct calls *calls, size_t function, const struct position *at)
+void calls_enter(struct calls *calls, size_t function, uint64_t size, const struct position *at)
 {
     struct open_call call = call_at(calls->tid, at);
     call.function = function;
@@ -107,7 +107,8 @@ void calls_enter(struct calls *calls, size_t function, const struct position *at
         close_innermost(calls, CALL_ABANDONED);
     VEC_EACH(outer, &calls->open)
         if (outer->function == function) {
-            calls->tell(calls, function, CALL_RECURSED);
+            if (call.return_address - at->pc >= size)
+                calls->tell(calls, function, CALL_RECURSED);
             return;
         }
     call.return_trap = trap_return(calls, call.return_address);
@@ -133,10 +134,10 @@ bool calls_check_return(struct calls *calls, const struct position *now)
     return at_trap;
 }
 
-void calls_end(struct calls *calls)
+void calls_end(struct calls *calls, enum call_event how)
 {
     while (innermost(calls))
-        close_innermost(calls, CALL_ABANDONED);
+        close_innermost(calls, how);
     for (size_t i = 0; i < RETURN_TRAPS; i++)
         trap_clear(&calls->return_traps[i]);
     VEC_FREE(&calls->open);

@@ -13,9 +13,10 @@ enum { RETURN_TRAPS = 6 }; /* arm64's usual number of breakpoints; x86-64 has 4 
 
 enum call_event {
     CALL_ENTERED,
-    CALL_RECURSED, /* or so it seems: the open call may have been abandoned without a trace */
+    CALL_RECURSED, /* from another function: the open call may have been left without a trace */
     CALL_RETURNED,
-    CALL_ABANDONED, /* by an exception or longjmp, or the end of the thread or the run */
+    CALL_ABANDONED, /* by an exception or longjmp, or the end of the thread */
+    CALL_UNFINISHED, /* when the run ended */
     CALL_MISSED,    /* no breakpoint was left for its return; it is never entered */
 };
 
@@ -35,10 +36,10 @@ struct calls {
 /* Sets one breakpoint aside, so that other traps cannot take them all. Any address will do. */
 int calls_reserve(struct calls *calls, uint64_t address);
 
-/* The thread has hit a function's first instruction. */
-void calls_enter(struct calls *calls, size_t function, const struct position *at);
+/* The thread has hit the first instruction of a function, whose code has this size. */
+void calls_enter(struct calls *calls, size_t function, uint64_t size, const struct position *at);
 
 /* The thread has stopped at `now`. True if that is a return breakpoint. */
 bool calls_check_return(struct calls *calls, const struct position *now);
 
-void calls_end(struct calls *calls);
+void calls_end(struct calls *calls, enum call_event how);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "run/probe/code.h"
 #include "run/target/mappings.h"
+#include "run/target/programs.h"
 #include "run/target/threads.h"
 #include "support/memory.h"
 #include "symbol/name_query.h"
@@ -28,53 +29,60 @@ struct probe_search {
     VEC(struct candidate) candidates;
 };
 
-static void add_candidate(struct probe_search *search, const char *path, bool mapped)
+/* The kernel names the file as tacho would if it can, as for a process in a chroot. Otherwise the
+ * name is from the root of another mount namespace. */
+static char *reachable_path(pid_t pid, const struct process_mapping *mapping)
+{
+    char *inside = text_format("/proc/%d/root%s", pid, mapping->path);
+    struct stat here, there;
+    bool is_there = stat(inside, &there) == 0, is_here = stat(mapping->path, &here) == 0;
+    if (!is_here || (is_there && (there.st_ino == mapping->inode || here.st_ino != mapping->inode)))
+        return inside;
+    free(inside);
+    return text_copy(mapping->path);
+}
+
+/* `mapping` is NULL for a file that is not mapped yet. */
+static void add_candidate(struct probe_search *search, const char *path,
+                          const struct process_mapping *mapping)
 {
     VEC_EACH(known, &search->candidates)
         if (text_equal(known->mapped_as, path))
             return;
-    /* A process that was there before tacho may have a root of its own. */
-    char *reachable = mapped && search->attached ? text_format("/proc/%d/root%s", search->pid, path)
-                                                 : text_copy(path);
-    VEC_PUSH(&search->candidates, {text_copy(path), reachable, mapped});
+    char *reachable =
+        mapping && search->attached ? reachable_path(search->pid, mapping) : text_copy(path);
+    VEC_PUSH(&search->candidates, {text_copy(path), reachable, mapping != NULL});
 }
 
 static bool add_mapped(void *context, const struct process_mapping *mapping)
 {
     if (mapping->protection & PROT_EXEC && mapping->path[0] == '/')
-        add_candidate(context, mapping->path, true);
+        add_candidate(context, mapping->path, mapping);
     return true;
-}
-
-static void add_file(struct probe_search *search, const char *path, int mode)
-{
-    char real[PATH_MAX];
-    if (access(path, mode) == 0 && realpath(path, real))
-        add_candidate(search, real, false);
 }
 
 static void add_arguments(struct probe_search *search, char **command)
 {
-    for (char **word = command + 1; *word; word++) {
-        add_file(search, *word, X_OK);
-        char *script = text_copy(*word); /* as after sh -c */
-        for (char *rest = script; rest;)
-            add_file(search, strsep(&rest, " \t\n;&|()"), X_OK);
-        free(script);
-    }
+    struct interner paths = {0};
+    programs_among(command, &paths);
+    for (uint32_t i = 0; i < paths.items.len; i++)
+        add_candidate(search, interned_text(&paths, i), NULL);
+    interner_free(&paths);
 }
 
 static void gather_candidates(struct probe_search *search, char **command)
 {
     char link[32], program[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/exe", search->pid);
-    if (readlink(link, program, sizeof program - 1) > 0)
-        add_candidate(search, program, true);
+    struct stat status;
+    if (readlink(link, program, sizeof program - 1) > 0 && stat(link, &status) == 0)
+        add_candidate(search, program,
+                      &(struct process_mapping){.path = program, .inode = status.st_ino});
     mappings_visit(search->pid, add_mapped, search);
     if (command)
         add_arguments(search, command);
-    if (search->file)
-        add_file(search, search->file, R_OK);
+    if (search->file && access(search->file, R_OK) == 0 && realpath(search->file, program))
+        add_candidate(search, program, NULL);
 }
 
 static bool is_wanted(const struct probe_search *search, const struct candidate *candidate)
@@ -213,7 +221,7 @@ void probe_place_free(struct probe_place *place)
     free(place->path);
 }
 
-uint64_t program_entry_address(pid_t tid)
+static uint64_t auxiliary_value(pid_t tid, uint64_t type)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/auxv", tid);
@@ -221,8 +229,36 @@ uint64_t program_entry_address(pid_t tid)
     if (!file)
         return 0;
     Elf64_auxv_t entry = {0};
-    while (entry.a_type != AT_ENTRY && fread(&entry, sizeof entry, 1, file) == 1)
+    while (entry.a_type != type && fread(&entry, sizeof entry, 1, file) == 1)
         continue;
     fclose(file);
-    return entry.a_type == AT_ENTRY ? entry.a_un.a_val : 0;
+    return entry.a_type == type ? entry.a_un.a_val : 0;
+}
+
+uint64_t program_entry_address(pid_t tid)
+{
+    return auxiliary_value(tid, AT_ENTRY);
+}
+
+struct loader_search {
+    uint64_t base;
+    char *function;
+};
+
+static bool look_for_loader(void *context, const struct process_mapping *mapping)
+{
+    struct loader_search *search = context;
+    if (mapping->start == search->base)
+        search->function = text_format("%s:_dl_debug_state", mapping->path);
+    return !search->function;
+}
+
+bool probe_place_find_loader(struct probe_place *place, pid_t tid)
+{
+    struct loader_search search = {.base = auxiliary_value(tid, AT_BASE)};
+    mappings_visit(tid, look_for_loader, &search);
+    bool found = search.function &&
+                 probe_place_find(place, search.function, tid, NULL, &(struct tacho_error){0}) == 0;
+    free(search.function);
+    return found;
 }

@@ -27,6 +27,10 @@ int probe_place_find(struct probe_place *place, const char *function, pid_t pid,
  * whenever a process calls exec. */
 uint64_t probe_place_address(struct probe_place *place, pid_t tid);
 
+/* The function that the dynamic loader calls whenever it has mapped or unmapped a library. False
+ * for a static program. */
+bool probe_place_find_loader(struct probe_place *place, pid_t tid);
+
 void probe_place_free(struct probe_place *place);
 
 /* Where the program that a thread has just loaded starts, once its libraries are mapped; or 0. */

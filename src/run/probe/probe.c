@@ -10,7 +10,7 @@ static void try_uprobe(struct trap *trap, pid_t tid, struct probe *probe)
     if (probe->uprobe_refused)
         return;
     int result = trap_set_uprobe(trap, tid, probe->place.path, probe->place.entry.file_offset);
-    probe->uprobe_refused = result == -ESRCH ? 0 : result;
+    probe->uprobe_refused = result == -ESRCH || result == -EMFILE ? 0 : result;
     probe->starts_late |= result == 0 && !probe->place.starts_plainly;
 }
 
@@ -21,8 +21,8 @@ static bool suits_uprobe(const struct probe *probe)
     enum { MOST_THREADS = 64 };
     /* Stepping from a breakpoint into another thread's uprobe would crash the program. */
     bool may_mix = !BREAKPOINTS_NEED_A_STEP;
-    return probe->place.starts_plainly && !probe->place.loops_to_start &&
-           (probe->threads_set < MOST_THREADS || !may_mix);
+    return probe->role != HEARS_PRCTL && probe->place.starts_plainly &&
+           !probe->place.loops_to_start && (probe->threads_set < MOST_THREADS || !may_mix);
 }
 
 int probe_set(struct probe *probe, struct trap *trap, pid_t tid)
@@ -40,6 +40,11 @@ int probe_set(struct probe *probe, struct trap *trap, pid_t tid)
     return result;
 }
 
+bool probe_went_unwatched(const struct probe *probe)
+{
+    return probe->threads_left || probe->unseen_calls;
+}
+
 void probe_explain(const struct probe *probe, struct notes *notes)
 {
     const char *name = probe->function;
@@ -52,13 +57,18 @@ void probe_explain(const struct probe *probe, struct notes *notes)
                      name, strerror(-probe->uprobe_refused));
     if (probe->threads_left)
         notes_add_on(notes, NOTE_INCOMPLETE, "unwatched-threads", name,
-                     "%s went unwatched on %s, which had no breakpoint or descriptor to spare.",
+                     "%s went unwatched on %s, which had no breakpoint or descriptor to spare. "
+                     "Raise the hard limit of ulimit -n, or name fewer functions.",
                      name, format_counted(probe->threads_left, "thread", "threads").text);
     else if (probe->wanted && !probe->threads_set && probe->place.mapped_as)
         notes_add_on(notes, NOTE_INCOMPLETE, "unmapped-function", name,
-                     "%s went unwatched: no thread had %s mapped when it started%s.", name,
-                     probe->place.mapped_as,
-                     probe->place.loaded_late ? ", and only a uprobe can wait for a library" : "");
+                     "%s went unwatched: no thread had %s mapped.", name, probe->place.mapped_as);
+    if (probe->unseen_calls)
+        notes_add_on(notes, NOTE_INCOMPLETE, "calls-after-leak-check", name,
+                     "%s of the calls of %s came after a sanitizer's leak check, for which the "
+                     "probes had to go. "
+                     "Set ASAN_OPTIONS=detect_leaks=0.",
+                     format_count(probe->unseen_calls).text, name);
     if (probe->starts_late && probe->role == COUNTS_CALLS)
         notes_add_on(
             notes, NOTE_DETAIL, "first-instruction", name,

@@ -9,48 +9,92 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "run/probe/failsafe.h"
+#include "run/probe/leak_check.h"
 #include "run/probe/trap.h"
+#include "run/probe/waits.h"
 #include "run/target/threads.h"
 #include "support/memory.h"
 
-int tracer_open(struct tracer *tracer, struct tracer_hooks hooks, pid_t command,
-                struct tacho_error *error)
+#define AT_SYSTEM_CALL (SIGTRAP | 0x80)
+
+struct tracee {
+    pid_t tid, pid;
+    bool stepping, job_stopped;
+    bool checks_leaks;
+    bool leaving; /* at its next stop */
+    bool held;    /* until the other threads of its process have left */
+    struct thread_wait wait;
+    struct failsafe failsafe; /* in one thread of each process */
+};
+
+#define EACH_TRACEE(item, tracer) MAP_EACH(struct tracee, item, &(tracer)->threads)
+
+int tracer_open(struct tracer *tracer, struct tracer_hooks hooks, struct tacho_error *error)
 {
     sigset_t child_signal;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
-    *tracer = (struct tracer){.hooks = hooks, .command = command};
+    *tracer = (struct tracer){.hooks = hooks};
     tracer->fd = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
     return tracer->fd < 0 ? fail_system(error, -errno, "cannot follow threads") : 0;
 }
 
-static bool is_followed(const struct tracer *tracer, pid_t tid)
+/* Threads coming and going. */
+
+static struct tracee *tracee_of(const struct tracer *tracer, pid_t tid)
 {
-    return map_find(&tracer->threads, (uint64_t)tid);
+    const uint64_t *tracee = map_find(&tracer->threads, (uint64_t)tid);
+    return tracee ? (struct tracee *)*tracee : NULL;
 }
 
-static void begin(struct tracer *tracer, pid_t tid)
+static struct tracee *add(struct tracer *tracer, pid_t tid)
 {
-    *map_at(&tracer->threads, (uint64_t)tid) = false;
-    tracer->hooks.begin(tracer->hooks.context, tid);
+    struct tracee *tracee = NEW(struct tracee);
+    *tracee = (struct tracee){.tid = tid, .pid = thread_process(tid)};
+    if (!tracer->closing) {
+        if (tracee->pid == tid || !tracee_of(tracer, tracee->pid))
+            failsafe_arm(&tracee->failsafe, tracee->pid);
+        tracee->checks_leaks = program_checks_leaks(tid);
+        wait_watch(&tracee->wait, tid);
+    }
+    *map_at(&tracer->threads, (uint64_t)tid) = (uintptr_t)tracee;
+    return tracee;
+}
+
+static struct tracee *begin(struct tracer *tracer, pid_t tid)
+{
+    struct tracee *tracee = add(tracer, tid);
+    if (tracer->has_held)
+        EACH_TRACEE(other, tracer)
+    tracee->leaving |= other->held && other->pid == tracee->pid;
+    if (!tracer->closing && !tracee->leaving)
+        tracer->hooks.begin(tracer->hooks.context, tid);
+    return tracee;
 }
 
 static void end(struct tracer *tracer, pid_t tid)
 {
-    if (is_followed(tracer, tid))
+    struct tracee *tracee = tracee_of(tracer, tid);
+    if (!tracee)
+        return;
+    if (!tracer->closing)
         tracer->hooks.end(tracer->hooks.context, tid);
     map_remove(&tracer->threads, (uint64_t)tid);
+    wait_unwatch(&tracee->wait);
+    failsafe_disarm(&tracee->failsafe);
+    free(tracee);
 }
 
 int tracer_follow_thread(struct tracer *tracer, pid_t tid, struct tacho_error *error)
 {
-    long options =
-        PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
-    if (is_followed(tracer, tid))
+    long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                   PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
+    if (tracee_of(tracer, tid))
         return 0;
     if (ptrace(PTRACE_SEIZE, tid, 0, options) == 0) {
-        begin(tracer, tid);
+        if (begin(tracer, tid)->checks_leaks) /* only a stopped thread can be told where to stop */
+            ptrace(PTRACE_INTERRUPT, tid, 0, 0);
         return 0;
     }
     int code = -errno;
@@ -77,10 +121,58 @@ int tracer_follow_process(struct tracer *tracer, pid_t pid, struct tacho_error *
     return result;
 }
 
+/* Making way for a leak check. */
+
+static void leave_process(struct tracer *tracer, struct tracee *checker)
+{
+    checker->held = tracer->has_held = true;
+    EACH_TRACEE(tracee, tracer)
+    {
+        if (tracee->pid != checker->pid)
+            continue;
+        tracee->leaving = true;
+        if (!tracer->closing)
+            tracer->hooks.leave(tracer->hooks.context, tracee->tid);
+        if (tracee != checker)
+            ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
+    }
+}
+
+static bool is_last_to_leave(const struct tracer *tracer, const struct tracee *checker)
+{
+    EACH_TRACEE(other, tracer)
+    if (other->pid == checker->pid && !other->held && !thread_has_ended(other->tid))
+        return false;
+    return true;
+}
+
+static void detach(struct tracer *tracer, pid_t tid, long signal)
+{
+    ptrace(PTRACE_DETACH, tid, 0, signal);
+    end(tracer, tid);
+}
+
+static void release_held(struct tracer *tracer)
+{
+    struct id_list free_to_go = {0};
+    tracer->has_held = false;
+    EACH_TRACEE(tracee, tracer)
+    {
+        if (tracee->held && is_last_to_leave(tracer, tracee))
+            VEC_PUSH(&free_to_go.ids, tracee->tid);
+        else
+            tracer->has_held |= tracee->held;
+    }
+    VEC_EACH(tid, &free_to_go.ids)
+        detach(tracer, *tid, 0);
+    VEC_FREE(&free_to_go.ids);
+}
+
+/* Stops. */
+
 struct stop {
     pid_t tid;
     int event, signal;
-    bool by_trap, after_step;
 };
 
 /* The next thread that has stopped, with those that have ended seen to on the way. */
@@ -89,127 +181,152 @@ static bool next_stop(struct tracer *tracer, struct stop *stop)
     for (;;) {
         siginfo_t info = {0};
         waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL);
-        bool command_ended = info.si_pid == tracer->command && info.si_code != CLD_TRAPPED;
-        if (info.si_pid && command_ended) {
-            end(tracer, tracer->command);
-            info.si_pid = 0;
-            waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL);
-        }
-        if (info.si_pid && info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED)
+        if (info.si_pid && info.si_code != CLD_TRAPPED)
             end(tracer, info.si_pid); /* while /proc still has its name */
         int status;
-        if (!info.si_pid || waitpid(info.si_pid, &status, WNOHANG | WUNTRACED | __WALL) <= 0)
+        if (!info.si_pid || waitpid(info.si_pid, &status, WNOHANG | __WALL) <= 0)
             return false;
-        if (!WIFSTOPPED(status)) {
-            end(tracer, info.si_pid);
-            continue;
+        if (WIFSTOPPED(status)) {
+            *stop = (struct stop){info.si_pid, status >> 16, WSTOPSIG(status)};
+            return true;
         }
-        *stop =
-            (struct stop){.tid = info.si_pid, .event = status >> 16, .signal = WSTOPSIG(status)};
-        const uint64_t *stepping = map_find(&tracer->threads, (uint64_t)stop->tid);
-        if (!stop->event && ptrace(PTRACE_GETSIGINFO, stop->tid, 0, &info) == 0) {
-            stop->by_trap = trap_sent(&info);
-            stop->after_step =
-                stepping && *stepping && info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE;
-        }
-        return true;
+        end(tracer, info.si_pid);
     }
 }
 
-static long signal_to_pass_on(const struct stop *stop)
+static struct tracee *serve_exec(struct tracer *tracer, pid_t tid)
 {
-    return stop->event || stop->by_trap || stop->after_step ? 0 : stop->signal;
+    unsigned long former_tid = 0;
+    ptrace(PTRACE_GETEVENTMSG, tid, 0, &former_tid);
+    end(tracer, (pid_t)former_tid);
+    end(tracer, tid);
+    struct tracee *tracee = add(tracer, tid);
+    if (!tracer->closing)
+        tracer->hooks.exec(tracer->hooks.context, tid);
+    return tracee;
+}
+
+static void serve_system_call(struct tracer *tracer, struct tracee *tracee)
+{
+    struct __ptrace_syscall_info call = {0};
+    ptrace(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof call, &call);
+    bool enters = call.op == PTRACE_SYSCALL_INFO_ENTRY;
+    if (enters && tracee->checks_leaks && call_starts_leak_check(call.entry.nr, call.entry.args[0]))
+        leave_process(tracer, tracee);
+    else
+        wait_mend(&tracee->wait, tracee->tid,
+                  enters            ? AT_CALL_ENTRY
+                  : tracee->leaving ? AT_SIGNAL
+                                    : AT_CALL_EXIT);
+}
+
+/* Returns the signal that the thread is to have. */
+static int serve_signal(struct tracer *tracer, struct tracee *tracee, int signal)
+{
+    siginfo_t info = {0};
+    ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info);
+    bool stepped = tracee->stepping && info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE;
+    tracee->stepping = false;
+    if (trap_sent(&info)) {
+        bool at_breakpoint = !tracer->closing && !tracee->leaving &&
+                             tracer->hooks.trap(tracer->hooks.context, tracee->tid);
+        tracee->stepping =
+            at_breakpoint && BREAKPOINTS_NEED_A_STEP; /* PTRACE_CONT would cancel it */
+        return 0;
+    }
+    wait_mend(&tracee->wait, tracee->tid, AT_SIGNAL);
+    return stepped ? 0 : signal;
+}
+
+/* Were it let go with a trap's signal still to come, it would stop for good. */
+static bool may_go(const struct tracee *tracee)
+{
+    return !tracee->stepping && (tracee->job_stopped || !thread_has_pending(tracee->tid, SIGSTOP));
 }
 
 static void serve_stop(struct tracer *tracer, const struct stop *stop)
 {
-    if (stop->event == PTRACE_EVENT_EXEC) {
-        unsigned long former_tid = 0;
-        ptrace(PTRACE_GETEVENTMSG, stop->tid, 0, &former_tid);
-        end(tracer, (pid_t)former_tid);
-        end(tracer, stop->tid);
-        *map_at(&tracer->threads, (uint64_t)stop->tid) = false;
-        tracer->hooks.exec(tracer->hooks.context, stop->tid);
-    } else if (!is_followed(tracer, stop->tid)) {
-        begin(tracer, stop->tid);
-    }
-    bool at_breakpoint = stop->by_trap && tracer->hooks.trap(tracer->hooks.context, stop->tid);
-    bool step = at_breakpoint && BREAKPOINTS_NEED_A_STEP; /* which PTRACE_CONT would cancel */
-    bool job_stopped = stop->event == PTRACE_EVENT_STOP && stop->signal != SIGTRAP;
-    *map_at(&tracer->threads, (uint64_t)stop->tid) = step;
-    ptrace(job_stopped ? PTRACE_LISTEN
-           : step      ? PTRACE_SINGLESTEP
-                       : PTRACE_CONT,
-           stop->tid, 0, signal_to_pass_on(stop));
+    struct tracee *tracee = stop->event == PTRACE_EVENT_EXEC
+                                ? serve_exec(tracer, stop->tid)
+                                : tracee_of(tracer, stop->tid) ?: begin(tracer, stop->tid);
+    long signal = 0;
+    tracee->job_stopped = stop->event == PTRACE_EVENT_STOP && stop->signal != SIGTRAP;
+    if (stop->signal == AT_SYSTEM_CALL)
+        serve_system_call(tracer, tracee);
+    else if (!stop->event)
+        signal = serve_signal(tracer, tracee, stop->signal);
+    else if (stop->event == PTRACE_EVENT_STOP)
+        wait_mend(&tracee->wait, tracee->tid, AT_SIGNAL);
+    tracer->has_deadlines |= tracee->wait.timed;
+
+    if (tracee->held)
+        return;
+    if (tracee->leaving && may_go(tracee))
+        detach(tracer, tracee->tid, signal);
+    else
+        ptrace(tracee->job_stopped                          ? PTRACE_LISTEN
+               : tracee->stepping                           ? PTRACE_SINGLESTEP
+               : tracee->checks_leaks || tracee->wait.timed ? PTRACE_SYSCALL
+                                                            : PTRACE_CONT,
+               tracee->tid, 0, signal);
 }
 
-static void clear_wakeup(const struct tracer *tracer)
+/* Interrupts the waits that are over, and returns when the next one is. */
+static uint64_t keep_deadlines(struct tracer *tracer)
 {
-    struct signalfd_siginfo info;
-    while (read(tracer->fd, &info, sizeof info) > 0)
+    uint64_t next = UINT64_MAX, now = clock_now_ns();
+    EACH_TRACEE(tracee, tracer)
+    {
+        struct thread_wait *wait = &tracee->wait;
+        if (!wait->timed || !wait->deadline_ns)
+            continue;
+        if (wait->deadline_ns > now) {
+            next = MIN(next, wait->deadline_ns);
+        } else {
+            ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
+            wait->deadline_ns = 0;
+        }
+    }
+    tracer->has_deadlines = next != UINT64_MAX;
+    return next;
+}
+
+uint64_t tracer_serve(struct tracer *tracer)
+{
+    enum { STOPS_A_TURN = 16 }; /* then tacho has its turn */
+    for (struct signalfd_siginfo info; read(tracer->fd, &info, sizeof info) > 0;)
         continue;
-}
-
-void tracer_serve(struct tracer *tracer)
-{
-    enum { STOPS_A_TURN = 256 };
-    clear_wakeup(tracer);
-    struct stop stop;
-    for (int served = 0; served < STOPS_A_TURN; served++) {
-        if (!next_stop(tracer, &stop))
-            return;
+    int served = 0;
+    for (struct stop stop; served < STOPS_A_TURN && next_stop(tracer, &stop); served++)
         serve_stop(tracer, &stop);
-    }
-    raise(SIGCHLD); /* come back for the rest, once Ctrl-C has had its chance */
+    if (tracer->has_held)
+        release_held(tracer);
+    uint64_t next = tracer->has_deadlines ? keep_deadlines(tracer) : UINT64_MAX;
+    return served == STOPS_A_TURN ? 0 : next;
 }
 
-/* Were the thread let go before it has taken such a signal, it would stop for good. */
-static bool trap_signal_is_pending(pid_t tid)
-{
-    siginfo_t info;
-    for (struct __ptrace_peeksiginfo_args peek = {.nr = 1};
-         ptrace(PTRACE_PEEKSIGINFO, tid, &peek, &info) == 1; peek.off++)
-        if (trap_sent(&info))
-            return true;
-    return false;
-}
-
-static void let_go(struct tracer *tracer, const struct stop *stop)
-{
-    unsigned long started = 0;
-    if (stop->event >= PTRACE_EVENT_FORK && stop->event <= PTRACE_EVENT_CLONE &&
-        ptrace(PTRACE_GETEVENTMSG, stop->tid, 0, &started) == 0 &&
-        thread_tracer((pid_t)started) == getpid())
-        *map_at(&tracer->threads, started) = false;
-    if (trap_signal_is_pending(stop->tid)) {
-        ptrace(PTRACE_CONT, stop->tid, 0, signal_to_pass_on(stop));
-    } else {
-        ptrace(PTRACE_DETACH, stop->tid, 0, signal_to_pass_on(stop));
-        map_remove(&tracer->threads, (uint64_t)stop->tid);
-    }
-}
-
+/* A signal that is no longer pending has stopped its thread already. So once none is, one more
+ * stop of each thread is all that can be left. */
 void tracer_close(struct tracer *tracer)
 {
-    enum { LOOK_EVERY_MS = 10 };
-    struct id_list gone = {0};
-    struct map_slot thread;
-    for (size_t at = 0; map_next(&tracer->threads, &at, &thread);)
-        if (ptrace(PTRACE_INTERRUPT, (pid_t)thread.key, 0, 0) < 0 ||
-            thread_has_ended((pid_t)thread.key))
-            VEC_PUSH(&gone.ids, (pid_t)thread.key);
-    VEC_EACH(tid, &gone.ids)
-        end(tracer, *tid);
-    VEC_FREE(&gone.ids);
-
-    /* One that is stuck in the kernel is let go when tacho exits. */
-    uint64_t give_up_ns = clock_now_ns() + 2 * NS_PER_S;
-    while (tracer->threads.len && clock_now_ns() < give_up_ns) {
-        clear_wakeup(tracer);
-        for (struct stop stop; next_stop(tracer, &stop);)
-            let_go(tracer, &stop);
-        poll(&(struct pollfd){tracer->fd, POLLIN, 0}, 1, tracer->threads.len ? LOOK_EVERY_MS : 0);
+    enum { LOOK_EVERY_MS = 5 };
+    tracer->closing = true;
+    for (bool settled = false; !settled;) {
+        settled = true;
+        EACH_TRACEE(tracee, tracer)
+        settled &= may_go(tracee) || thread_has_ended(tracee->tid);
+        if (!settled && tracer_serve(tracer))
+            poll(&(struct pollfd){tracer->fd, POLLIN, 0}, 1, LOOK_EVERY_MS);
     }
-    map_free(&tracer->threads);
-    close_fd(&tracer->fd);
+    struct id_list tids = {0};
+    EACH_TRACEE(tracee, tracer)
+    VEC_PUSH(&tids.ids, tracee->tid);
+    VEC_EACH(tid, &tids.ids) {
+        int status;
+        if (waitpid(*tid, &status, WNOHANG | __WALL) > 0 && WIFSTOPPED(status))
+            serve_stop(tracer, &(struct stop){*tid, status >> 16, WSTOPSIG(status)});
+    }
+    VEC_FREE(&tids.ids);
+    EACH_TRACEE(tracee, tracer)
+    failsafe_disarm(&tracee->failsafe);
 }

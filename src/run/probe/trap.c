@@ -14,6 +14,7 @@
 
 #include "base/file.h"
 #include "event/site.h"
+#include "run/target/process_state.h"
 
 /* A sample holds registers in the order of their bits. */
 #if defined(__x86_64__)
@@ -22,8 +23,8 @@
 struct sampled_registers {
     uint64_t sp, pc;
 };
-#define SAMPLED_POSITION(r) ((struct position){(r).pc, (r).sp, 0})
-#define TRACED_POSITION(r) ((struct position){(r).rip, (r).rsp, 0})
+#define SAMPLED_POSITION(r) ((struct position){(r).pc, (r).sp, 0, 0})
+#define TRACED_POSITION(r) ((struct position){(r).rip, (r).rsp, 0, (r).rdi})
 #else
 #define SAMPLED_REGISTERS \
     (1ULL << PERF_REG_ARM64_LR | 1ULL << PERF_REG_ARM64_SP | 1ULL << PERF_REG_ARM64_PC)
@@ -31,8 +32,8 @@ struct sampled_registers {
 struct sampled_registers {
     uint64_t link, sp, pc;
 };
-#define SAMPLED_POSITION(r) ((struct position){(r).pc, (r).sp, (r).link})
-#define TRACED_POSITION(r) ((struct position){(r).pc, (r).sp, (r).regs[30]})
+#define SAMPLED_POSITION(r) ((struct position){(r).pc, (r).sp, (r).link, 0})
+#define TRACED_POSITION(r) ((struct position){(r).pc, (r).sp, (r).regs[30], (r).regs[0]})
 #endif
 
 struct uprobe_sample {
@@ -48,8 +49,8 @@ static size_t ring_size(void)
 
 static int open_event(struct trap *trap, pid_t tid, struct perf_event_attr *attr)
 {
-    int fd =
-        event_site_open(&(struct event_site){.tid = tid, .cpu = -1, .cgroup_fd = -1}, attr, -1);
+    struct event_site site = {.tid = tid, .cpu = -1, .cgroup_fd = -1};
+    int fd = descriptor_or_reserve(event_site_open(&site, attr, -1));
     if (fd < 0)
         return fd;
     *trap = (struct trap){.set = true, .paused = true, .fd = fd};
@@ -125,6 +126,18 @@ void trap_clear(struct trap *trap)
     if (trap->set)
         close(trap->fd);
     *trap = (struct trap){0};
+}
+
+void trap_silence(struct trap *trap)
+{
+    fcntl(trap->fd, F_SETFL, 0);
+    ioctl(trap->fd, PERF_EVENT_IOC_RESET, 0);
+}
+
+uint64_t trap_silent_hits(const struct trap *trap)
+{
+    uint64_t hits;
+    return read(trap->fd, &hits, sizeof hits) == sizeof hits ? hits : 0;
 }
 
 bool trap_sent(const siginfo_t *info)

@@ -26,7 +26,8 @@ struct trap {
 /* Where a thread stands. */
 struct position {
     uint64_t pc, sp;
-    uint64_t link; /* arm64's link register */
+    uint64_t link;     /* arm64's link register */
+    uint64_t argument; /* the first; not known where a uprobe was hit */
 };
 
 /* All three return 0 or a negative errno. A thread has few breakpoints: four on x86-64. */
@@ -34,6 +35,10 @@ int trap_set_uprobe(struct trap *trap, pid_t tid, const char *path, uint64_t fil
 int trap_set_breakpoint(struct trap *trap, pid_t tid, uint64_t address); /* or moves it */
 int trap_pause(struct trap *trap, bool paused);
 void trap_clear(struct trap *trap);
+
+/* From now on it only counts its hits. */
+void trap_silence(struct trap *trap);
+uint64_t trap_silent_hits(const struct trap *trap);
 
 /* Whether a signal came from a trap. */
 bool trap_sent(const siginfo_t *info);

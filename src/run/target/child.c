@@ -20,10 +20,11 @@
 #include "base/file.h"
 #include "run/target/prctl_filter.h"
 #include "run/target/process_state.h"
+#include "run/target/threads.h"
 #include "support/exit_status.h"
 #include "support/memory.h"
 
-enum child_request { OPEN_EVENT, FILTER_PRCTL, EXEC };
+enum child_request { OPEN_EVENT, FILTER_PRCTL, ADMIT_TRACER, EXEC };
 
 /* Shared memory. The socket carries only the request and its result. */
 struct child_mailbox {
@@ -52,6 +53,7 @@ static void serve_until_exec(const struct child *child)
             return;
         answer(child, request == FILTER_PRCTL
                           ? prctl_filter_install()
+                          : request == ADMIT_TRACER ? prctl(PR_SET_PTRACER, getppid())
                           : event_site_syscall(&mailbox->site, &mailbox->attr, -1));
     }
 }
@@ -169,6 +171,11 @@ int child_filter_prctl(struct child *child)
     return ask(child, FILTER_PRCTL);
 }
 
+void child_admit_tracer(struct child *child)
+{
+    ask(child, ADMIT_TRACER);
+}
+
 /* exec closes the child's end of the socket. A signal may stop it first, and then it is up to
  * the caller to let it go on. */
 static void wait_for_exec(const struct child *child)
@@ -223,7 +230,8 @@ void child_signal(const struct child *child, int number)
     if (!child->pid || child->reaped)
         return;
     kill(child->pid, number);
-    kill(child->pid, SIGCONT); /* a stopped process would never get to it */
+    if (thread_is_stopped(child->pid)) /* it would never get to it */
+        kill(child->pid, SIGCONT);
 }
 
 static uint64_t time_since(struct timeval end, struct timeval start)

@@ -26,6 +26,9 @@ int child_hold(struct child *child, const struct target_options *options,
 /* Has the held child put on the prctl filter. Returns the listener, or a negative errno. */
 int child_filter_prctl(struct child *child);
 
+/* Lets tacho's other children trace it, which Yama otherwise allows only to its ancestors. */
+void child_admit_tracer(struct child *child);
+
 /* Returns once the command is running, with the time at which it called exec. */
 int child_release(struct child *child, uint64_t *exec_ns, struct tacho_error *error);
 

@@ -6,7 +6,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "count/reading.h"
+#include "run/target/prctl_scan.h"
+#include "run/target/side_ring.h"
+#include "run/target/threads.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 
@@ -17,24 +21,34 @@ struct gate gate_with(const struct gate_options *options)
                          .open = !options->start_closed && !options->start_at && !delayed};
 }
 
-enum prctl_mode gate_prctl_mode(const struct gate_options *options, bool has_command)
+static bool may_trace_command(void)
 {
-    if (!has_command)
+    int64_t scope = 0;
+    file_read_number(&scope, "/proc/sys/kernel/yama/ptrace_scope");
+    return scope < 2 && !thread_tracer(getpid());
+}
+
+enum prctl_mode gate_prctl_mode(const struct run_options *options)
+{
+    const struct gate_options *gate = &options->gate;
+    const struct target_options *target = &options->target;
+    if (!target->command)
         return PRCTL_OFF;
-    if (options->prctl_chosen)
-        return options->prctl;
+    if (gate->prctl_chosen)
+        return gate->prctl;
+    enum prctl_use use = command_prctl_use(target->command);
+    if (use == PRCTL_USED_AMID_SIGNALS && !target_is_cpu_wide(target) &&
+        !target_is_attached(target) && !target->no_inherit && may_trace_command())
+        return PRCTL_PROBED;
     /* If only the program can open the gate, it should be able to from anywhere. */
-    bool only_prctl_opens = options->start_closed && !options->control && !options->start_at;
-    return only_prctl_opens || options->must_see_prctl ? PRCTL_ALL : PRCTL_MAIN;
+    bool only_prctl_opens = gate->start_closed && !gate->control && !gate->start_at;
+    return only_prctl_opens || use != PRCTL_UNUSED ? PRCTL_ALL : PRCTL_MAIN;
 }
 
 static int open_dummy(struct fd_list *list, const struct event_site *site)
 {
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
-                                   .exclude_kernel = true,
-                                   .exclude_hv = true};
+    struct perf_event_attr attr = side_event();
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     int fd = event_site_open(site, &attr, -1);
     if (fd >= 0) /* otherwise the real events will fail too, and say why */
         VEC_PUSH(&list->fds, fd);

@@ -23,7 +23,8 @@ struct target_options {
     char *const *environment; /* NAME=VALUE entries to add, ending with NULL; or NULL */
 };
 
-enum prctl_mode { PRCTL_MAIN, PRCTL_ALL, PRCTL_OFF };
+/* The last is no option's: it hears all threads, by a probe on the C library's prctl(). */
+enum prctl_mode { PRCTL_MAIN, PRCTL_ALL, PRCTL_OFF, PRCTL_PROBED };
 
 struct gate_window {
     uint64_t open_ns, close_ns; /* from exec; the last may close at UINT64_MAX */
@@ -34,7 +35,6 @@ struct gate_options {
     const char *start_at, *stop_at; /* functions, or NULL */
     VEC(struct gate_window) windows;
     const char *control; /* fifo:CTL[,ACK] or fd:CTL[,ACK] */
-    bool must_see_prctl; /* something that only tacho can switch follows the gate */
     bool prctl_chosen;
     enum prctl_mode prctl;
 };

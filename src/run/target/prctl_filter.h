@@ -2,20 +2,16 @@
  * command, through a seccomp filter that holds the caller until it is answered. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "run/target/deputy.h"
 
 /* Filters the calling process. Returns the listener's descriptor, or a negative errno.
  * Async-signal-safe. */
 int prctl_filter_install(void);
 
-struct prctl_call {
-    uint64_t id;
-    bool enable;
-};
+/* A deputy's work. It has tacho move the gate, and lets each call go on into the kernel, where it
+ * switches the events that the caller opened. With no listener the calls would fail, so it stays
+ * for as long as any process has the filter. */
+void prctl_filter_listen(struct deputy *tacho, int listener);
 
-/* False if the caller has gone meanwhile. */
-bool prctl_filter_receive(int listener, struct prctl_call *call);
-
-/* Lets the call go on into the kernel, where it switches the events that the caller opened. */
-void prctl_filter_release(int listener, const struct prctl_call *call);
+/* Whether no process has it any more. */
+bool prctl_filter_is_unused(int listener);

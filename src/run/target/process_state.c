@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <unistd.h>
 
 static struct {
     bool saved;
@@ -52,6 +53,15 @@ void process_state_restore(void)
     setrlimit(RLIMIT_NOFILE, &original.descriptors);
     sigaction(SIGCHLD, &original.on_child, NULL);
     sigprocmask(SIG_SETMASK, &original.mask, NULL);
+}
+
+int descriptor_or_reserve(int fd)
+{
+    enum { RESERVE = 8 };
+    if (fd < 0 || (rlim_t)fd + RESERVE < original.descriptors.rlim_max)
+        return fd;
+    close(fd);
+    return -EMFILE;
 }
 
 void process_state_allow_ending(void)

@@ -8,5 +8,9 @@ int process_state_take_over(void);
 /* Puts it all back, in a child. Async-signal-safe. */
 void process_state_restore(void);
 
+/* For descriptors that are opened for each of the target's threads: closes one that is among the
+ * last few that the limit allows, and gives -EMFILE. Those stay free for reading /proc. */
+int descriptor_or_reserve(int fd);
+
 /* Once a run is over: from now on Ctrl-C ends tacho at once. */
 void process_state_allow_ending(void);

@@ -11,7 +11,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "count/reading.h"
+#include "run/target/bystander.h"
 #include "run/target/control.h"
+#include "run/target/exec_watch.h"
 #include "run/target/gate.h"
 #include "run/target/prctl_filter.h"
 #include "run/target/process_state.h"
@@ -21,11 +23,22 @@
 #include "support/memory.h"
 #include "support/numbers.h"
 
-/* How long a command gets to end after each signal, and how often attached tasks are looked for. */
+/* How long a command gets to end when tacho asks, and how often attached tasks are looked for. */
 #define GRACE_NS (2 * NS_PER_S)
 #define LOOK_EVERY_NS (20 * NS_PER_MS)
 
+/* timeout(1) and others send one signal twice: to tacho, and then to its group. */
+#define ECHO_NS (100 * NS_PER_MS)
+
+/* A run that is over sooner does without. */
+#define BYSTANDER_AFTER_NS (10 * NS_PER_MS)
+
 enum phase { HELD, MEASURING, ENDING, ENDED };
+
+struct gate_follower {
+    void (*moved)(void *context, bool open);
+    void *context;
+};
 
 struct run {
     const struct run_options *options;
@@ -36,15 +49,25 @@ struct run {
     struct fd_list ungated;
     struct watchers watchers;
     struct control *control;
-    int signals, stop_requests, prctl_listener;
-    void (*on_switch)(void *context, bool open);
-    void *on_switch_context;
+    int signals, stop_requests, prctl_filter;
+    struct deputy prctl_listener;
+    struct exec_watch *exec_watch;
+    struct bystander bystander;
+    VEC(struct gate_follower) followers;
     uint64_t exec_ns;
-    uint64_t running_ns; /* when exec was seen to be over: a delay from here is never short */
-    int ending_signal;
+    uint64_t running_ns;   /* when exec was seen to be over: a delay from here is never short */
+    uint64_t signalled_ns; /* when the first signal came, or 0 */
+    int last_signal;
     uint64_t grace_ends_ns;
     struct run_outcome outcome;
 };
+
+/* One of them may have it moved again meanwhile. */
+static void tell_followers(const struct run *run)
+{
+    VEC_EACH(follower, &run->followers)
+        follower->moved(follower->context, run->gate.open);
+}
 
 /* Ending. */
 
@@ -54,9 +77,8 @@ static void stop_measuring(struct run *run)
         return;
     run->outcome.elapsed_ns = clock_now_ns() - run->exec_ns;
     gate_end(&run->gate);
-    if (run->on_switch) /* an interrupted command may go on for a while */
-        run->on_switch(run->on_switch_context, false);
     run->phase = ENDING;
+    tell_followers(run); /* an interrupted command may go on for a while */
 }
 
 /* The kernel takes a task's events away when it gains privilege, and says nothing. */
@@ -77,15 +99,18 @@ static void finish(struct run *run)
     struct run_outcome *outcome = &run->outcome;
     stop_measuring(run);
     run->phase = ENDED;
+    bystander_end(&run->bystander);
     VEC_EACH(fd, &run->ungated.fds)
         ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
     gate_describe(&run->gate, !target_is_cpu_wide(&run->options->target), outcome);
     outcome->usage_is_of_span = outcome->usage_known && !outcome->gated && !outcome->cut_short &&
                                 !run->options->target.no_inherit;
     note_lost_track(outcome);
+    exec_watch_explain(run->exec_watch, &outcome->notes);
 }
 
-static void end_early(struct run *run, int number, bool command_has_it)
+/* `patience_ns` is how long the command then gets to end. */
+static void end_early(struct run *run, int number, uint64_t patience_ns)
 {
     stop_measuring(run);
     if (!run->target.child.pid) {
@@ -93,40 +118,67 @@ static void end_early(struct run *run, int number, bool command_has_it)
         return;
     }
     run->outcome.cut_short = target_is_the_command(&run->target);
-    child_signal(&run->target.child, command_has_it ? 0 : number);
-    run->ending_signal = number;
-    run->grace_ends_ns = clock_now_ns() + GRACE_NS;
+    child_signal(&run->target.child, number);
+    run->grace_ends_ns = saturating_add(clock_now_ns(), patience_ns);
 }
 
-static void interrupt(struct run *run, int number, bool command_has_it)
+static void interrupt(struct run *run)
 {
     if (run->phase == ENDED)
         return;
     run->outcome.interrupted = true;
-    end_early(run, number, command_has_it);
+    if (run->phase != ENDING)
+        end_early(run, SIGTERM, GRACE_NS);
 }
 
 static void time_out(struct run *run)
 {
-    end_early(run, SIGTERM, false);
+    end_early(run, SIGTERM, GRACE_NS);
     if (run->outcome.cut_short)
         notes_add(&run->outcome.notes, NOTE_CAVEAT, "timeout",
                   "--timeout ended the command before it had finished.");
 }
 
-/* A command that takes no hint is asked once more, and then left: killing it could lose work. */
-static void lose_patience(struct run *run)
+/* A command that takes no hint is left running: killing it could lose work. */
+static void stop_waiting(struct run *run, int number)
 {
-    if (run->ending_signal != SIGTERM) {
-        interrupt(run, SIGTERM, false);
-        return;
-    }
     notes_add(&run->outcome.notes, NOTE_INCOMPLETE, "still-running",
-              "The command did not end on SIGTERM, and is still running as %d.",
+              "The command did not end on %s, and is still running as %d.",
+              number == SIGINT   ? "Ctrl-C"
+              : number == SIGHUP ? "SIGHUP"
+                                 : "SIGTERM",
               run->target.child.pid);
-    run->outcome.exit_status = EXIT_SIGNAL_BASE + SIGTERM;
+    run->outcome.exit_status = EXIT_SIGNAL_BASE + number;
     run->outcome.interrupted = true;
     finish(run);
+}
+
+/* A terminal signals its whole foreground group, but a command not yet started has missed it. */
+static bool command_has_signal(const struct run *run, const struct signalfd_siginfo *info)
+{
+    bool from_terminal = info->ssi_code == SI_KERNEL && info->ssi_signo == SIGINT;
+    return run->running_ns && getpgid(run->target.child.pid) == getpgrp() &&
+           (from_terminal || bystander_got(&run->bystander, (int)info->ssi_signo));
+}
+
+/* The signal is the command's, which may take as long over it as it likes. */
+static void take_signal(struct run *run, const struct signalfd_siginfo *info)
+{
+    int number = (int)info->ssi_signo;
+    uint64_t now = clock_now_ns();
+    if (run->phase == ENDED || (run->signalled_ns && now - run->signalled_ns < ECHO_NS))
+        return;
+    int passed_on = command_has_signal(run, info) ? 0 : number;
+    bystander_end(&run->bystander); /* it cannot forget a signal */
+    run->outcome.interrupted = true;
+    if (!run->signalled_ns) {
+        run->signalled_ns = now;
+        end_early(run, passed_on, UINT64_MAX);
+        return;
+    }
+    child_signal(&run->target.child, passed_on);
+    run->last_signal = number;
+    run->grace_ends_ns = now + ECHO_NS; /* this one may be the end of it */
 }
 
 /* Watchers. */
@@ -146,28 +198,25 @@ static bool on_signal(void *context)
 {
     struct run *run = context;
     struct signalfd_siginfo info;
-    /* A terminal signals its whole foreground group, but a command not yet started has missed it.
-     */
     if (read(run->signals, &info, sizeof info) == sizeof info)
-        interrupt(run, (int)info.ssi_signo, info.ssi_code == SI_KERNEL && run->running_ns);
+        take_signal(run, &info);
     return true;
 }
 
 static bool on_stop_request(void *context)
 {
-    interrupt(context, SIGTERM, false);
+    interrupt(context);
     return false;
 }
 
-static bool on_prctl(void *context)
+static void obey_listener(void *run, enum deputy_word word)
 {
-    struct run *run = context;
-    struct prctl_call call;
-    if (prctl_filter_receive(run->prctl_listener, &call)) {
-        run_switch(run, GATE_PRCTL, call.enable);
-        prctl_filter_release(run->prctl_listener, &call);
-    }
-    return true;
+    run_obey_deputy(run, word);
+}
+
+static bool on_prctl(void *listener)
+{
+    return deputy_serve(listener);
 }
 
 static void obey_control(void *context, enum control_word word, const char *text)
@@ -177,7 +226,7 @@ static void obey_control(void *context, enum control_word word, const char *text
     if (word == CONTROL_ENABLE || word == CONTROL_DISABLE)
         run_switch(run, GATE_CONTROL, word == CONTROL_ENABLE);
     else if (word == CONTROL_STOP)
-        interrupt(run, SIGTERM, false);
+        interrupt(run);
     else if (word == CONTROL_UNKNOWN && run->outcome.notes.list.len < MOST_NOTES)
         notes_add_on(&run->outcome.notes, NOTE_CAVEAT, "unknown-control", text,
                      "--control ignored '%s': it knows enable, disable, ping and stop.", text);
@@ -193,16 +242,22 @@ static bool on_control(void *context)
 
 static int listen_for_prctl(struct run *run, struct tacho_error *error)
 {
-    run->prctl_listener = child_filter_prctl(&run->target.child);
-    if (run->prctl_listener >= 0) {
-        run_watch(run, run->prctl_listener, on_prctl, run);
+    run->prctl_filter = child_filter_prctl(&run->target.child);
+    if (run->prctl_filter >= 0) {
+        struct deputy *listener = &run->prctl_listener;
+        *listener = (struct deputy){.obey = obey_listener, .context = run};
+        int result =
+            deputy_start(listener, "prctl-listener", run->prctl_filter, prctl_filter_listen);
+        if (result < 0)
+            return fail_system(error, result, "cannot start the process that hears prctl calls");
+        run_watch(run, listener->socket, on_prctl, listener);
         return 0;
     }
     struct tacho_error cause;
-    if (run->prctl_listener == -EBUSY)
+    if (run->prctl_filter == -EBUSY)
         error_describe(&cause, -EBUSY, "another supervisor already has a seccomp listener here");
     else
-        error_describe_system(&cause, run->prctl_listener, "cannot install a seccomp filter");
+        error_describe_system(&cause, run->prctl_filter, "cannot install a seccomp filter");
     error_remedy(&cause, "Call prctl from the main thread, or tacho_enable() from any.");
     if (run->options->gate.prctl_chosen) {
         *error = cause;
@@ -248,6 +303,9 @@ static int prepare(struct run *run, struct tacho_error *error)
 
     run_watch(run, run->signals, on_signal, run);
     run_watch(run, run->stop_requests, on_stop_request, run);
+    if (run->prctl == PRCTL_MAIN && !options->gate.prctl_chosen && run->prctl_filter == -1 &&
+        target_is_the_command(&run->target))
+        run->exec_watch = exec_watch_open(run);
     if (run->control)
         run_watch(run, control_fd(run->control), on_control, run);
     if (run->target.child.pid)
@@ -261,8 +319,9 @@ int run_prepare(struct run **out, const struct run_options *options, struct tach
     struct run *run = NEW(struct run);
     run->options = options;
     run->gate = gate_with(&options->gate);
-    run->prctl = gate_prctl_mode(&options->gate, options->target.command);
-    run->signals = run->stop_requests = run->prctl_listener = -1;
+    run->prctl = gate_prctl_mode(options);
+    run->signals = run->stop_requests = run->prctl_filter = -1;
+    run->last_signal = SIGTERM;
     if (prepare(run, error) < 0) {
         run_free(run);
         /* A missing FIFO or cgroup must not pass for a missing command. */
@@ -306,8 +365,7 @@ void run_watch(struct run *run, int fd, bool (*ready)(void *context), void *cont
 
 void run_on_switch(struct run *run, void (*moved)(void *context, bool open), void *context)
 {
-    run->on_switch = moved;
-    run->on_switch_context = context;
+    VEC_PUSH(&run->followers, {moved, context});
     moved(context, run->gate.open);
 }
 
@@ -318,8 +376,30 @@ void run_switch(struct run *run, enum gate_source source, bool open)
     if (run->phase != MEASURING)
         return;
     gate_switch(&run->gate, source, open);
-    if (run->on_switch)
-        run->on_switch(run->on_switch_context, open);
+    tell_followers(run);
+}
+
+bool run_probes_prctl(const struct run *run)
+{
+    return run->prctl == PRCTL_PROBED;
+}
+
+void run_admit_tracer(struct run *run)
+{
+    if (target_is_the_command(&run->target))
+        child_admit_tracer(&run->target.child);
+}
+
+void run_obey_deputy(struct run *run, enum deputy_word word)
+{
+    if (word == DEPUTY_OPEN || word == DEPUTY_CLOSE)
+        run_switch(run, GATE_FUNCTION, word == DEPUTY_OPEN);
+    else if (word == DEPUTY_ENABLE || word == DEPUTY_DISABLE)
+        run_switch(run, GATE_PRCTL, word == DEPUTY_ENABLE);
+    else if (word == DEPUTY_LATE)
+        notes_add(&run->outcome.notes, NOTE_INCOMPLETE, "late-gate",
+                  "The gate moved late: tacho was stopped or held up, and the program went on "
+                  "without it. Measure again.");
 }
 
 void run_stop(struct run *run)
@@ -334,6 +414,12 @@ int run_start(struct run *run, struct tacho_error *error)
         notes_add(&run->outcome.notes, NOTE_INCOMPLETE, "late-threads",
                   "%zu of the threads started while tacho was attaching, and may be left out.",
                   latecomers);
+
+    if (run->target.forbidden)
+        notes_add(
+            &run->outcome.notes, NOTE_INCOMPLETE, "forbidden-descendants",
+            "%zu of the descendants are left out: they are another user's. Run tacho as root.",
+            run->target.forbidden);
 
     bool exec_enables = target_is_the_command(&run->target);
     VEC_EACH(fd, &run->ungated.fds)
@@ -359,9 +445,12 @@ static uint64_t keep_time(struct run *run, uint64_t now)
     if (run->phase == MEASURING && timeout && since_exec >= timeout)
         time_out(run);
     if (run->phase == MEASURING && target_has_gone(&run->target))
-        interrupt(run, SIGTERM, false);
+        interrupt(run);
     if (run->phase == ENDING && now >= run->grace_ends_ns)
-        lose_patience(run);
+        stop_waiting(run, run->last_signal);
+    bool wants_bystander = run->phase != ENDED && run->target.child.pid && !run->bystander.pid;
+    if (wants_bystander && since_exec >= BYSTANDER_AFTER_NS)
+        bystander_start(&run->bystander);
     if (run->phase != MEASURING)
         return run->grace_ends_ns;
 
@@ -371,6 +460,8 @@ static uint64_t keep_time(struct run *run, uint64_t now)
     uint64_t next = MIN(gate_delay_next(&run->gate), timeout ? timeout : UINT64_MAX);
     if (target_is_attached(&run->options->target))
         next = MIN(next, since_exec + LOOK_EVERY_NS);
+    if (wants_bystander && !run->bystander.pid)
+        next = MIN(next, BYSTANDER_AFTER_NS);
     return next == UINT64_MAX ? RUN_NO_DEADLINE : run->running_ns + next;
 }
 
@@ -385,6 +476,11 @@ bool run_wait(struct run *run, uint64_t deadline_ns)
             return false;
     }
     return true;
+}
+
+const struct id_list *run_processes(const struct run *run)
+{
+    return &run->target.processes;
 }
 
 pid_t run_command_pid(const struct run *run)
@@ -423,8 +519,13 @@ void run_free(struct run *run)
     watchers_free(&run->watchers);
     close_fd(&run->signals);
     close_fd(&run->stop_requests);
-    close_fd(&run->prctl_listener);
+    deputy_dismiss(&run->prctl_listener,
+                   run->prctl_filter >= 0 && prctl_filter_is_unused(run->prctl_filter) ? 1000 : 0);
+    close_fd(&run->prctl_filter);
+    exec_watch_close(run->exec_watch);
+    bystander_end(&run->bystander);
     VEC_FREE(&run->ungated.fds);
+    VEC_FREE(&run->followers);
     notes_free(&run->outcome.notes);
     free(run);
 }

@@ -14,6 +14,7 @@
 
 #include "base/vec.h"
 #include "event/site.h"
+#include "run/target/deputy.h"
 #include "run/target/options.h"
 #include "support/notes.h"
 
@@ -50,6 +51,15 @@ void run_watch(struct run *run, int fd, bool (*ready)(void *context), void *cont
 enum gate_source { GATE_DELAY, GATE_CONTROL, GATE_PRCTL, GATE_LIBRARY, GATE_FUNCTION };
 void run_switch(struct run *run, enum gate_source source, bool open);
 
+/* Whether it is up to the probes to hear prctl calls. */
+bool run_probes_prctl(const struct run *run);
+
+/* Before run_start(): lets a deputy trace the command. */
+void run_admit_tracer(struct run *run);
+
+/* Does what a deputy asks about the gate. */
+void run_obey_deputy(struct run *run, enum deputy_word word);
+
 /* Tells `moved` where the gate stands, now and after each switch that tacho makes. */
 void run_on_switch(struct run *run, void (*moved)(void *context, bool open), void *context);
 
@@ -63,6 +73,9 @@ int run_start(struct run *run, struct tacho_error *error);
 
 /* True once the run has ended, with the gate closed; false at the deadline, in clock_now_ns(). */
 bool run_wait(struct run *run, uint64_t deadline_ns);
+
+/* Those of -p, with the descendants that they had when the run was prepared. */
+const struct id_list *run_processes(const struct run *run);
 
 pid_t run_command_pid(const struct run *run);   /* 0 without a command */
 uint64_t run_started_ns(const struct run *run); /* the time of exec, or of run_start() */

@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/file.h"
 #include "event/machine.h"
 #include "run/target/cgroup.h"
+#include "run/target/side_ring.h"
 #include "run/target/threads.h"
 #include "support/memory.h"
 
@@ -67,17 +69,53 @@ static void sort_and_drop_repeats(struct target *target)
     target->threads.len = kept;
 }
 
+static bool add_process(struct target *target, pid_t pid)
+{
+    struct id_list threads = {0};
+    bool found = pid > 0 && threads_of(pid, &threads) && threads.ids.len;
+    VEC_EACH(tid, &threads.ids)
+        VEC_PUSH(&target->threads, {pid, *tid});
+    if (found)
+        VEC_PUSH(&target->processes.ids, pid);
+    VEC_FREE(&threads.ids);
+    return found;
+}
+
+/* One that is another user's must not make the events fail for all. */
+static bool is_forbidden(pid_t pid)
+{
+    struct perf_event_attr attr = side_event();
+    int fd = event_site_open(&(struct event_site){.tid = pid, .cpu = -1, .cgroup_fd = -1}, &attr, -1);
+    bool forbidden = fd == -EACCES || fd == -EPERM;
+    close_fd(&fd);
+    return forbidden;
+}
+
+static void find_descendants(struct target *target)
+{
+    struct id_list family = {0};
+    VEC_EACH(pid, &target->processes.ids)
+        VEC_PUSH(&family.ids, *pid);
+    size_t named = family.ids.len;
+    add_descendants(&family);
+    for (size_t i = named; i < family.ids.len; i++) {
+        if (thread_has_ended(family.ids.at[i]))
+            continue;
+        if (is_forbidden(family.ids.at[i]))
+            target->forbidden++;
+        else
+            add_process(target, family.ids.at[i]);
+    }
+    VEC_FREE(&family.ids);
+}
+
 static int find_threads(struct target *target, struct tacho_error *error)
 {
-    VEC_EACH(id, &target->options->pids.ids) {
-        struct id_list threads = {0};
-        pid_t pid = thread_process(*id);
-        if (pid < 0 || !threads_of(pid, &threads) || !threads.ids.len)
+    VEC_EACH(id, &target->options->pids.ids)
+        if (!add_process(target, thread_process(*id)))
             return fail_with(error, -ESRCH, "there is no process %d", *id);
-        VEC_EACH(tid, &threads.ids)
-            VEC_PUSH(&target->threads, {pid, *tid});
-        VEC_FREE(&threads.ids);
-    }
+    if (target->processes.ids.len && !target->options->no_inherit)
+        find_descendants(target);
     VEC_EACH(tid, &target->options->tids.ids) {
         pid_t pid = thread_process(*tid);
         if (pid < 0)
@@ -113,6 +151,7 @@ void target_free(struct target *target)
     }
     VEC_FREE(&target->cgroups);
     VEC_FREE(&target->threads);
+    VEC_FREE(&target->processes.ids);
 }
 
 bool target_is_the_command(const struct target *target)
@@ -159,7 +198,7 @@ struct run_sites target_sites(const struct target *target, bool per_cpu)
 size_t target_latecomers(const struct target *target)
 {
     struct id_list now = {0};
-    VEC_EACH(pid, &target->options->pids.ids)
+    VEC_EACH(pid, &target->processes.ids)
         threads_of(*pid, &now);
     size_t count = 0;
     VEC_EACH(tid, &now.ids)

@@ -21,6 +21,8 @@ struct target {
     VEC(struct target_thread) threads;
     VEC(struct target_cgroup) cgroups;
     struct cpus cpus;
+    struct id_list processes; /* those of -p, and their descendants */
+    size_t forbidden;         /* descendants that this user may not measure */
 };
 
 int target_open(struct target *target, const struct target_options *options,

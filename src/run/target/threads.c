@@ -1,6 +1,8 @@
 #include "run/target/threads.h"
 
 #include <dirent.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -32,34 +34,98 @@ void all_processes(struct id_list *processes)
     numbered_entries("/proc", processes);
 }
 
-/* The value of a field near the top of a status file. The kernel escapes newlines in the name. */
-static const char *status_field(char (*status)[512], pid_t tid, const char *line_start)
+/* The value of a field of a status file, or "". The kernel escapes newlines in the name. */
+struct status_value {
+    char text[32];
+};
+
+static struct status_value status_field(pid_t tid, const char *name)
 {
-    if (file_read_value(*status, sizeof *status, "/proc/%d/status", tid) < 0)
-        return NULL;
-    const char *line = strstr(*status, line_start);
-    return line ? line + strlen(line_start) : NULL;
+    struct status_value value = {""};
+    char line[256];
+    snprintf(line, sizeof line, "/proc/%d/status", tid);
+    FILE *file = fopen(line, "re");
+    if (!file)
+        return value;
+    while (!*value.text && fgets(line, sizeof line, file))
+        if (text_starts_with(line, name))
+            snprintf(value.text, sizeof value.text, "%.31s", line + strlen(name) + 1);
+    fclose(file);
+    return value;
+}
+
+static pid_t status_id(pid_t tid, const char *name)
+{
+    return (pid_t)strtol(status_field(tid, name).text, NULL, 10);
 }
 
 pid_t thread_process(pid_t tid)
 {
-    char status[512];
-    const char *process = status_field(&status, tid, "\nTgid:\t");
-    return process ? (pid_t)strtol(process, NULL, 10) : -1;
+    return status_id(tid, "Tgid:") ?: -1;
 }
 
 pid_t thread_tracer(pid_t tid)
 {
-    char status[512];
-    const char *tracer = status_field(&status, tid, "\nTracerPid:\t");
-    return tracer ? (pid_t)strtol(tracer, NULL, 10) : 0;
+    return status_id(tid, "TracerPid:");
 }
 
 bool thread_has_ended(pid_t tid)
 {
-    char status[512];
-    const char *state = status_field(&status, tid, "\nState:\t");
-    return !state || *state == 'Z' || *state == 'X';
+    return strchr("ZX", status_field(tid, "State:").text[0]);
+}
+
+bool thread_is_stopped(pid_t tid)
+{
+    char state = status_field(tid, "State:").text[0];
+    return state == 'T' || state == 't';
+}
+
+static bool is_in_set(pid_t tid, const char *name, int signal)
+{
+    return strtoull(status_field(tid, name).text, NULL, 16) >> (signal - 1) & 1;
+}
+
+bool thread_has_pending(pid_t tid, int signal)
+{
+    return is_in_set(tid, "SigPnd:", signal);
+}
+
+bool process_has_pending(pid_t pid, int signal)
+{
+    return is_in_set(pid, "ShdPnd:", signal);
+}
+
+void children_of(pid_t pid, struct id_list *children)
+{
+    struct id_list threads = {0};
+    threads_of(pid, &threads);
+    VEC_EACH(tid, &threads.ids) {
+        char text[64];
+        snprintf(text, sizeof text, "/proc/%d/task/%d/children", pid, *tid);
+        FILE *file = fopen(text, "re");
+        if (!file)
+            continue;
+        while (fscanf(file, "%15s", text) == 1)
+            VEC_PUSH(&children->ids, (pid_t)strtol(text, NULL, 10));
+        fclose(file);
+    }
+    VEC_FREE(&threads.ids);
+}
+
+void add_descendants(struct id_list *processes)
+{
+    struct id_list all = {0}, parents = {0};
+    all_processes(&all);
+    VEC_EACH(pid, &all.ids)
+        VEC_PUSH(&parents.ids, *pid == getpid() ? 0 : status_id(*pid, "PPid:"));
+    for (size_t known = 0; known < processes->ids.len; known++)
+        for (size_t i = 0; i < all.ids.len; i++)
+            if (parents.ids.at[i] == processes->ids.at[known]) {
+                VEC_PUSH(&processes->ids, all.ids.at[i]);
+                parents.ids.at[i] = 0;
+            }
+    VEC_FREE(&all.ids);
+    VEC_FREE(&parents.ids);
 }
 
 char *thread_label(pid_t tid)

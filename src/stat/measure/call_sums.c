@@ -36,7 +36,7 @@ static void merge(struct call_sum *total, const struct call_sum *part)
 void call_sum_add(struct call_sum *sum, const struct tacho_reading *call, uint64_t nested)
 {
     double value = reading_has_value(call) ? (double)call->value : NAN;
-    merge(sum, &(struct call_sum){*call, call->value - MIN(nested, call->value), value, value});
+    merge(sum, &(struct call_sum){*call, call->raw - MIN(nested, call->raw), value, value});
 }
 
 void call_sums_merge(struct call_sums *total, const struct call_sums *part, size_t width)
@@ -45,9 +45,44 @@ void call_sums_merge(struct call_sums *total, const struct call_sums *part, size
     total->abandoned += part->abandoned;
     total->hidden += part->hidden;
     total->missed += part->missed;
+    total->uncounted += part->uncounted;
     total->stops += part->stops;
     for (size_t i = 0; i < width; i++)
         merge(&total->events[i], &part->events[i]);
+}
+
+void call_sums_pack(const struct call_sums *sums, size_t width, struct bytes *out)
+{
+    put_bytes(out, sums, sizeof *sums);
+    put_bytes(out, sums->events, width * sizeof *sums->events);
+}
+
+void call_sums_unpack(struct call_sums *sums, size_t width, struct cursor *in)
+{
+    struct call_sums part;
+    take_into(in, &part, sizeof part);
+    part.events = allocate(width, sizeof *part.events);
+    take_into(in, part.events, width * sizeof *part.events);
+    call_sums_merge(sums, &part, width);
+    free(part.events);
+}
+
+static bool misses_calls(const struct call_sums *sums)
+{
+    return sums->unwatched || sums->missed || sums->hidden;
+}
+
+/* Calls that never had a counter are in the estimate of the sum, but not in the extremes or the raw
+ * counts. So those follow the estimate. */
+static void show_sum(const struct call_sum *sum, uint64_t calls, struct result_event *shown)
+{
+    const struct tacho_reading *all = &sum->inclusive;
+    shown->reading = *all;
+    if (!reading_has_value(all))
+        return;
+    shown->exclusive = all->raw ? (double)scale_count(all->value, sum->exclusive, all->raw) : 0;
+    shown->min = fmin(sum->min, floor((double)all->value / (double)calls));
+    shown->max = fmax(sum->max, ceil((double)all->value / (double)calls));
 }
 
 struct result_region *call_sums_report(const struct call_sums *sums, const char *name,
@@ -55,16 +90,17 @@ struct result_region *call_sums_report(const struct call_sums *sums, const char 
 {
     struct result_region *region = result_add_region(result, name, sums->calls);
     const struct call_sum *wall = &sums->events[events->events.len];
-    region->elapsed_ns = sums->calls ? (double)wall->inclusive.value : NAN;
+    bool whole = !misses_calls(sums);
+    if (!whole)
+        region->calls = NAN;
+    region->elapsed_ns = whole && sums->calls ? (double)wall->inclusive.value : NAN;
     VEC_EACH(event, &events->events) {
-        const struct call_sum *sum =
-            event->tool == TOOL_DURATION_TIME ? wall : &sums->events[event - events->events.at];
+        bool is_wall = event->tool == TOOL_DURATION_TIME;
         struct result_event *shown =
-            result_add_event(&region->counts, event->name, event->unit, sum->inclusive);
+            result_add_event(&region->counts, event->name, event->unit, (struct tacho_reading){0});
         shown->scale = event->scale;
-        shown->exclusive = reading_has_value(&sum->inclusive) ? (double)sum->exclusive : NAN;
-        shown->min = sum->min;
-        shown->max = sum->max;
+        if (whole && (is_wall || !sums->uncounted))
+            show_sum(is_wall ? wall : &sums->events[event - events->events.at], sums->calls, shown);
     }
     return region;
 }
@@ -107,7 +143,11 @@ void call_sums_explain(const struct call_sums *sums, size_t width, const char *n
             "%s of the calls of %s are not counted: no hardware breakpoint was left to catch "
             "their return. Name fewer functions.",
             format_count(sums->missed).text, name);
-    if (!sums->calls && !sums->abandoned && !sums->missed)
+    if (misses_calls(sums))
+        notes_add_on(notes, NOTE_INCOMPLETE, "unseen-calls", name,
+                     "The calls of %s and their sums are unknown: %s were counted, and there may be more.",
+                     name, format_count(sums->calls).text);
+    else if (!sums->calls && !sums->abandoned)
         notes_add_on(notes, NOTE_CAVEAT, "no-calls", name,
                      "No call of %s was seen while measuring.", name);
 }

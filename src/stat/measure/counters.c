@@ -38,15 +38,16 @@ static void label_sites(struct run_counters *counters)
 }
 
 int run_counters_open(struct run_counters *counters, const struct measure_options *options,
-                      unsigned pass, struct run *run, struct thread_counts *thread_counts,
-                      struct tacho_error *error)
+                      unsigned pass, struct run *run, struct tacho_error *error)
 {
-    *counters = (struct run_counters){
-        .options = options, .thread_counts = thread_counts, .sites = run_sites(run, false)};
+    *counters = (struct run_counters){.options = options,
+                                      .sites = run_sites(run, thread_rows_are_wanted(options))};
     int result = cpu_parts_arrange(options, &counters->sites, error);
     if (result < 0)
         return result;
     label_sites(counters);
+    if (thread_rows_are_wanted(options))
+        counters->thread_rows = thread_rows_new(options, pass, &counters->sites);
     VEC(struct event_site) sites = {0};
     VEC_EACH(site, &counters->sites.list)
         VEC_PUSH(&sites, site->gated);
@@ -57,11 +58,14 @@ int run_counters_open(struct run_counters *counters, const struct measure_option
     for (int i = 0, fd; result == 0 && (fd = counter_set_leader(counters->set, i, &on_cpu)) >= 0;
          i++)
         (on_cpu ? run_gate_cpu_event : run_gate_event)(run, fd);
+    if (result == 0 && counters->thread_rows)
+        result = thread_rows_follow(counters->thread_rows, run, counters->set, error);
     return result;
 }
 
 void run_counters_close(struct run_counters *counters)
 {
+    thread_rows_free(counters->thread_rows);
     counter_set_close(counters->set);
     for (size_t i = 0; counters->site_labels && i < counters->sites.list.len; i++)
         free(counters->site_labels[i]);
@@ -176,8 +180,10 @@ void run_counters_report(struct run_counters *counters, enum report_span span, d
     struct report report = {counters, span, wall_ns, result};
     struct tacho_reading *readings = allocate(event_count(&report), sizeof *readings);
     result->counts = empty_counts(&report);
-    for (size_t site = 0; site < counters->sites.list.len; site++) {
-        int code = counter_set_read_site(counters->set, site, readings);
+    size_t sites = counters->thread_rows ? 1 : counters->sites.list.len;
+    for (size_t site = 0; site < sites; site++) {
+        int code = counters->thread_rows ? thread_rows_read_totals(counters->thread_rows, readings)
+                                         : counter_set_read_site(counters->set, site, readings);
         if (code < 0)
             notes_add(&result->notes, NOTE_INCOMPLETE, "unread-counters",
                       "Some counters could not be read, and are left out: %s.", strerror(-code));
@@ -190,8 +196,9 @@ void run_counters_report(struct run_counters *counters, enum report_span span, d
         part->cpus += part->kind >= PART_CORE;
     }
     free(readings);
-    if (counters->thread_counts)
-        thread_counts_visit_threads(counters->thread_counts, add_thread, &report);
+    if (counters->thread_rows)
+        thread_rows_visit(counters->thread_rows, span == WHOLE_RUN ? &result->notes : NULL,
+                          add_thread, &report);
     for (size_t i = 0; counters->part_kind == PART_CPU && i < event_count(&report); i++)
         if (counters->options->events->events.at[i].flags & EVENT_PER_CORE)
             sum_over_cores(&report, i);

@@ -4,11 +4,11 @@
 #include "count/set.h"
 #include "run/target/run.h"
 #include "stat/measure/measure.h"
-#include "stat/measure/thread_counts.h"
+#include "stat/measure/thread_rows.h"
 
 struct run_counters {
     const struct measure_options *options;
-    struct thread_counts *thread_counts; /* or NULL */
+    struct thread_rows *thread_rows; /* or NULL */
     struct counter_set *set;
     struct run_sites sites;
     char **site_labels; /* of the part that each belongs to, or NULL */
@@ -20,7 +20,7 @@ struct run_counters {
 
 /* Opens them and hands them to the gate. */
 int run_counters_open(struct run_counters *counters, const struct measure_options *options,
-                      unsigned pass, struct run *run, struct thread_counts *thread_counts,
+                      unsigned pass, struct run *run,
                       struct tacho_error *error);
 void run_counters_close(struct run_counters *counters);
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "run/session.h"
 #include "stat/measure/counters.h"
+#include "stat/measure/function_counts.h"
 #include "stat/measure/gaps.h"
 #include "stat/measure/regions.h"
 #include "stat/measure/usage.h"
@@ -15,27 +16,12 @@ struct pass {
     const struct measure_options *options;
     unsigned number; /* as for a counter set */
     struct channel *channel;
-    struct thread_counts *thread_counts;
+    struct function_counts *function_counts;
     struct session *session;
     struct run_counters counters;
     struct usage_watch *usage;
     uint64_t closed_ns; /* the gate's, up to the end of the last interval */
 };
-
-static struct thread_counts *thread_counts_for(const struct measure_options *options, unsigned pass)
-{
-    struct thread_counts_options wanted = {
-        .events = options->events,
-        .machine = options->machine,
-        .pass = pass,
-        .functions = options->functions,
-        .function_count = options->function_count,
-        .per_thread = options->per_thread,
-        /* Threads that are there already have a site each, and need no following. */
-        .whole_threads = options->per_thread && !target_is_attached(&options->run->target),
-    };
-    return wanted.function_count || wanted.whole_threads ? thread_counts_new(&wanted) : NULL;
-}
 
 /* Whether rusage, which is of a command's whole life, may turn out to cover what was measured. */
 static bool expects_usage(const struct measure_options *options)
@@ -49,23 +35,22 @@ static bool expects_usage(const struct measure_options *options)
 static void watch_usage(struct pass *pass)
 {
     const struct run_options *run = pass->options->run;
-    bool has_probes = pass->thread_counts || run->gate.start_at || run->gate.stop_at;
     if (!target_is_attached(&run->target) && !target_is_cpu_wide(&run->target) &&
         !run->target.no_inherit)
-        pass->usage = usage_watch_open(session_run(pass->session), !has_probes);
+        pass->usage = usage_watch_open(session_run(pass->session));
 }
 
 static int open_pass(struct pass *pass, struct tacho_error *error)
 {
     const struct measure_options *options = pass->options;
-    pass->thread_counts = thread_counts_for(options, pass->number);
+    pass->function_counts = function_counts_new(options, pass->number);
     int result = options->run->target.command ? channel_open(&pass->channel, error) : 0;
     if (result == 0)
         result = session_open(&pass->session, options->run, pass->channel,
-                              thread_counts_observer(pass->thread_counts), error);
+                              function_counts_observer(pass->function_counts), error);
     if (result == 0)
         result = run_counters_open(&pass->counters, options, pass->number,
-                                   session_run(pass->session), pass->thread_counts, error);
+                                   session_run(pass->session), error);
     if (result < 0)
         return error->code = result == -ENOENT ? -ENODEV : result;
     if (pass->channel)
@@ -79,7 +64,7 @@ static void close_pass(struct pass *pass)
     session_free(pass->session);
     usage_watch_close(pass->usage);
     run_counters_close(&pass->counters);
-    thread_counts_free(pass->thread_counts);
+    function_counts_free(pass->function_counts);
     channel_close(pass->channel);
 }
 
@@ -145,15 +130,15 @@ static struct measurement report_pass(struct pass *pass)
     usage_watch_finish(pass->usage, &shown, &result.notes);
     describe_run(&shown, options->run->target.command, &result);
     run_counters_report(&pass->counters, WHOLE_RUN, result.measured_ns, &result);
+    function_counts_make_up(pass->function_counts, &result);
     shown.usage_is_of_span &= !options->interval_ns; /* rusage cannot be cut into intervals */
     if (pass->channel)
         regions_report(pass->channel, options, &result);
     gaps_fill_and_explain(pass->counters.set, options, &shown, &result);
-    if (pass->thread_counts)
-        thread_counts_report(pass->thread_counts, &result);
-    if (!outcome->open_ns_known && (pass->thread_counts || channel_is_used(pass->channel)))
+    function_counts_report(pass->function_counts, &result);
+    if (!outcome->open_ns_known && (pass->function_counts || channel_is_used(pass->channel)))
         notes_add(&result.notes, NOTE_INCOMPLETE, "unseen-prctl",
-                  "Only the totals follow those prctl calls: counts by region, function or thread "
+                  "Only the totals follow those prctl calls: counts by region or function "
                   "may be too high or too low. Use --prctl=all.");
     if (!outcome->open_ns_known && options->interval_ns)
         notes_add(&result.notes, NOTE_INCOMPLETE, "unseen-prctl-intervals",

@@ -57,7 +57,7 @@ void regions_report(const struct channel *channel, const struct measure_options 
         out_of_memory();
     make_up(&snapshot, 0, &result->counts);
     VEC_EACH(part, &result->parts)
-        if (part->kind == PART_THREAD)
+        if (part->kind == PART_THREAD && strchr(part->name, '-'))
             make_up(&snapshot, (pid_t)strtol(strrchr(part->name, '-') + 1, NULL, 10),
                     &part->counts);
     VEC_EACH(sum, &snapshot.regions) {

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -11,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "run/target/threads.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 
@@ -29,12 +29,7 @@ struct usage_watch {
 static struct id_list own_children(void)
 {
     struct id_list children = {0};
-    FILE *file = fopen("/proc/thread-self/children", "re");
-    if (!file)
-        return children;
-    for (char pid[16]; fscanf(file, "%15s", pid) == 1;)
-        VEC_PUSH(&children.ids, (pid_t)strtol(pid, NULL, 10));
-    fclose(file);
+    children_of(getpid(), &children);
     return children;
 }
 
@@ -120,13 +115,12 @@ static int count_faults(struct run *run)
     return fd;
 }
 
-struct usage_watch *usage_watch_open(struct run *run, bool adopt)
+struct usage_watch *usage_watch_open(struct run *run)
 {
     struct usage_watch *watch = NEW(struct usage_watch);
     *watch = (struct usage_watch){
         .command = run_command_pid(run), .faults = count_faults(run), .child_signal = -1};
-    if (adopt)
-        adopt_orphans(watch, run);
+    adopt_orphans(watch, run);
     return watch;
 }
 

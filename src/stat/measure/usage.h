@@ -7,8 +7,8 @@
 
 struct usage_watch;
 
-/* For a run whose command is the target, and is still held. `adopt` takes over SIGCHLD. */
-struct usage_watch *usage_watch_open(struct run *run, bool adopt);
+/* For a run whose command is the target, and is still held. It takes over SIGCHLD. */
+struct usage_watch *usage_watch_open(struct run *run);
 
 /* Once the run has ended: adds the orphans to the outcome's usage. If some process is still missing
  * from it, makes it unknown and notes why. */

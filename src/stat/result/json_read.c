@@ -172,7 +172,8 @@ static void read_region(struct result_reader *reader, const json_t *object, stru
 {
     const char *name = get_text(reader, object, "name", REQUIRED);
     struct result_region *region = result_add_region(result, name, 0);
-    region->calls = get_amount(reader, object, "calls", REQUIRED);
+    region->calls =
+        get_amount(reader, object, "calls", json_object_get(object, "calls") ? OPTIONAL : REQUIRED);
     region->thread = copy_text(reader, object, "thread", OPTIONAL);
     region->elapsed_ns = get_amount(reader, object, "elapsed_ns", OPTIONAL);
     region->calls_spread = get_amount(reader, object, "calls_spread", OPTIONAL);

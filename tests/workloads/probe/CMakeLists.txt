@@ -6,6 +6,8 @@ set_target_properties(probe_plugin PROPERTIES
 tacho_workload(probe_calls probe_calls.c)
 target_link_libraries(workload_probe_calls PRIVATE probe_plugin)
 set_target_properties(workload_probe_calls PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+tacho_workload(probe_server probe_server.c)
+target_link_options(workload_probe_server PRIVATE -static) # for a chroot
 tacho_workload(probe_throws probe_throws.cpp)
 if(CMAKE_CROSSCOMPILING) # the emulated machine has no C++ library
   target_link_options(workload_probe_throws PRIVATE -static-libstdc++ -static-libgcc)

@@ -1,0 +1,31 @@
+/* The counts of each of a command's threads, with no tracing: as a thread ends, the kernel tells
+ * what its copies of the run's counters have counted. */
+#pragma once
+
+#include "count/set.h"
+#include "run/target/run.h"
+#include "stat/measure/measure.h"
+
+struct thread_rows;
+
+/* Whether the options ask for them. Threads that are there already have a site each, and need none.
+ */
+bool thread_rows_are_wanted(const struct measure_options *options);
+
+/* The kernel tells only through counters that are each for one CPU, so `sites` must be those. Open
+ * the run's counters there after this, and then call thread_rows_follow(). */
+struct thread_rows *thread_rows_new(const struct measure_options *options, unsigned pass,
+                                    struct run_sites *sites);
+int thread_rows_follow(struct thread_rows *rows, struct run *run, const struct counter_set *totals,
+                       struct tacho_error *error);
+void thread_rows_free(struct thread_rows *rows);
+
+/* Like counter_set_read(), which would scale each CPU's count to the whole time. */
+int thread_rows_read_totals(const struct thread_rows *rows, struct tacho_reading *readings);
+
+/* Visits each thread with its readings so far. `index` is the same each time. `notes` is NULL until
+ * the run has ended. */
+void thread_rows_visit(struct thread_rows *rows, struct notes *notes,
+                       void (*visit)(void *context, size_t index, const char *label,
+                                     const struct tacho_reading *readings),
+                       void *context);
