@@ -140,7 +140,7 @@ void encode_with_longer_chain(struct bytes *out, const void *record, const struc
     size_t start = out->len;
     put_span(out, record, 0, sample->callchain_at);
     put_u64(out, sample->callchain.count + count);
-    put_span(out, record, sample->callchain_at + sizeof(uint64_t), sample->callchain_end);
+    put_bytes(out, sample->callchain.bytes, sample->callchain.count * sizeof *words);
     put_bytes(out, words, count * sizeof *words);
     put_span(out, record, sample->callchain_end, sample->user_registers_at);
     put_span(out, record, sample->stack_end, record_header(record).size);

@@ -63,8 +63,9 @@ static void set_call_graph(struct sampled_event *event, struct call_graph graph)
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr->exclude_callchain_kernel = attr->exclude_kernel;
-    /* perf takes branch records for a stack only if the chain has a user part to replace. */
-    attr->exclude_callchain_user = graph.mode != CALL_GRAPH_FP && graph.mode != CALL_GRAPH_LBR;
+    /* perf takes branch records for a stack only if the chain has a user part to replace.
+     * tacho's unwinder needs that part where Go has changed stacks. */
+    attr->exclude_callchain_user = graph.mode == CALL_GRAPH_DWARF;
     if (!attr->sample_max_stack)
         attr->sample_max_stack = graph.depth;
     if (graph.mode == CALL_GRAPH_LBR) {
@@ -316,7 +317,6 @@ struct perf_event_attr sampled_event_written_attr(const struct sampled_event *ev
     if (event->call_graph == CALL_GRAPH_UNWIND) {
         attr.sample_type &= ~(uint64_t)STACK_FIELDS;
         attr.sample_regs_user = attr.sample_stack_user = 0;
-        attr.exclude_callchain_user = false;
     }
     return attr;
 }

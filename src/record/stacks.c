@@ -30,7 +30,7 @@ static size_t add_frames(uint64_t *words, size_t count, const uint64_t *frames, 
 }
 
 static size_t unwind_to_words(struct stacks *stacks, const struct space *space,
-                              const struct sample *sample, size_t room)
+                              const struct sample *sample, struct words user_chain, size_t room)
 {
     struct stack *stack = &stacks->stack;
     struct stack_sample copy = {.tid = sample->origin.tid,
@@ -39,7 +39,9 @@ static size_t unwind_to_words(struct stacks *stacks, const struct space *space,
                                 .registers = sample->user_registers.bytes,
                                 .bytes = sample->stack,
                                 .size = sample->stack_size,
-                                .asked = sample->stack_room};
+                                .asked = sample->stack_room,
+                                .chain = user_chain.bytes,
+                                .chain_length = user_chain.count};
     unwind(stacks->unwinder, space, &copy, stack);
     struct python_sample python = {&sample->origin, .unwinder = stacks->unwinder, .space = space,
                                    .copy = &copy};
@@ -59,13 +61,27 @@ static size_t unwind_to_words(struct stacks *stacks, const struct space *space,
     return MIN(count, room);
 }
 
+/* Leaves the kernel's frames in the chain, and gives those that it found by the user's frame
+ * pointers. */
+static struct words take_user_part(struct words *chain)
+{
+    struct words all = *chain;
+    for (chain->count = 0; chain->count < all.count; chain->count++)
+        if (word_at(all, chain->count) == PERF_CONTEXT_USER)
+            return (struct words){all.bytes + (chain->count + 1) * sizeof(uint64_t),
+                                  all.count - chain->count - 1};
+    return (struct words){0};
+}
+
 void stacks_rewrite(struct stacks *stacks, struct spaces *spaces, const void *record,
                     const struct sample *sample, struct bytes *out)
 {
+    struct sample kept = *sample;
+    struct words user_chain = take_user_part(&kept.callchain);
     /* Without registers it is a kernel thread, whose chain is whole as it is. */
     size_t count = sample->user_abi == PERF_SAMPLE_REGS_ABI_NONE
                        ? 0
                        : unwind_to_words(stacks, spaces_of(spaces, sample->origin.pid), sample,
-                                         sample_chain_room(record, sample));
-    encode_with_longer_chain(out, record, sample, stacks->words, count);
+                                         user_chain, sample_chain_room(record, sample));
+    encode_with_longer_chain(out, record, &kept, stacks->words, count);
 }

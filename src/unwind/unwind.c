@@ -6,6 +6,7 @@
 #include "symbol/binary_state.h"
 #include "unwind/callers.h"
 #include "unwind/code_rule.h"
+#include "unwind/go_stacks.h"
 #include "unwind/idioms.h"
 #include "unwind/walk.h"
 
@@ -16,6 +17,7 @@ struct unwinder {
     struct callers *callers; /* from the first stack that is cut: most programs never need it */
     VEC(uint8_t) live;       /* read from the process */
     uint64_t stack_pointers[STACK_FRAMES_MAX];
+    struct go_stacks go;
     struct rule leaf_rule;
     struct rule_cache *narrow_rules; /* from the first sample of a 32-bit program */
     struct rule_cache rules;
@@ -37,6 +39,7 @@ void unwinder_free(struct unwinder *unwinder)
     if (unwinder->narrow_rules)
         rule_cache_free(unwinder->narrow_rules);
     free(unwinder->narrow_rules);
+    go_stacks_free(&unwinder->go);
     VEC_FREE(&unwinder->live);
     free(unwinder->callers);
     free(unwinder);
@@ -293,6 +296,11 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct s
                      ? walk_from_bare_leaf(unwinder, sample->tid, &walk)
                      : walk_on(&walk);
     stack->certain = MIN(stack->certain, stack->count);
+    if (stack->end != STACK_WHOLE &&
+        go_stacks_join(&unwinder->go, &unwinder->options, sample, &walk)) {
+        stack->end = STACK_WHOLE;
+        return;
+    }
     if (stack->end == STACK_COPY_TOO_SMALL)
         finish_cut(unwinder, sample, &walk);
     else if (stack->end == STACK_NO_RULE || stack->end == STACK_BAD_FRAME)

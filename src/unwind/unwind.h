@@ -11,7 +11,7 @@
 
 enum { STACK_FRAMES_MAX = 4096 };
 
-/* A sample's PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. */
+/* A sample's PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER, and its user call chain. */
 struct stack_sample {
     uint32_t tid;
     uint64_t abi; /* PERF_SAMPLE_REGS_ABI_* */
@@ -20,6 +20,8 @@ struct stack_sample {
     const void *bytes; /* from the stack pointer up */
     size_t size;       /* how many are valid: dyn_size */
     size_t asked;      /* how many the kernel had room for */
+    const void *chain; /* the kernel's own, by frame pointers, from the sampled address; or NULL */
+    size_t chain_length;
 };
 
 enum stack_end {

@@ -154,8 +154,10 @@ static void step_by_link_register(struct walk *walk, const struct register_roles
     struct registers *registers = &walk->registers;
     uint64_t link = registers->value[roles->return_address] & ARM64_ADDRESS_MASK, recorded = 0;
     if (!is_known(registers, roles->return_address) || !is_known(registers, roles->fp) ||
-        kind_at(walk, registers->pc, true) != RULE_FRAME_POINTER ||
-        kind_at(walk, link - 1, false) != RULE_CALL)
+        kind_at(walk, registers->pc, true) != RULE_FRAME_POINTER)
+        return;
+    enum rule_kind caller = kind_at(walk, link - 1, false);
+    if (caller != RULE_CALL && caller != RULE_STACK_SWITCH)
         return;
     stack_read(&walk->memory, registers->value[roles->fp] + 8, sizeof recorded, &recorded);
     if ((recorded & ARM64_ADDRESS_MASK) == link)

@@ -1,109 +1,124 @@
-"""Go programs, whose runtime makes, moves and switches stacks by itself."""
+"""Go programs, whose runtime makes, moves and switches stacks by itself.
 
-import collections
+TACHO_TEST_GO names further `go` commands to build them with, with colons between."""
+
+import functools
 import os
+import re
 import shutil
 import subprocess
+import time
+from collections import Counter
+from pathlib import Path
 
 import pytest
+from record_tools import cue, record, stacks, start_record, under, wait_for_samples
 from stat_tools import faults, stat
 
-SOURCE = """package main
-
-import (
-    "os"
-    "syscall"
-    "time"
-)
-
-var sink int
-
-//go:noinline
-func leaf() {
-    for i := 0; i < 30000000; i++ {
-        sink += i
-    }
-}
-
-// Deep enough for the stack to be moved as it grows.
-func descend(levels int) {
-    if levels > 0 {
-        descend(levels - 1)
-    } else {
-        leaf()
-    }
-    sink++
-}
-
-//go:noinline
-func askTheTime() {
-    for i := 0; i < 500000; i++ {
-        sink += time.Now().Nanosecond()
-    }
-}
-
-//go:noinline
-func touchPages(count int) {
-    pages, _ := syscall.Mmap(-1, 0, count*os.Getpagesize(), syscall.PROT_WRITE,
-        syscall.MAP_PRIVATE|syscall.MAP_ANON)
-    syscall.Madvise(pages, syscall.MADV_NOHUGEPAGE)
-    for i := 0; i < count; i++ {
-        pages[i*os.Getpagesize()] = 1
-    }
-}
-
-//go:noinline
-func worker(done chan bool) {
-    descend(200)
-    done <- true
-}
-
-func main() {
-    done := make(chan bool)
-    go worker(done)
-    <-done
-    touchPages(1000)
-    askTheTime()
-}
-"""
+SOURCES = Path(__file__).resolve().parents[1] / "workloads/go"
+COMPILERS = ["go", *filter(None, os.environ.get("TACHO_TEST_GO", "").split(":"))]
+STRIPPED, PIE = "-ldflags=-s -w", "-buildmode=pie"
+ROOTS = {"runtime.goexit", "runtime.mstart", "runtime.mcall", "runtime.morestack", "runtime.rt0_go"}
 
 
-@pytest.fixture(scope="module")
+def run_go(programs, go, *words, cgo=False):
+    if not shutil.which(go):
+        pytest.skip(f"{go} is not installed")
+    return subprocess.run([go, *map(str, words)], cwd=programs, check=True, text=True,
+                          stdout=subprocess.PIPE, env={
+        **os.environ, "GOCACHE": os.environ.get("GOCACHE", str(programs / "go-cache")),
+        "GOPATH": str(programs / "go"), "CGO_ENABLED": str(int(cgo)), "CC": "cc",
+        "GOTOOLCHAIN": "local", "GOPROXY": "off"}).stdout
+
+
+@functools.cache
+def build(programs, go, name, *flags):
+    program = programs / f"{name}-{COMPILERS.index(go)}-{len(''.join(flags))}"
+    run_go(programs, go, "build", "-o", program, *flags, SOURCES / f"{name}.go",
+           cgo=name == "calls_c")
+    return program
+
+
+@pytest.fixture(params=COMPILERS)
+def go(request):
+    return request.param
+
+
+@pytest.fixture
 def program(programs):
-    if not shutil.which("go"):
-        pytest.skip("go is not installed")
-    (programs / "goroutines.go").write_text(SOURCE)
-    subprocess.run(["go", "build", "goroutines.go"], cwd=programs, check=True, env={
-        **os.environ, "GOCACHE": str(programs / "go-cache"), "GOPATH": str(programs / "go"),
-        "CGO_ENABLED": "0", "GOTOOLCHAIN": "local"})
-    return programs / "goroutines"
+    return build(programs, "go", "goroutines")
 
 
-def stacks_of(shell, program):
-    # A sample in the handler of Go's preempting signal would have a stack of another kind.
-    shell.tacho("record", "-e", "cpu-clock", "-F", "4000", program,
-                env={"GODEBUG": "asyncpreemptoff=1"})
-    stacks = collections.Counter()
-    for line in shell.tacho("report", "--format", "folded", "--no-inline").stdout.splitlines():
-        stack, count = line.replace(".abi0", "").rsplit(" ", 1)
-        stacks[tuple(stack.split(";")[1:])] += int(count)
-    return stacks
+def through(counts, function):
+    return Counter({stack[1:]: count for stack, count in counts.items() if function in stack})
 
 
-def test_a_goroutines_stack_is_whole(anyone, program):
-    in_leaf = collections.Counter({stack: count for stack, count in
-                                   stacks_of(anyone, program).items() if stack[-1] == "main.leaf"})
-    [(stack, count)] = in_leaf.most_common(1)
-    assert count >= 0.95 * in_leaf.total()
-    assert stack[0] == "runtime.goexit"
-    assert stack[-203:] == ("main.worker", *["main.descend"] * 201, "main.leaf")
+def assert_called_by(counts, function, *chain, at_least=0.97):
+    """Whole stacks lead through the chain to nearly all the samples under a function."""
+    found = through(counts, function)
+    whole = Counter({stack: count for stack, count in found.items() if stack[0] in ROOTS})
+    assert found.total() >= 10 and under(whole, *chain) >= at_least * found.total(), found
 
 
-def test_no_caller_is_made_up_where_the_runtime_has_switched_stacks(sh, program):
-    switched = {stack[:2] for stack in stacks_of(sh, program)
-                if {"time.now", "runtime.walltime"} & set(stack)}
-    assert switched and switched <= {("[truncated]", "time.now"),
-                                     ("[truncated]", "runtime.walltime")}
+@pytest.mark.parametrize("flags", [(), (STRIPPED,), (STRIPPED, PIE)], ids=" ".join)
+def test_stacks_are_whole_on_each_of_the_runtimes_stacks(anyone, programs, go, flags):
+    record(anyone, "-F", "4000", build(programs, go, "goroutines", *flags))
+    counts = stacks(anyone)
+    assert_called_by(counts, "main.mix", "main.worker", *["main.descend"] * 201, "main.leaf",
+                     "main.mix")
+    assert_called_by(counts, "time.Now", "runtime.main", "main.main", "main.askTheTime", "time.Now")
+    clock = through(counts, "time.now") + through(counts, "runtime.nanotime1")
+    assert under(clock, "[truncated]") <= 0.03 * clock.total(), clock
+    assert_called_by(counts, "runtime.gcBgMarkWorker.func2", "runtime.gcBgMarkWorker",
+                     "runtime.systemstack", "runtime.gcBgMarkWorker.func2")
+    assert_called_by(counts, "runtime.gosched_m", "runtime.mcall", "runtime.gosched_m")
+
+
+@pytest.mark.parametrize("flags", [(), (STRIPPED, PIE)], ids=" ".join)
+def test_stacks_are_whole_through_calls_of_c(anyone, programs, go, flags):
+    # Frames that are read from the process need it to last until the recorder has caught up.
+    with start_record(anyone, "-F", "4000", build(programs, go, "calls_c", *flags)) as recorder:
+        wait_for_samples(anyone)
+        deadline = time.monotonic() + 60
+        while under(stacks(anyone), "main.callClobbering") < 100:
+            assert time.monotonic() < deadline
+        cue(recorder)
+    counts = stacks(anyone, "--no-inline")
+    counts = Counter({tuple(frame for frame in stack if frame != "[inferred]"): count
+                      for stack, count in counts.items()})
+    in_c = through(counts, "runtime.asmcgocall")
+    plain, clobbering = (under(in_c, "main.main", f"main.call{name.title()}", f"main._Cfunc_{name}",
+                               "runtime.cgocall", "runtime.asmcgocall")
+                         for name in ("plain", "clobbering"))
+    assert min(plain, clobbering) >= 10 and plain + clobbering >= 0.9 * in_c.total(), in_c
+    assert_called_by(counts, "main.calledBack", "main.main", "main.callBack",
+                     "main._Cfunc_call_back", "runtime.cgocall")
+
+
+def test_a_stripped_program_has_lines_and_inlined_functions(sh, programs, go):
+    record(sh, build(programs, go, "goroutines", STRIPPED))
+    lines = (SOURCES / "goroutines.go").read_text().splitlines()
+    call = 1 + next(i for i, line in enumerate(lines) if "the line in leaf" in line)
+    loop = 1 + lines.index("func mix(count int) {") + 1
+    text = sh.tacho("script", "-F", "ip,sym,dso,srcline").stdout
+    found = re.findall(r"main\.mix \(inlined\)\s+goroutines\.go:(\d+)\s+\w+ main\.leaf \S+\s+"
+                       r"goroutines\.go:(\d+)", text)
+    assert len(found) >= 5, text[:2000]
+    assert all(int(inner) in (loop, loop + 1) and int(outer) == call for inner, outer in found)
+
+
+def test_a_server_has_the_shares_that_gos_own_profiler_gives(sh, programs):
+    server = build(programs, "go", "server", STRIPPED)
+    pid = sh.tacho("record", "-e", "cpu-clock", server, 8000, "own.pprof").stdout.strip()
+    counts = stacks(sh, "--pid", pid)
+    assert under(counts, "[truncated]") + under(counts, "[inferred]") <= 0.01 * counts.total()
+
+    top = run_go(programs, "go", "tool", "pprof", "-top", "-unit=ms", sh.folder / "own.pprof")
+    own_samples = float(re.search(r"of (\d+)ms total", top)[1]) / 10
+    for function in "main.handle", "main.makeItems", "main.sortItems", "main.digest", "time.Now":
+        own = float(re.search(rf"([\d.]+)%\s+{function}$", top, re.M)[1]) / 100
+        error = (0.25 / own_samples) ** 0.5
+        assert abs(under(counts, function) / counts.total() - own) <= 0.03 + 3 * error, function
 
 
 def test_calls_are_not_followed(sh, program):
