@@ -18,6 +18,12 @@ foreach(kind unit pmu)
   endforeach()
 endforeach()
 
+# scripts/pmu-vm builds QEMU's plugin by itself. This gives it the project's warnings and lint.
+file(GLOB sources CONFIGURE_DEPENDS vm/*.c)
+add_library(vm_plugin OBJECT ${sources})
+tacho_warnings(vm_plugin)
+target_include_directories(vm_plugin PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+
 # cli/ drives the built program as a user would.
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)

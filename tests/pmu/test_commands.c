@@ -24,7 +24,7 @@ static void check_stat(const char *shell)
     if (!*note_in(&result, "every-mode"))
         assert_within(ratio_in(counts, "IPC"), 0.5, 0.1);
     if (!on_model("arm64")) {
-        assert_within(count_in(counts, "branches"), LOOP / 2, 15);
+        assert_within(count_in(counts, "branches"), LOOP / 2.0, 15);
         assert_within(ratio_in(counts, "branch miss rate"), 2, 0.1);
     }
     if (!on_model(PENTIUM4))

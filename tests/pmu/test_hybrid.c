@@ -66,8 +66,9 @@ TEST(each_core_type_is_scaled_by_its_own_time)
     tacho_counters_close(counters);
     for (size_t i = 0; i < EVENTS; i++) {
         assert_int_equal(once[i].status, TACHO_SCALED);
-        assert_within(once[i].value, LOOP / 2 + LOOP / 20, 6);
-        assert_within(tacho_reading_between(&once[i], &twice[i]).value, LOOP / 2 + LOOP / 20, 6);
+        assert_within(once[i].value, LOOP / 2.0 + LOOP / 20.0, 6);
+        assert_within(tacho_reading_between(&once[i], &twice[i]).value, LOOP / 2.0 + LOOP / 20.0,
+                      6);
     }
 }
 
@@ -77,7 +78,7 @@ TEST(so_it_is_in_a_region)
     struct result result = stat_as(AS_USER, "-e %s " BUILD_DIR "/tests/pmu/test_hybrid region",
                                    loose("branches:u", EVENTS));
     VEC_EACH(event, &region_in(&result, "uneven")->events) {
-        assert_within(result_event_value(event), 2 * (LOOP / 2 + LOOP / 20), 6);
+        assert_within(result_event_value(event), 2 * (LOOP / 2.0 + LOOP / 20.0), 6);
         assert_within(event->exclusive, result_event_value(event), 0);
     }
     result_free(&result);
@@ -130,7 +131,7 @@ TEST(a_group_is_fitted_to_the_other_core_type_too)
     move_to_cpu(P_CORE);
     struct result result = stat_as(AS_USER, "-e {cycles,%s} taskset 2 regions plain_loop %d",
                                    loose("branches", 6), LOOP);
-    assert_within(count_in(&result.counts, "branches"), LOOP / 2, 10);
+    assert_within(count_in(&result.counts, "branches"), LOOP / 2.0, 10);
     assert_within(count_in(&result.counts, "cycles"), 2 * LOOP, 10);
     assert_true(result_event_share_running(result.counts.events.at) > 0.25);
     result_free(&result);

@@ -16,7 +16,7 @@ TEST(events_that_clash_take_turns)
             stat_as(AS_USER, "-e instructions,branch-misses,branches regions plain_loop %d", LOOP);
         const struct result_event *events = result.counts.events.at;
         assert_within(events[0].reading.value, LOOP, 8);
-        assert_within(events[1].reading.value, LOOP / 100, 8);
+        assert_within(events[1].reading.value, LOOP / 100.0, 8);
         assert_true(events[0].reading.running_ns + events[1].reading.running_ns <=
                     events[0].reading.enabled_ns);
         result_free(&result);

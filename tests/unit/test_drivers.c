@@ -40,7 +40,8 @@ static int amd(struct event_opener *self UNUSED, struct perf_event_attr *attr,
 
 TEST(amd_is_precise_without_the_guest_filter)
 {
-    static const char *const zen[] = {"cpuid", "AuthenticAMD-25-11-1", PMUS "cpu/type", "4", NULL};
+    static const char type[] = PMUS "cpu/type";
+    static const char *const zen[] = {"cpuid", "AuthenticAMD-25-11-1", type, "4", NULL};
     struct perf_event_attr attr = opened_as(zen, "cycles:P", amd);
     assert_int_equal(attr.precise_ip, 2);
     assert_false(attr.exclude_guest);

@@ -153,7 +153,7 @@ TEST(core_types_are_summed_raw_and_boxes_scaled)
 }
 
 /* The task spends 40 ns on the first core type, and 60 on the second. */
-static struct tacho_reading read_with_clocks(int clocks, uint64_t first_running,
+static struct tacho_reading read_with_clocks(uint8_t clocks, uint64_t first_running,
                                              uint64_t second_running)
 {
     struct bank bank = {0};
@@ -173,7 +173,7 @@ static struct tacho_reading read_with_clocks(int clocks, uint64_t first_running,
 
 TEST(clocks_scale_each_core_type_apart)
 {
-    for (int clocks = 1; clocks <= 2; clocks++) {
+    for (uint8_t clocks = 1; clocks <= 2; clocks++) {
         struct tacho_reading sum = read_with_clocks(clocks, 40, 60);
         assert_int_equal(sum.status, TACHO_COUNTED);
         assert_int_equal(sum.value, 700);

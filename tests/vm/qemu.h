@@ -16,6 +16,7 @@ const void *qemu_plugin_insn_data(const void *insn);
 size_t qemu_plugin_insn_size(const void *insn);
 uint64_t qemu_plugin_insn_vaddr(const void *insn);
 int qemu_plugin_n_vcpus(void);
+int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
 
 /* Internals of QEMU 7.2, which a build with loadable modules exports. */
 struct qemu_bytes {

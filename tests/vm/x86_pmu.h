@@ -63,13 +63,13 @@ struct cpu {
     uint64_t horizon[RINGS];       /* no counter overflows in fewer instructions */
     uint64_t last_ip, blocks;
     bool interrupt_due, records_due, lbr_on;
+    uint32_t last_written;
 
     const struct core *core;
     void *qemu;
     uint64_t *regs; /* also the address of QEMU's CPUX86State */
     struct counter counters[COUNTERS];
     uint64_t enabled, status, fixed_control, debug_control, escr[0x42];
-    uint32_t last_written;
     uint64_t pebs_enabled, pebs_config, ds_area;
     uint64_t lbr_control, lbr_select, lbr_top, lbr_depth;
     struct lbr_entry lbr[32];
