@@ -13,14 +13,14 @@ from harness import Command, Figure, output
 from recording import TACHO_RECORD, run_for_own_cpu
 
 CONDA = Path(__file__).resolve().parents[1] / "build-conda"
-RUNS = 7
+RUNS = 5
 HERTZ = 999
 
 # A recursive walk in pure Python, some twenty frames deep, which times itself.
 PROGRAM = """import argparse, ast, time
 tree = ast.parse(open(argparse.__file__).read())
 start = time.perf_counter()
-for _ in range(60):
+for _ in range(20):
     ast.unparse(tree)
 open("took", "w").write(str(time.perf_counter() - start))"""
 
@@ -44,7 +44,12 @@ def costs(python: Path, spy: Union[str, Path]) -> Iterator[Figure]:
         output(program)
         plain = took()
         for name, recorder in recorders.items():
-            cpu[name].append(run_for_own_cpu([*recorder, "--", *program])[0])
+            # py-spy may fail to wait for the program once it has written its profile.
+            seconds_used, messages = run_for_own_cpu([*recorder, "--", *program], check=False)
+            if "tacho: wrote" not in messages and not Path("spy.txt").exists():
+                raise RuntimeError(messages)
+            Path("spy.txt").unlink(missing_ok=True)
+            cpu[name].append(seconds_used)
             slowdowns[name].append(took() / plain)
     slowdown = {name: statistics.median(values) for name, values in slowdowns.items()}
     seconds = {name: statistics.median(values) for name, values in cpu.items()}

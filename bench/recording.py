@@ -27,7 +27,7 @@ def process_cpu_clock(pid: int) -> int:
     return ~pid << 3 | 2  # as clock_getcpuclockid() makes it
 
 
-def run_for_own_cpu(command: Command) -> tuple[float, str]:
+def run_for_own_cpu(command: Command, check: bool = True) -> tuple[float, str]:
     """Gives its CPU seconds without its children's, and its messages."""
     with open("messages", "w+") as messages:
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
@@ -35,7 +35,7 @@ def run_for_own_cpu(command: Command) -> tuple[float, str]:
         own_cpu = time.clock_gettime(process_cpu_clock(process.pid))
         messages.seek(0)
         text = messages.read()
-    if process.wait():
+    if process.wait() and check:
         raise subprocess.CalledProcessError(process.returncode, process.args, stderr=text)
     return own_cpu, text
 

@@ -5,6 +5,7 @@ enum {
     TABLE_MAX = 1 << 20,
     INSTRUCTION_SIZE = 2,
     BYTECODE_MAX = 1 << 28,
+    COPIED_MAX = 256 << 20,
     IDENTITIES_MAX = 1 << 16,
 };
 
@@ -95,7 +96,7 @@ static const struct python_code *copy_code(struct python_codes *codes, struct re
                                            const struct code_identity *identity)
 {
     uint64_t table_size = remote_word(memory, identity->linetable + layout->object.ob_size);
-    if (identity->instructions > BYTECODE_MAX)
+    if (memory->failure || identity->instructions > BYTECODE_MAX)
         return NULL;
     struct python_code code = {.first_line = identity->numbers[0],
                                .bytecode_size = (uint32_t)identity->instructions * INSTRUCTION_SIZE,
@@ -110,8 +111,12 @@ static const struct python_code *copy_code(struct python_codes *codes, struct re
     if (!copy_string(codes, memory, layout, identity->filename) || memory->failure)
         return NULL;
     memcpy(codes->copy.at, &code, sizeof code);
-    uint32_t number = intern_bytes(&codes->copies, codes->copy.at, codes->copy.len);
-    return codes->copies.items.at[number].bytes;
+    uint32_t number = interner_find(&codes->copies, codes->copy.at, codes->copy.len);
+    if (number == NOT_INTERNED && codes->copied < COPIED_MAX) {
+        codes->copied += codes->copy.len;
+        number = intern_bytes(&codes->copies, codes->copy.at, codes->copy.len);
+    }
+    return number == NOT_INTERNED ? NULL : codes->copies.items.at[number].bytes;
 }
 
 const struct python_code *python_code_at(struct python_codes *codes, struct remote_memory *memory,

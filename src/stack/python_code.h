@@ -26,9 +26,10 @@ static inline const char *python_code_file(const struct python_code *code)
  * up takes that of the instruction before. */
 uint32_t python_code_line(const struct python_code *code, uint32_t offset);
 
-/* All zero is empty. It grows with the distinct code that is met. */
+/* All zero is empty. It grows with the distinct code that is met, up to a limit. */
 struct python_codes {
     struct interner copies;
+    size_t copied; /* bytes */
     struct map by_identity;
     struct bytes copy, characters;
 };

@@ -147,8 +147,7 @@ static bool look_at_call(const struct python_joiner *joiner, size_t index, struc
     const uint64_t *sps = unwinder_stack_pointers(sample->unwinder);
     struct registers registers;
     if (index + 1 >= joiner->native->certain ||
-        !unwind_registers(sample->unwinder, sample->space, sample->copy, joiner->native, index,
-                          &registers))
+        !unwind_registers(sample->unwinder, sample->space, sample->copy, index, &registers))
         return false;
     call->keeps_first_instruction = sample->runtime->build->version < PYTHON_VERSION(12, 0);
     call->count = 0;

@@ -4,6 +4,8 @@
 
 enum { BLOCK_BYTES = 512, BLOCKS_MAX = 1024 }; /* the second is the kernel's limit for one call */
 
+enum { SPENT_MAX = 4 << 20, LEAST_COST = 32 };
+
 static int by_address(const void *left, const void *right)
 {
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -29,7 +31,7 @@ static void fetch_used(struct remote_memory *memory)
 void remote_visit(struct remote_memory *memory, uint32_t tid)
 {
     map_clear(&memory->place_of_block);
-    memory->blocks.len = 0;
+    memory->blocks.len = memory->spent = 0;
     memory->failure = 0;
     if (tid == memory->tid && memory->used.len)
         fetch_used(memory);
@@ -39,6 +41,7 @@ void remote_visit(struct remote_memory *memory, uint32_t tid)
 
 static bool read_directly(struct remote_memory *memory, uint64_t address, void *bytes, size_t size)
 {
+    memory->spent += MAX(size, BLOCK_BYTES);
     ssize_t count = memory->gather(memory->tid, (struct iovec){bytes, size},
                                    &(struct iovec){(void *)address, size}, 1);
     if (count != (ssize_t)size && !memory->failure)
@@ -70,6 +73,8 @@ static const uint8_t *block_at(struct remote_memory *memory, uint64_t address)
 void remote_read(struct remote_memory *memory, uint64_t address, void *bytes, size_t size)
 {
     uint8_t *to = bytes;
+    if ((memory->spent += LEAST_COST) > SPENT_MAX)
+        memory->failure = -E2BIG;
     while (size && size <= BLOCK_BYTES && !memory->failure) {
         size_t skipped = address % BLOCK_BYTES, part = MIN(size, BLOCK_BYTES - skipped);
         const uint8_t *block = block_at(memory, address - skipped);

@@ -18,6 +18,7 @@ struct remote_memory {
     int failure; /* the negative errno of this visit's first failed read, or 0 */
 
     uint32_t tid;
+    size_t spent; /* a visit may read only so much, however the pointers lead */
     struct bytes blocks;
     struct map place_of_block; /* in `blocks`, plus 1 if this visit has used it */
     VEC(uint64_t) used;

@@ -8,6 +8,7 @@
 #include "unwind/go_runtime.h"
 #include "unwind/idioms.h"
 #include "unwind/jit_rules.h"
+#include "unwind/trampoline.h"
 
 enum { PLACES_MAX = 1 << 18, OFFSET_BITS = 40 };
 
@@ -62,6 +63,12 @@ static bool rule_in_image(struct rule *rule, enum arch arch, struct image *image
     return true;
 }
 
+static const struct rule *keep(struct rule_cache *cache, const struct rule *rule)
+{
+    uint32_t id = intern_bytes(&cache->rules, rule, rule_size(rule));
+    return cache->rules.items.at[id].bytes;
+}
+
 static const struct rule *work_out(struct rule_cache *cache, struct place place, bool exact,
                                    const struct jit_frames *generated)
 {
@@ -80,8 +87,22 @@ static const struct rule *work_out(struct rule_cache *cache, struct place place,
     binary_unlock(place.binary);
     if (is_old_go)
         mend_go_rule(&rule, place.binary, place.offset);
-    uint32_t id = intern_bytes(&cache->rules, &rule, rule_size(&rule));
-    return cache->rules.items.at[id].bytes;
+    return keep(cache, &rule);
+}
+
+/* NULL for any other generated code. */
+static const struct rule *find_trampoline(struct rule_cache *cache, struct place place)
+{
+    uint64_t key = hash_u64(hash_u64(place.offset) ^ binary_index(place.binary));
+    const uint64_t *known = map_find(&cache->by_place, key);
+    if (known)
+        return (const struct rule *)*known;
+    struct rule rule;
+    rule_clear(&rule);
+    const struct rule *kept =
+        trampoline_rule(&rule, place, cache->read_memory, cache->tid) ? keep(cache, &rule) : NULL;
+    *map_at(&cache->by_place, key) = (uintptr_t)kept;
+    return kept;
 }
 
 const struct rule *rule_cache_load(struct rule_cache *cache, const struct space *space,
@@ -98,6 +119,12 @@ const struct rule *rule_cache_load(struct rule_cache *cache, const struct space 
     struct jit_frames frames;
     bool is_described =
         jit_frames_at(place.binary, place.offset, &frames) && !(frames.number >> OFFSET_BITS);
+    const struct rule *trampoline =
+        !is_described && cache->arch == ARCH_X86_64 && binary_is(place.binary, BINARY_GENERATED)
+            ? find_trampoline(cache, place)
+            : NULL;
+    if (trampoline)
+        return trampoline;
     if (is_described)
         place.offset = frames.number;
     else if (binary_is(place.binary, BINARY_GENERATED) || place.offset >> OFFSET_BITS)

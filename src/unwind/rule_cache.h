@@ -6,6 +6,7 @@
 #include "support/intern.h"
 #include "symbol/space.h"
 #include "unwind/rule.h"
+#include "unwind/unwind.h"
 
 enum { RULE_SLOT_BITS = 14 };
 
@@ -16,6 +17,8 @@ struct rule_slot {
 
 struct rule_cache {
     enum arch arch;
+    memory_reader *read_memory; /* or NULL */
+    uint32_t tid;               /* whose stack is being walked */
     struct map by_place;
     struct interner rules; /* a few hundred serve a whole program */
     struct rule_slot slots[1 << RULE_SLOT_BITS];

@@ -12,12 +12,18 @@
 
 enum { SMALLEST_PAGE = 4096, LIVE_STEP = 8 << 10, LIVE_MAX = 1 << 20, GUESSES_MAX = 16 };
 
+struct second_walk {
+    struct stack stack;
+    uint64_t stack_pointers[STACK_FRAMES_MAX];
+};
+
 struct unwinder {
     struct unwinder_options options;
     struct callers *callers; /* from the first stack that is cut: most programs never need it */
     VEC(uint8_t) live;       /* read from the process */
     uint64_t stack_pointers[STACK_FRAMES_MAX];
     struct go_stacks go;
+    struct second_walk *second_walk; /* from the first call of unwind_registers() */
     struct rule leaf_rule;
     struct rule_cache *narrow_rules; /* from the first sample of a 32-bit program */
     struct rule_cache rules;
@@ -28,6 +34,7 @@ struct unwinder *unwinder_new(const struct unwinder_options *options)
     struct unwinder *unwinder = NEW(struct unwinder);
     unwinder->options = *options;
     unwinder->rules.arch = options->arch;
+    unwinder->rules.read_memory = options->read_memory;
     return unwinder;
 }
 
@@ -42,6 +49,7 @@ void unwinder_free(struct unwinder *unwinder)
     go_stacks_free(&unwinder->go);
     VEC_FREE(&unwinder->live);
     free(unwinder->callers);
+    free(unwinder->second_walk);
     free(unwinder);
 }
 
@@ -135,6 +143,7 @@ static bool start_walk(struct unwinder *unwinder, const struct space *space,
 {
     /* One by one, since clearing the registers too would cost as much as a frame or two. */
     walk->rules = rules_for(unwinder, sample->abi);
+    unwinder->rules.tid = sample->tid;
     walk->space = space;
     walk->stack_pointers = unwinder->stack_pointers;
     walk->exact = true;
@@ -319,20 +328,21 @@ const uint64_t *unwinder_stack_pointers(const struct unwinder *unwinder)
 }
 
 bool unwind_registers(struct unwinder *unwinder, const struct space *space,
-                      const struct stack_sample *sample, struct stack *stack, size_t index,
-                      struct registers *registers)
+                      const struct stack_sample *sample, size_t index, struct registers *registers)
 {
-    size_t count = stack->count;
-    struct walk walk = {.stack = stack};
+    if (!unwinder->second_walk)
+        unwinder->second_walk = NEW(struct second_walk);
+    struct second_walk *second = unwinder->second_walk;
+    struct walk walk = {.stack = &second->stack};
     start_walk(unwinder, space, sample, &walk);
+    walk.stack_pointers = second->stack_pointers;
     /* Without the frame's own memory, the walk stops there. */
-    walk.memory.size = MIN(walk.memory.size, unwinder->stack_pointers[index] - walk.memory.start);
+    uint64_t sp = unwinder->stack_pointers[index];
+    walk.memory.size = MIN(walk.memory.size, sp - walk.memory.start);
     if (index)
         walk_on(&walk);
     *registers = walk.registers;
-    bool reached = stack->count == index + 1;
-    stack->count = count;
-    return reached;
+    return !index || (second->stack.count == index + 1 && second->stack_pointers[index] == sp);
 }
 
 uint64_t unwind_skipped_caller(struct unwinder *unwinder, const struct space *space, uint64_t pc,

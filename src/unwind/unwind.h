@@ -76,8 +76,7 @@ const uint64_t *unwinder_stack_pointers(const struct unwinder *unwinder);
 
 /* Walks that stack again, for the registers that one of those frames had. */
 bool unwind_registers(struct unwinder *unwinder, const struct space *space,
-                      const struct stack_sample *sample, struct stack *stack, size_t index,
-                      struct registers *registers);
+                      const struct stack_sample *sample, size_t index, struct registers *registers);
 
 /* A chain of frame pointers skips the caller of a function that has made no frame. Given the
  * link register at `pc`, returns that caller's return address, or 0 if none was skipped. */

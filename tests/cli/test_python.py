@@ -247,3 +247,10 @@ def test_stacks_pass_the_trampolines_of_x_perf(sh, python):
     assert under(counts, "<module>", "main", "serve", "squeeze", "deflate") > 1000
     assert under(counts, "[truncated]") < 0.01 * sum(counts.values())
     assert any("py::serve:" in name for stack in stacks(sh, "--interpreter") for name in stack)
+    sh.tacho("record", "--call-graph", "dwarf,32768", "sh", "-c", 'echo $$ >pid; exec "$@"', "sh",
+             python, "-X", "perf", *script)
+    try:
+        counts = stacks(sh)
+    finally:
+        os.remove(f"/tmp/perf-{int((sh.folder / 'pid').read_text())}.map")
+    assert under(counts, "Py_BytesMain") > 0.9 * under(counts, "deflate") > 100
