@@ -1,5 +1,7 @@
 #include "profile/load.h"
 
+#include "replay/filter_text.h"
+
 enum { PROGRESS_INTERVAL = 1 << 12 }; /* samples */
 
 static void report_progress(const struct load_options *options, const struct replay *replay,
@@ -40,5 +42,8 @@ int profile_load(struct profile *profile, const char *const *paths, size_t count
     if (!status)
         status = profile_builder_finish(builder, &options->replay.filter, error);
     profile_builder_free(builder);
+    char *filter = filter_text(&options->replay.filter);
+    profile->filter = *filter ? profile_keep_text(profile, filter) : NULL;
+    free(filter);
     return status;
 }

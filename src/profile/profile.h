@@ -160,7 +160,8 @@ struct profile {
 
     /* Before and after filtering. A sample that read a group of events counts once here. */
     uint64_t samples_recorded, samples_taken;
-    uint64_t lost; /* samples and other records that the kernel dropped */
+    const char *filter; /* as options, such as "--tid 7"; NULL if there was none */
+    uint64_t lost;      /* samples and other records that the kernel dropped */
     struct notes notes;
 
     struct interner texts, stack_frames; /* own what the above point to */

@@ -213,6 +213,11 @@ void pprof_write(FILE *stream, const struct profile *profile, uint32_t event)
     VEC_EACH(note, &shown.list)
         put_number(&pprof.out, PROFILE_COMMENT, string_index(&pprof, note->text));
     notes_free(&shown);
+    if (profile->filter) {
+        char *comment = text_format("Filtered with %s", profile->filter);
+        put_number(&pprof.out, PROFILE_COMMENT, string_index(&pprof, comment));
+        free(comment);
+    }
     uint64_t duration = 0;
     VEC_EACH(recording, &profile->recordings)
         duration = MAX(duration, recording->end_ns - recording->start_ns);

@@ -155,6 +155,8 @@ static void write_heading(const struct picture *picture, uint32_t event)
                        ? text_format("%s of %s", format_counted(samples, "sample", "samples").text,
                                      profile->events.at[event].name)
                        : text_copy("No samples");
+    if (profile->filter)
+        text_append(&amount, ", ", "filtered with %s", profile->filter);
     write_line(picture->stream, 42, "fill=\"#626a78\"", amount);
     free(amount);
 }
