@@ -251,7 +251,9 @@ static bool step_by_record(struct join *join)
     bool follows_on = join->fp && caller->kind == RULE_CALL && caller->base == join->roles->sp;
     join->fp = follows_on ? join->fp + (uint64_t)(is_arm64(join) ? callee_size : caller->offset)
                           : record.next;
-    return caller->kind != RULE_NOT_CODE && (!is_live || join->fp == record.next);
+    /* On arm64, Go before 1.21 leaves the records' links behind when it moves a stack. */
+    return caller->kind != RULE_NOT_CODE &&
+           (!is_live || join->fp == record.next || (is_arm64(join) && follows_on));
 }
 
 static bool follows_records(struct join *join)
@@ -292,30 +294,44 @@ static bool is_in_go(const struct walk *walk)
             is_go_code(walk->space, stack->frames[stack->count - 3] - 1));
 }
 
-/* C code that uses the frame pointer for something else leads the kernel astray. */
+/* Leaves the join as it was if that fails. */
+static bool crosses_from(struct join *join, size_t in_chain)
+{
+    struct walk walk = join->walk;
+    uint64_t fp = join->fp;
+    size_t certain = join->certain;
+    join->in_chain = in_chain;
+    if (follows_records(join))
+        return true;
+    join->walk = walk;
+    join->fp = fp;
+    join->certain = certain;
+    walk.stack->count = join->crossed_at + 1;
+    return false;
+}
+
+/* By the kernel's chain; else by the process alone; else by earlier samples. */
 static bool crosses(struct join *join)
 {
     struct stack *stack = join->walk.stack;
     if (!is_in_go(&join->walk))
         return false;
     join->crossed_at = stack->count - 1;
-    join->in_chain = find_in_chain(join);
-    if (is_arm64(join) && !join->fp && join->changed_stacks) {
+    size_t in_chain = find_in_chain(join), no_chain = join->sample->chain_length;
+    if (is_arm64(join) && join->crossed_at && is_go_call_of_c(join->walk.space, last_code(join))) {
         join->fp = frame_under_c_call(join);
-        join->in_chain = SIZE_MAX;
+        in_chain = no_chain;
     }
-    uint64_t fp = join->fp;
-    if (join->changed_stacks)
-        join->walk.stack_pointers[join->crossed_at] = fp;
-    if (follows_records(join)) {
-        if (join->changed_stacks && join->options->complete)
-            remember(join);
+    if (!join->changed_stacks)
+        return crosses_from(join, in_chain);
+    join->walk.stack_pointers[join->crossed_at] = join->fp;
+    if (crosses_from(join, in_chain) || (in_chain < no_chain && crosses_from(join, no_chain))) {
+        remember(join);
         return true;
     }
-    stack->count = join->crossed_at + 1;
     doubt_the_rest(join);
-    return join->changed_stacks && join->go->callers &&
-           callers_complete(join->go->callers, memory_key(join), stack, fp);
+    return join->options->complete && join->go->callers &&
+           callers_complete(join->go->callers, memory_key(join), stack, join->fp);
 }
 
 bool go_stacks_join(struct go_stacks *go, const struct unwinder_options *options,
