@@ -14,8 +14,12 @@ enum { WRITE_SIZE = 128 << 10 };
 static void put_names(struct worker *worker)
 {
     struct bytes names = {0};
-    places_put_functions(worker->refiner->places, true, false, &names);
-    worker->sink->append(worker->sink, &names);
+    if (worker->sink->wants_names_first)
+        places_put_functions(worker->refiner->places, true, false, &names);
+    else if (worker->refiner->keeps_names)
+        places_put_generated(worker->refiner->places, false, &names);
+    if (names.len)
+        worker->sink->append(worker->sink, &names);
     VEC_FREE(&names);
 }
 
@@ -23,8 +27,7 @@ static void write_out(struct worker *worker)
 {
     struct record_sink *sink = worker->sink;
     bool failed_before = sink->error.code;
-    if (sink->wants_names_first)
-        put_names(worker);
+    put_names(worker);
     if (sink->append(sink, &worker->refiner->out) < 0 && !failed_before)
         run_stop(worker->run);
     worker->refiner->out.len = 0;
@@ -81,7 +84,8 @@ static void *worker_main(void *context)
             queue_done_with(worker->queue, batch);
         }
         if (last || clock_now_ns() >= due_ns) {
-            binaries_follow_jit(worker->refiner->binaries);
+            if (last)
+                binaries_follow_jit(worker->refiner->binaries);
             write_out(worker);
             due_ns = clock_now_ns() + WRITE_EVERY_NS;
         }

@@ -43,6 +43,15 @@ def test_a_reused_address_renames_no_earlier_sample(anyone, how):
     assert_in_turn(anyone)
 
 
+def test_a_pipe_has_the_names_in_time(sh):
+    done = sh.run("sh", "-c", 'tacho record -e cpu-clock -o - "$@" >piped', "sh", "sh", "-c",
+                  'exec "$@" >pid', "sh", *phases(sh, "map"))
+    remove_files(sh, (sh.folder / "pid").read_text())
+    counts = sh.run("sh", "-c", "cat piped | tacho report -i - --format folded").stdout
+    for name in NAMES:
+        assert re.search(rf";{name};spin \d\d", counts), done.stderr
+
+
 def test_a_dump_gives_lines_and_the_way_to_the_caller(anyone):
     record_jit(anyone, *phases(anyone, "dump"))
     counts = stacks(anyone)
