@@ -13,25 +13,28 @@
 /* Being woken takes some tens of microseconds. A lookout that does not get the CPU at once waits
  * for the end of a time slice, which takes a millisecond or so. */
 #define PROMPT_NS (150 * NS_PER_US)
+#define TWINS_LINGER_NS (50 * NS_PER_MS)
 
 enum {
     OTHERS_TO_LEAVE = 256,   /* samples in a row that are not Python's */
     OWN_SAMPLES_TO_MUTE = 8, /* the same, of the lookout itself */
+    MISSED_TO_NEED_TWINS = 4,
     UNTAKEN_MAX = 16 << 20,
-    ORIGIN_WORDS = 10, /* a sample has its origin within so many */
+    LEADING_WORDS = 10, /* a sample has its origin and its period within so many */
 };
 
 /* Its frames follow. It stands for the samples that a thread had in a row since the last. */
 struct sighting_header {
     uint64_t tid, first_time, last_time;
-    uint64_t serial, is_prompt;
+    uint64_t serial;
+    bool is_prompt, is_by_twin;
     uint64_t frame_count;
 };
 
 struct waking_event {
     int fd;
     size_t index;
-    bool is_muted;
+    bool is_twin, is_muted;
 };
 
 struct lookout {
@@ -45,7 +48,7 @@ struct lookout {
     struct python_reader *reader;
     VEC(struct waking_event) events;
     uint32_t tid;
-    bool is_bound;
+    bool is_bound, heeds_twins;
     uint64_t position;
     uint64_t woken_at; /* by the first sample of this look */
     unsigned others, own_samples;
@@ -64,14 +67,20 @@ struct lookouts {
     void *context;
     atomic_bool are_stopping;
     struct map by_cpu;
+
+    /* The twins of short_tasks.h sample many times as often, and mostly in vain. So they wake the
+     * lookouts only while Python threads are young enough to be sampled by them. */
+    atomic_bool need_twins;
+    uint64_t twin_taken_at, missed_at;
+    unsigned missed;
 };
 
 /* Being woken. With O_ASYNC, an event signals each sample, and so do those that inherit from it. */
 
-static void find_events(struct lookout *lookout)
+static void find_events(struct lookout *lookout, const struct fd_list *list, bool are_twins)
 {
     const struct sampler *sampler = lookout->all->sampler;
-    VEC_EACH(fd, &sampler->fds[RING_SAMPLES].fds) {
+    VEC_EACH(fd, &list->fds) {
         uint64_t id = 0;
         if (rings_cpu_of(&sampler->rings, *fd) != lookout->ring->cpu ||
             ioctl(*fd, PERF_EVENT_IOC_ID, &id) < 0)
@@ -79,14 +88,17 @@ static void find_events(struct lookout *lookout)
         const uint64_t *index = map_find(&sampler->event_of_id, id);
         if (index && sampler->request.events.at[*index].call_graph == CALL_GRAPH_UNWIND &&
             fcntl(*fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, (pid_t)lookout->tid}) == 0)
-            VEC_PUSH(&lookout->events, {*fd, .index = *index});
+            VEC_PUSH(&lookout->events, {*fd, *index, .is_twin = are_twins});
     }
 }
 
 static void set_watching(struct lookout *lookout, bool watches)
 {
-    VEC_EACH(event, &lookout->events)
-        fcntl(event->fd, F_SETFL, watches && !event->is_muted ? O_ASYNC : 0);
+    lookout->heeds_twins = lookout->all->need_twins;
+    VEC_EACH(event, &lookout->events) {
+        bool wakes = watches && !event->is_muted && (!event->is_twin || lookout->heeds_twins);
+        fcntl(event->fd, F_SETFL, wakes ? O_ASYNC : 0);
+    }
     lookout->ring->is_watched = watches;
     lookout->others = 0;
     rings_nudge(&lookout->all->sampler->rings);
@@ -129,15 +141,29 @@ static void read_frames(struct lookout *lookout, struct sighting_header header, 
     pthread_mutex_unlock(&lookout->lock);
 }
 
-/* Gives the next sample's origin. The drain may have taken it already, but the kernel writes over
- * it only when it has come round again. */
-static bool next_sample(struct lookout *lookout, uint64_t head, struct origin *origin)
+static void decode_leading_fields(struct perf_event_attr attr, const void *record,
+                                  struct sample *sample)
+{
+    attr.sample_type &= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                        PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
+    decode_sample(&attr, record, sample);
+}
+
+static bool is_by_twin(const struct lookout *lookout, const struct sample *sample)
+{
+    const struct short_tasks *tasks = &lookout->all->sampler->short_tasks;
+    return tasks->twins.fds.len && sample->period == tasks->period;
+}
+
+/* Gives the next sample's leading fields. The drain may have taken it already, but the kernel
+ * writes over it only when it has come round again. */
+static bool next_sample(struct lookout *lookout, uint64_t head, struct sample *sample)
 {
     const struct sampler *sampler = lookout->all->sampler;
     const struct ring *ring = lookout->ring;
     while (lookout->position < head) {
-        uint64_t words[ORIGIN_WORDS];
-        for (size_t i = 0; i < ORIGIN_WORDS; i++)
+        uint64_t words[LEADING_WORDS];
+        for (size_t i = 0; i < LEADING_WORDS; i++)
             memcpy(&words[i], ring->data + ((lookout->position + i * 8) & (ring->size - 1)), 8);
         struct perf_event_header header = record_header(words);
         if (ring_head(ring) - lookout->position > ring->size / 2 || !header.size)
@@ -148,7 +174,10 @@ static bool next_sample(struct lookout *lookout, uint64_t head, struct origin *o
         if (header.type != PERF_RECORD_SAMPLE)
             continue;
         size_t event = sampler_event_of(sampler, words);
-        decode_origin(&sampler->request.events.at[event].encoding.attr, words, origin);
+        decode_leading_fields(sampler->request.events.at[event].encoding.attr, words, sample);
+        if (is_by_twin(lookout, sample) && !lookout->heeds_twins)
+            continue;
+        const struct origin *origin = &sample->origin;
         lookout->own_samples = origin->tid == lookout->tid ? lookout->own_samples + 1
                                : origin->tid               ? 0
                                                            : lookout->own_samples;
@@ -168,15 +197,18 @@ static void look(struct lookout *lookout)
     uint64_t head = ring_head(ring);
     struct sighting_header header = {0};
     uint32_t pid = 0;
-    for (struct origin origin; next_sample(lookout, head, &origin); lookout->others++) {
+    for (struct sample sample; next_sample(lookout, head, &sample); lookout->others++) {
+        struct origin origin = sample.origin;
         if (!header.first_time)
             lookout->woken_at = origin.time;
         if (origin.tid != header.tid || !header.first_time) {
             read_frames(lookout, header, pid);
-            header = (struct sighting_header){origin.tid, .first_time = origin.time};
+            header =
+                (struct sighting_header){origin.tid, .first_time = origin.time, .is_by_twin = true};
             pid = origin.pid;
         }
         header.last_time = origin.time;
+        header.is_by_twin &= is_by_twin(lookout, &sample);
     }
     read_frames(lookout, header, pid);
     if (head - __atomic_load_n(&ring->page->data_tail, __ATOMIC_RELAXED) > ring->size / 4)
@@ -208,7 +240,8 @@ static void *lookout_main(void *context)
     lookout->tid = (uint32_t)gettid();
     priority_make_prompt();
     lookout->is_bound = bind_to(lookout->ring->cpu);
-    find_events(lookout);
+    find_events(lookout, &lookout->all->sampler->fds[RING_SAMPLES], false);
+    find_events(lookout, &lookout->all->sampler->short_tasks.twins, true);
     for (sigset_t signal = waking_signal(); !lookout->all->are_stopping;
          sigwaitinfo(&signal, NULL)) {
         if (lookout->is_posted && !lookout->ring->is_watched) {
@@ -216,6 +249,8 @@ static void *lookout_main(void *context)
             set_watching(lookout, true);
         }
         look(lookout);
+        if (lookout->ring->is_watched && lookout->heeds_twins != lookout->all->need_twins)
+            set_watching(lookout, true);
         if (lookout->others > OTHERS_TO_LEAVE) {
             set_watching(lookout, false);
             lookout->is_posted = false;
@@ -296,6 +331,26 @@ static const struct sighting_header *first_untaken(struct lookout *lookout)
     return lookout->taken.len ? (const void *)(lookout->taken.at + lookout->taken_at) : NULL;
 }
 
+static void wake_all(struct lookouts *lookouts)
+{
+    struct lookout *lookout;
+    for (size_t at = 0; (lookout = next_lookout(lookouts, &at));)
+        if (lookout->has_started)
+            pthread_kill(lookout->thread, SIGIO);
+}
+
+/* A sample that the watch did not see may be a twin's. */
+static void count_missed(struct lookouts *lookouts, uint64_t time)
+{
+    lookouts->missed = time - lookouts->missed_at < TWINS_LINGER_NS ? lookouts->missed + 1 : 1;
+    lookouts->missed_at = time;
+    if (lookouts->missed < MISSED_TO_NEED_TWINS || !lookouts->sampler->short_tasks.twins.fds.len)
+        return;
+    lookouts->twin_taken_at = time;
+    if (!atomic_exchange(&lookouts->need_twins, true))
+        wake_all(lookouts);
+}
+
 bool lookouts_take(struct lookouts *lookouts, const struct origin *sample,
                    struct sighting *sighting)
 {
@@ -303,8 +358,15 @@ bool lookouts_take(struct lookouts *lookouts, const struct origin *sample,
     const struct sighting_header *header = NULL;
     while (lookout && (header = first_untaken(lookout)) && header->last_time < sample->time)
         lookout->taken_at += sizeof *header + header->frame_count * sizeof(struct python_frame);
-    if (!header || header->tid != sample->tid || header->first_time > sample->time)
+    if (!header || header->tid != sample->tid || header->first_time > sample->time) {
+        if (lookout && lookout->ring->is_watched)
+            count_missed(lookouts, sample->time);
         return false;
+    }
+    if (header->is_by_twin)
+        lookouts->twin_taken_at = sample->time;
+    else if (sample->time - lookouts->twin_taken_at > TWINS_LINGER_NS)
+        lookouts->need_twins = false;
     *sighting = (struct sighting){
         header->serial,
         header->is_prompt,
@@ -316,10 +378,8 @@ bool lookouts_take(struct lookouts *lookouts, const struct origin *sample,
 void lookouts_stop(struct lookouts *lookouts)
 {
     lookouts->are_stopping = true;
+    wake_all(lookouts);
     struct lookout *lookout;
-    for (size_t at = 0; (lookout = next_lookout(lookouts, &at));)
-        if (lookout->has_started)
-            pthread_kill(lookout->thread, SIGIO);
     for (size_t at = 0; (lookout = next_lookout(lookouts, &at)); lookout->has_started = false)
         if (lookout->has_started)
             pthread_join(lookout->thread, NULL);

@@ -140,6 +140,13 @@ def test_each_thread_and_worker_has_its_own_frames(sh, python, how):
     assert len(tids[0]) == len(tids[1]) == 1 and tids[0] != tids[1]
 
 
+def test_short_threads_have_their_frames(root, system):
+    record(root, *known(root, system, "requests", 1, 2000))
+    counts = stacks(root)
+    assert under(counts, "Thread.run", "sixty", "spin") > 10 * under(counts, UNKNOWN)
+    assert under(counts, "Thread.run", "sixty", "spin") > 200
+
+
 def test_a_process_in_a_pid_namespace(root, system):
     if root.run("unshare", "-pf", "true", status=None).returncode:
         pytest.skip("this machine makes no PID namespaces")

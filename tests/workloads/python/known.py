@@ -119,6 +119,14 @@ def threads(seconds, turns):
         thread.join()
 
 
+def requests(seconds, turns):
+    """A thread for each, which is gone within a sample's period or so."""
+    while time.process_time() < seconds:
+        thread = threading.Thread(target=sixty, args=(turns,))
+        thread.start()
+        thread.join()
+
+
 def forks(seconds, turns):
     for side in (left, right):
         if not os.fork():
