@@ -3,6 +3,17 @@ pkg_check_modules(TOOL_DEPS REQUIRED IMPORTED_TARGET
   libdw libelf libzstd zlib liblzma jansson libtraceevent)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
+# The disassemblers are loaded on first use, by the names that go with their headers.
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_library(CAPSTONE_LIBRARY capstone REQUIRED)
+get_filename_component(zydis_file ${ZYDIS_LIBRARY} REALPATH)
+get_filename_component(capstone_file ${CAPSTONE_LIBRARY} REALPATH)
+string(REGEX REPLACE ".*\\.so\\.([0-9]+\\.[0-9]+).*" "\\1" ZYDIS_ABI ${zydis_file})
+string(REGEX REPLACE ".*\\.so\\.([0-9]+).*" "\\1" CAPSTONE_ABI ${capstone_file})
+file(GLOB disasm_sources CONFIGURE_DEPENDS src/disasm/*.c)
+set_property(SOURCE ${disasm_sources} PROPERTY COMPILE_DEFINITIONS
+  ZYDIS_SONAME="libZydis.so.${ZYDIS_ABI}" CAPSTONE_SONAME="libcapstone.so.${CAPSTONE_ABI}")
+
 file(GLOB page_sources CONFIGURE_DEPENDS web/*.js web/*.css web/*.html)
 add_custom_command(OUTPUT page_template.c
   COMMAND ${CMAKE_COMMAND} -DWEB=${PROJECT_SOURCE_DIR}/web

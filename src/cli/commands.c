@@ -7,6 +7,7 @@ const struct command *const commands[] = {
     &stat_command,
     &record_command,
     &report_command,
+    &annotate_command,
     &script_command,
     &diff_command,
     &compare_command,
@@ -23,7 +24,6 @@ char **cli_argv;
 static const struct {
     const char *name, *instead;
 } refused[] = {
-    {"annotate", "tacho report --source FUNCTION shows each line's share."},
     {"archive", "A recording of tacho's carries its names: copy the one file."},
     {"bench", "tacho compare times your own commands."},
     {"buildid-cache", "tacho keeps no cache: a recording carries its names."},

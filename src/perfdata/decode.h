@@ -85,6 +85,25 @@ struct sample {
     uint16_t callchain_at, callchain_end, user_registers_at, stack_end;
 };
 
+enum { BRANCH_WORDS = 3 };
+
+struct branch_record {
+    uint64_t from, to;
+    bool is_mispredicted, is_predicted; /* neither, if the CPU does not say */
+    bool in_transaction, aborts;
+    uint16_t cycles; /* since the branch before; 0 if unknown */
+    uint8_t type;    /* PERF_BR_* */
+};
+
+/* The latest is the first. */
+static inline struct branch_record branch_record_at(const struct sample *sample, uint64_t index)
+{
+    struct perf_branch_entry entry;
+    memcpy(&entry, sample->branches.bytes + index * sizeof entry, sizeof entry);
+    return (struct branch_record){entry.from, entry.to, entry.mispred, entry.predicted,
+                                  entry.in_tx, entry.abort, entry.cycles, entry.type};
+}
+
 struct mmap_record {
     uint32_t pid, tid;
     uint64_t start, size, file_offset;

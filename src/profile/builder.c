@@ -18,6 +18,7 @@ enum {
 struct current_recording {
     struct replay *replay; /* NULL between recordings */
     struct sums sums;
+    struct branch_sums branches;
     struct event_numbers events;
     struct tallier tallier;
     struct preloader preloader;
@@ -30,6 +31,7 @@ struct profile_builder {
     struct profile *profile;
     const struct profile_options *options;
     struct namer namer;
+    struct address_book addresses;
     struct interner region_names;
     struct note_merger notes; /* of the recordings */
     uint32_t ranks;
@@ -44,7 +46,7 @@ struct profile_builder *profile_builder_new(struct profile *profile,
     *profile = (struct profile){0};
     builder->profile = profile;
     builder->options = options;
-    builder->namer = (struct namer){.profile = profile, .options = options->naming};
+    builder->namer = (struct namer){.profile = profile, .options = options->naming, .shares_binaries = options->addresses};
     return builder;
 }
 
@@ -68,6 +70,7 @@ void profile_builder_begin(struct profile_builder *builder, struct replay *repla
             {
                 .profile = profile,
                 .namer = &builder->namer,
+                .addresses = options->addresses ? &builder->addresses : NULL,
                 .replay = replay,
                 .events = &current->events,
                 .sink = options->sink,
@@ -133,6 +136,8 @@ static void move_sums_to_profile(struct profile_builder *builder, bool last)
         tallier_count(&current->tallier, &current->sums);
     else
         tallier_add(&current->tallier, &current->sums, last);
+    tallier_add_branches(&current->tallier, &current->branches);
+    branch_sums_free(&current->branches);
     sums_clear(&current->sums);
 }
 
@@ -171,6 +176,8 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
         key.lacks_address = !chain->frames[0].address;
         sums_add(&current->sums, &key, chain->frames, chain->depth, summand);
     }
+    if (options->branches && sample->sample->branches.count)
+        branch_sums_add(&current->branches, current->replay, sample);
     if (++current->samples_added % POLL_INTERVAL == 0)
         between_samples(builder);
 }
@@ -181,6 +188,7 @@ static void close_recording(struct profile_builder *builder)
     preloader_free(&current->preloader);
     tallier_free(&current->tallier);
     sums_free(&current->sums);
+    branch_sums_free(&current->branches);
     event_numbers_free(&current->events);
     VEC_FREE(&current->calls);
     struct binaries *binaries = replay_close_keeping_binaries(current->replay);
@@ -251,6 +259,7 @@ void profile_builder_free(struct profile_builder *builder)
     if (builder->current.replay)
         close_recording(builder);
     namer_free(&builder->namer);
+    address_book_free(&builder->addresses);
     note_merger_free(&builder->notes);
     interner_free(&builder->region_names);
     free(builder);

@@ -22,6 +22,7 @@ struct profile_options {
     struct naming_options naming;
     enum profile_depth depth;
     bool cpus, timeline, core_types_apart;
+    bool addresses, branches; /* the second only with the first */
     const char *event; /* the one in view, for the shares in notes; NULL for the main one */
     bool shows_all_events;
     bool compares; /* the recordings are the sides of a diff, not the parts of a whole */

@@ -26,6 +26,15 @@ static uint32_t pmu_of(const struct perf_event_attr *attr)
     return is_generic ? (uint32_t)(attr->config >> 32) : attr->type;
 }
 
+/* A fault or a tracepoint knows its instruction; an interrupt comes later. */
+static bool skids(const struct perf_event_attr *attr)
+{
+    if (attr->type == PERF_TYPE_SOFTWARE)
+        return attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK;
+    return attr->type != PERF_TYPE_TRACEPOINT && attr->type != PERF_TYPE_BREAKPOINT &&
+           attr->precise_ip < 2;
+}
+
 static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
                          const struct header *header, size_t index)
 {
@@ -45,6 +54,7 @@ static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
         VEC_PUSH(&profile->events, {.name = name, .in_ns = in_ns});
         *known = profile->events.len;
     }
+    profile->events.at[*known - 1].skids |= skids(attr);
     profile->events.at[*known - 1].has_stacks |= attr_has_stacks(attr);
     profile->events.at[*known - 1].lacks_stacks |= !attr_has_stacks(attr);
     numbers->lacks_cpus |= !(attr->sample_type & PERF_SAMPLE_CPU);

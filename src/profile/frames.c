@@ -36,6 +36,7 @@ static uint32_t dso_of(struct namer *namer, struct binary *binary)
         .path = keep(namer, binary ? key->path : UNKNOWN_NAME),
         .build_id = keep(namer, build_id_format(&id).text),
         .is_kernel = binary && binary_is(binary, BINARY_IN_KERNEL),
+        .binary = namer->shares_binaries ? binary : NULL,
     };
     return add_dso(namer, dso, id.size && binary_is(binary, BINARY_ON_DISK) ? binary : NULL);
 }
@@ -240,8 +241,12 @@ void named_locations_free(struct named_locations *named)
 
 void namer_free(struct namer *namer)
 {
-    VEC_EACH(binaries, &namer->kept)
-        binaries_free(*binaries);
+    VEC_EACH(binaries, &namer->kept) {
+        if (namer->shares_binaries)
+            VEC_PUSH(&namer->profile->binaries, *binaries);
+        else
+            binaries_free(*binaries);
+    }
     VEC_FREE(&namer->kept);
     VEC_FREE(&namer->sources);
     map_free(&namer->periods);

@@ -17,10 +17,11 @@ struct dso_source {
     const char *cause, *remedy; /* if some of its code had no symbol */
 };
 
-/* Lasts over all the recordings of a profile. Starts as zeros, but for the first two members. */
+/* Lasts over all the recordings of a profile. Starts as zeros, but for the first three members. */
 struct namer {
     struct profile *profile;
     struct naming_options options;
+    bool shares_binaries; /* with the profile, which gets them in the end */
 
     struct interner dso_keys, function_keys, frame_keys;
     VEC(struct dso_source) sources;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "replay/filter.h"
 #include "support/memory.h"
+#include "symbol/binary.h"
 #include "symbol/demangle.h"
 #include "symbol/jit_spelling.h"
 
@@ -230,6 +231,11 @@ void profile_free(struct profile *profile)
     VEC_FREE(&profile->stacks);
     VEC_FREE(&profile->regions);
     VEC_FREE(&profile->tallies);
+    VEC_FREE(&profile->addresses);
+    VEC_FREE(&profile->branches);
+    VEC_EACH(binaries, &profile->binaries)
+        binaries_free(*binaries);
+    VEC_FREE(&profile->binaries);
     VEC_FREE(&profile->samples);
     VEC_FREE(&profile->spans);
     notes_free(&profile->notes);

@@ -55,6 +55,7 @@ struct profile_recording {
 struct profile_event {
     const char *name;
     bool in_ns;                    /* its period is a time */
+    bool skids;                    /* its samples land after the instruction that they are of */
     bool has_stacks, lacks_stacks; /* both, if its recordings differ */
     struct weight weight;          /* of the samples that passed the filters */
     uint64_t stand_ins;            /* how many of those only stand for the CPU time that has none */
@@ -85,6 +86,10 @@ struct profile_dso {
     struct presence presence;
     bool has_debug_information; /* as far as that was asked for */
     const char *absence;        /* why its file could not be used, or NULL */
+
+    /* Only if loaded with `addresses`. */
+    struct binary *binary; /* or NULL */
+    bool has_only_offsets; /* in place of addresses, for want of its file */
 };
 
 enum function_kind {
@@ -122,11 +127,42 @@ struct profile_region {
     uint32_t parent; /* an earlier entry, or PROFILE_NONE */
 };
 
+/* An instruction. */
+struct profile_address {
+    uint32_t function; /* that holds it, not one that is inlined there */
+    uint32_t frame;    /* the innermost */
+    uint64_t offset;   /* as in symbol/binary.h */
+    uint64_t linked;   /* as objdump prints it */
+};
+
+struct taken_counts {
+    uint64_t taken;
+    uint64_t judged, mispredicted; /* not every CPU says whether it foresaw a branch */
+    uint64_t timed, cycles;        /* nor how long after the one before it came */
+};
+
+static inline void taken_counts_add(struct taken_counts *sum, struct taken_counts more)
+{
+    sum->taken += more.taken;
+    sum->judged += more.judged;
+    sum->mispredicted += more.mispredicted;
+    sum->timed += more.timed;
+    sum->cycles += more.cycles;
+}
+
+/* All the branch records that agree in their event and addresses. */
+struct profile_branch {
+    uint32_t event, from, to;
+    uint32_t since; /* where the branch before it led, or PROFILE_NONE */
+    struct taken_counts counts;
+};
+
 /* All the samples that agree in everything else here. */
 struct profile_tally {
     uint32_t event, thread, stack;
     uint32_t cpu;    /* PROFILE_NONE if unknown, or unless loaded with `cpus` */
     uint32_t region; /* the innermost, or PROFILE_NONE */
+    uint32_t address; /* the sampled one; PROFILE_NONE unless loaded with `addresses` */
     struct weight weight;
 };
 
@@ -153,6 +189,11 @@ struct profile {
     VEC(struct profile_stack) stacks; /* distinct; after filtering, some may be in no tally */
     VEC(struct profile_region) regions;
     VEC(struct profile_tally) tallies;
+
+    /* Only if loaded with `addresses`, and with `branches`. */
+    VEC(struct profile_address) addresses;
+    VEC(struct profile_branch) branches;
+    VEC(struct binaries *) binaries; /* own those of the dsos, once the builder has gone */
 
     /* Only if loaded with `timeline`. Samples are in order of time within each recording. */
     VEC(struct profile_sample) samples;

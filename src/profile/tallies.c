@@ -34,22 +34,32 @@ static uint32_t thread_of(struct tallier *tallier, uint32_t number)
     return tallier->threads.at[number] - 1;
 }
 
-/* With no stack or weight yet. */
-static struct profile_tally tally_of(struct tallier *tallier, const struct sum_key *key)
+static uint32_t address_at(struct tallier *tallier, uint32_t location)
 {
+    return address_of(tallier->addresses, tallier->profile, &tallier->named,
+                      replay_locations(tallier->replay), location & ~LOCATION_INFERRED);
+}
+
+/* With no stack or weight yet. */
+static struct profile_tally tally_of(struct tallier *tallier, const struct sums *sums, size_t sum)
+{
+    size_t depth;
+    const uint32_t *locations = sum_locations(sums, sum, &depth);
+    const struct sum_key *key = sum_key(sums, sum);
     return (struct profile_tally){
         .event = tallier->events->list.at[key->event].in_profile,
         .thread = thread_of(tallier, key->thread),
         .stack = PROFILE_NONE,
         .cpu = key->cpu,
         .region = key->region == NO_REGION ? PROFILE_NONE : tallier->first_region + key->region,
+        .address = tallier->addresses && depth ? address_at(tallier, *locations) : PROFILE_NONE,
     };
 }
 
-/* Sums that differ only in their addresses within functions meet in one tally. */
+/* Sums that differ only in their addresses within functions meet in one tally, unless it has one. */
 static uint32_t find_or_add_tally(struct tallier *tallier, const struct profile_tally *tally)
 {
-    static const size_t key_size = offsetof(struct profile_tally, region) + sizeof tally->region;
+    static const size_t key_size = offsetof(struct profile_tally, address) + sizeof tally->address;
     struct profile *profile = tallier->profile;
     uint32_t next = (uint32_t)profile->tallies.len;
     if (tally->stack == profile->stacks.len) {
@@ -79,7 +89,7 @@ static void keep_waiting_sums(struct tallier *tallier, const struct sums *sums)
     size_t count = intern_batch_run(&tallier->stacks, &profile->stack_frames, stacks);
     for (size_t i = 0; i < count; i++) {
         size_t sum = tallier->waiting[i];
-        struct profile_tally tally = tally_of(tallier, sum_key(sums, sum));
+        struct profile_tally tally = tally_of(tallier, sums, sum);
         tally.stack = stacks[i];
         uint32_t number = tallier->tallies.at[sum] = find_or_add_tally(tallier, &tally);
         weight_add(&profile->tallies.at[number].weight, sums->totals.at[sum].weight);
@@ -117,7 +127,7 @@ static void add_sum(struct tallier *tallier, const struct sums *sums, size_t sum
     namer_count(tallier->namer, tallier->events->list.at[key->event].in_profile,
                 key->lacks_address ? PROFILE_NONE : stack.frames[0], sums->totals.at[sum].weight);
     if (tallier->sink) {
-        struct profile_tally tally = tally_of(tallier, sum_key(sums, sum));
+        struct profile_tally tally = tally_of(tallier, sums, sum);
         tally.weight = sums->totals.at[sum].weight;
         tallier->sink(tallier->sink_context, &tally, stack);
         tallier->stacks.bytes.len = 0;
@@ -128,10 +138,8 @@ static void add_sum(struct tallier *tallier, const struct sums *sums, size_t sum
         keep_waiting_sums(tallier, sums);
 }
 
-static bool is_wanted(const struct tallier *tallier, const struct sums *sums, size_t sum)
+static bool takes_location(const struct tallier *tallier, uint32_t location)
 {
-    size_t depth;
-    uint32_t location = *sum_locations(sums, sum, &depth) & ~LOCATION_INFERRED;
     uint32_t number = tallier->named.frames.at[tallier->named.runs.at[location].start];
     const struct profile *profile = tallier->profile;
     const struct profile_frame *frame = &profile->frames.at[number];
@@ -139,6 +147,28 @@ static bool is_wanted(const struct tallier *tallier, const struct sums *sums, si
     const struct profile_dso *dso = &profile->dsos.at[function->dso];
     struct code_names code = {dso->name, dso->path, function->name, frame->file, frame->line};
     return filter_takes_code(replay_filter(tallier->replay), &code);
+}
+
+static bool is_wanted(const struct tallier *tallier, const struct sums *sums, size_t sum)
+{
+    size_t depth;
+    return takes_location(tallier, *sum_locations(sums, sum, &depth) & ~LOCATION_INFERRED);
+}
+
+void tallier_add_branches(struct tallier *tallier, const struct branch_sums *sums)
+{
+    bool filters = sums->list.len && filter_looks_at_code(replay_filter(tallier->replay));
+    VEC_EACH(sum, &sums->list) {
+        if (filters && !takes_location(tallier, sum->from))
+            continue;
+        struct profile_branch branch = *sum;
+        branch.event = tallier->events->list.at[sum->event].in_profile;
+        branch.from = address_at(tallier, sum->from);
+        branch.to = address_at(tallier, sum->to);
+        if (sum->since != PROFILE_NONE)
+            branch.since = address_at(tallier, sum->since);
+        profile_add_branch(tallier->addresses, tallier->profile, &branch);
+    }
 }
 
 static const struct profile_recording *recording_of(const struct tallier *tallier)

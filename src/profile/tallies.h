@@ -1,6 +1,7 @@
 /* Turns a recording's sums into tallies of the profile, with their stacks, threads and timeline. */
 #pragma once
 
+#include "profile/addresses.h"
 #include "profile/events.h"
 #include "profile/frames.h"
 #include "profile/sums.h"
@@ -16,6 +17,7 @@ typedef void tally_sink(void *context, const struct profile_tally *tally,
 struct tallier {
     struct profile *profile;
     struct namer *namer;
+    struct address_book *addresses; /* or NULL to do without */
     const struct replay *replay;
     tally_sink *sink; /* or NULL */
     void *sink_context;
@@ -38,6 +40,9 @@ struct tallier {
 
 /* Leaves out the code that the replay's filter does not want. `last` if no more sums will come. */
 void tallier_add(struct tallier *tallier, const struct sums *sums, bool last);
+
+/* After the sums of their samples. The filter looks at the code that they come from. */
+void tallier_add_branches(struct tallier *tallier, const struct branch_sums *sums);
 
 /* Counts the sums towards their events, and no more. */
 void tallier_count(struct tallier *tallier, const struct sums *sums);

@@ -5,7 +5,7 @@
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-enum { KERNEL_DEFAULT_MAX_STACK = 127, BRANCH_WORDS = 3, LOCATION_CACHE_BITS = 16 };
+enum { KERNEL_DEFAULT_MAX_STACK = 127, LOCATION_CACHE_BITS = 16 };
 
 struct cached_location {
     uint64_t address;
@@ -233,6 +233,18 @@ static void push_branch_calls(struct walker *walker, struct words branches)
         push_user_call(walker, word_at(branches, i), false);
 }
 
+static void push_branch_ends(struct walker *walker, struct words branches)
+{
+    for (uint64_t i = 0; i < branches.count; i++) {
+        uint64_t address = word_at(branches, i);
+        enum frame_context context = walker->sampled == CONTEXT_FOREIGN ? CONTEXT_FOREIGN
+                                     : address >> 63                    ? CONTEXT_KERNEL
+                                                                        : CONTEXT_USER;
+        if (i % BRANCH_WORDS < 2)
+            push(walker, (struct frame){address, .kind = FRAME_INTERRUPTED, context});
+    }
+}
+
 static void push_unwound(struct walker *walker, const struct perf_event_attr *attr,
                          const struct sample *sample)
 {
@@ -291,6 +303,10 @@ const struct chain *walk_frames(struct walker *walker, const struct perf_event_a
     walker->sampled = sampled_context(sample);
     walker->has_user_frames = chain->truncated = false;
     chain->depth = 0;
+    if (reach == WALK_BRANCH_ENDS) {
+        push_branch_ends(walker, sample->branches);
+        return chain;
+    }
     if (sample->ip)
         push(walker, (struct frame){sample->ip, .kind = FRAME_INTERRUPTED, walker->sampled});
     bool folds = walker->folds_interpreters && walker->interpreted.files.len;

@@ -46,6 +46,7 @@ enum walk_reach {
     WALK_SAMPLED_FRAME,
     WALK_RECORDED_FRAMES, /* leaves a copy of the stack alone */
     WALK_ALL_FRAMES,
+    WALK_BRANCH_ENDS, /* no stack, but from and to of each branch record; so it may be empty */
 };
 
 struct walker;

@@ -1,6 +1,7 @@
 /* Reports and diffs for programs to read. docs/report.md lists their fields. */
 #pragma once
 
+#include "output/profile/data_rows.h"
 #include "output/profile/report_text.h"
 #include "profile/diff.h"
 #include "profile/ranking.h"
@@ -12,6 +13,9 @@ void ranking_write_json(FILE *stream, const struct ranking *ranking, uint32_t ev
                         const struct view_options *options);
 void ranking_write_csv(FILE *stream, const struct ranking *ranking, uint32_t event,
                        const struct view_options *options, const char *separator);
+
+/* What every document starts with. */
+json_t *profile_stats_json(const struct profile *profile);
 
 void stats_write_json(FILE *stream, const struct profile *profile);
 void stats_write_csv(FILE *stream, const struct profile *profile, const char *separator);

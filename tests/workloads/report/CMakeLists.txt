@@ -1,4 +1,4 @@
-foreach(name report_maze report_lines report_pieces report_regions)
+foreach(name report_maze report_lines report_pieces report_regions annotate_miss)
   tacho_workload(${name} ${name}.c)
   target_compile_options(workload_${name} PRIVATE
     -O2 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls)
