@@ -16,8 +16,8 @@
 #define TWINS_LINGER_NS (50 * NS_PER_MS)
 
 enum {
-    OTHERS_TO_LEAVE = 256,   /* samples in a row that are not Python's */
-    OWN_SAMPLES_TO_MUTE = 8, /* the same, of the lookout itself */
+    OTHERS_TO_LEAVE = 256, /* samples in a row that are not Python's */
+    ECHOES_TO_MUTE = 16,
     MISSED_TO_NEED_TWINS = 4,
     UNTAKEN_MAX = 16 << 20,
     LEADING_WORDS = 10, /* a sample has its origin and its period within so many */
@@ -51,7 +51,8 @@ struct lookout {
     bool is_bound, heeds_twins;
     uint64_t position;
     uint64_t woken_at; /* by the first sample of this look */
-    unsigned others, own_samples;
+    unsigned others;
+    unsigned echoes; /* two for each sample of the lookout itself, less one for each look */
 
     pthread_mutex_t lock;
     struct bytes untaken;
@@ -177,12 +178,8 @@ static bool next_sample(struct lookout *lookout, uint64_t head, struct sample *s
         decode_leading_fields(sampler->request.events.at[event].encoding.attr, words, sample);
         if (is_by_twin(lookout, sample) && !lookout->heeds_twins)
             continue;
-        const struct origin *origin = &sample->origin;
-        lookout->own_samples = origin->tid == lookout->tid ? lookout->own_samples + 1
-                               : origin->tid               ? 0
-                                                           : lookout->own_samples;
-        if (lookout->own_samples >= OWN_SAMPLES_TO_MUTE) {
-            lookout->own_samples = 0;
+        if (sample->origin.tid == lookout->tid && (lookout->echoes += 2) >= ECHOES_TO_MUTE) {
+            lookout->echoes = 0;
             mute(lookout, event);
         }
         return true;
@@ -197,6 +194,7 @@ static void look(struct lookout *lookout)
     uint64_t head = ring_head(ring);
     struct sighting_header header = {0};
     uint32_t pid = 0;
+    lookout->echoes -= lookout->echoes > 0;
     for (struct sample sample; next_sample(lookout, head, &sample); lookout->others++) {
         struct origin origin = sample.origin;
         if (!header.first_time)

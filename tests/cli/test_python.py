@@ -147,6 +147,23 @@ def test_short_threads_have_their_frames(root, system):
     assert under(counts, "Thread.run", "sixty", "spin") > 200
 
 
+def test_waits_have_their_frames(root, system):
+    program = "import time\ndef nap(): time.sleep(0.002)\nfor _ in range(50): nap()"
+    record(root, "--off-cpu", system, "-c", program)
+    counts = stacks(root, "-e", "offcpu-time")
+    assert under(counts, "<module>", "nap") > 0.9 * under(counts, "clock_nanosleep") > 0
+
+
+def test_a_lookout_does_not_keep_waking_itself(root, system):
+    program = """import glob, os, time
+while time.process_time() < 0.2: pass
+for task in glob.glob(f"/proc/{os.getppid()}/task/*"):
+    if "lookout" in open(f"{task}/comm").read():
+        print(open(f"{task}/status").read().split("voluntary_ctxt_switches:")[1].split()[0])"""
+    done = root.tacho("record", "-a", "-e", "context-switches", "-c", 1, system, "-c", program)
+    assert all(int(wakes) < 1000 for wakes in done.stdout.split())
+
+
 def test_a_process_in_a_pid_namespace(root, system):
     if root.run("unshare", "-pf", "true", status=None).returncode:
         pytest.skip("this machine makes no PID namespaces")
