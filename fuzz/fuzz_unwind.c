@@ -84,8 +84,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     size_t copied = stack_size * copied_share / UINT8_MAX;
     void *copy = bytes_copy(stack_words, copied); /* of just that size, for the sanitizer */
-    struct stack_sample sample = {PID,       PERF_SAMPLE_REGS_ABI_64, mask, words, copy, copied,
-                                  stack_size};
+    struct stack_sample sample = {PID,    PERF_SAMPLE_REGS_ABI_64, mask, words, copy,
+                                  copied, .asked = stack_size};
     unwind(unwinders[choices & 1], spaces_of(spaces, PID), &sample, &stack);
     free(copy);
     if (stack.certain > stack.count || stack.count > STACK_FRAMES_MAX ||

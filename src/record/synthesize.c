@@ -10,6 +10,7 @@
 #include "run/target/mappings.h"
 #include "run/target/threads.h"
 #include "symbol/lines.h"
+#include "symbol/moved_text.h"
 
 /* _text is among the first functions, after the kernel's per-CPU variables. */
 enum { KALLSYMS_LINES_MAX = 4096 };
@@ -20,6 +21,7 @@ struct finding {
     struct origin origin;
     size_t count;
     struct process_mapping kernel;
+    VEC(struct process_mapping) mappings; /* of a process, with copies of their paths */
 };
 
 static struct finding finding_for(struct bytes *out, const struct sampler *sampler, uint32_t pid)
@@ -108,10 +110,48 @@ void synthesize_kernel(struct bytes *out, const struct sampler *sampler)
 static bool add_mapping(void *context, const struct process_mapping *mapping)
 {
     struct finding *finding = context;
-    if (mapping->protection & PROT_EXEC || finding->attr->mmap_data)
-        put_mapping(finding->out, finding, mapping);
-    finding->count++;
+    VEC_PUSH(&finding->mappings, *mapping);
+    finding->mappings.at[finding->count++].path = text_copy(mapping->path);
     return true;
+}
+
+static struct new_mapping as_recorded(const struct finding *finding,
+                                      const struct process_mapping *found)
+{
+    return (struct new_mapping){finding->origin.pid, found->start, found->end - found->start,
+                                found->file_offset,  found->path,  .inode = found->inode};
+}
+
+/* Code that was moved to huge pages is given as its file's, so that perf finds its names too. */
+static void restore_by_neighbour(const struct finding *finding, struct process_mapping *found,
+                                 size_t index)
+{
+    if (index >= finding->count || !(found->protection & PROT_EXEC) ||
+        !may_hold_moved_text(found->path) || finding->mappings.at[index].inode == found->inode)
+        return;
+    struct new_mapping code = as_recorded(finding, found);
+    struct new_mapping neighbour = as_recorded(finding, &finding->mappings.at[index]);
+    if (!restore_moved_text(&code, &neighbour))
+        return;
+    *found = finding->mappings.at[index];
+    found->start = code.start;
+    found->end = code.start + code.size;
+    found->file_offset = code.file_offset;
+    found->protection = PROT_READ | PROT_EXEC;
+}
+
+static void put_mappings(struct finding *finding)
+{
+    for (size_t i = 0; i < finding->count; i++) {
+        struct process_mapping mapping = finding->mappings.at[i];
+        restore_by_neighbour(finding, &mapping, i - 1);
+        restore_by_neighbour(finding, &mapping, i + 1);
+        if (mapping.protection & PROT_EXEC || finding->attr->mmap_data)
+            put_mapping(finding->out, finding, &mapping);
+    }
+    VEC_EACH(mapping, &finding->mappings)
+        free((char *)mapping->path);
+    VEC_FREE(&finding->mappings);
 }
 
 void synthesize_process(struct bytes *out, const struct sampler *sampler, pid_t pid)
@@ -129,6 +169,7 @@ void synthesize_process(struct bytes *out, const struct sampler *sampler, pid_t 
     /* A thread that has ended shows no mappings, even if it was the first. */
     for (size_t i = 0; i < threads.ids.len && !finding.count; i++)
         mappings_visit(threads.ids.at[i], add_mapping, &finding);
+    put_mappings(&finding);
     VEC_FREE(&threads.ids);
 }
 
@@ -154,7 +195,8 @@ static void add_process_of(struct id_list *processes, const struct id_list *thre
     }
 }
 
-void processes_to_synthesize(const struct target_options *target, const struct run *run, struct id_list *processes)
+void processes_to_synthesize(const struct target_options *target, const struct run *run,
+                             struct id_list *processes)
 {
     if (target_is_cpu_wide(target))
         all_processes(processes);

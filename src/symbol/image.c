@@ -9,6 +9,7 @@
 #include "support/memory.h"
 #include "symbol/debug_file.h"
 #include "symbol/debuginfod.h"
+#include "symbol/process_memory.h"
 
 size_t path_length_undeleted(const char *path)
 {
@@ -92,10 +93,23 @@ static bool try_own_vdso(struct image *image)
     return false;
 }
 
+/* That of 32-bit programs is only in their memory. */
+static bool try_users_vdso(struct image *image)
+{
+    enum { SIZE_MAX_OF_VDSO = 1 << 20 };
+    size_t size = MIN(image->user.end - image->user.start, SIZE_MAX_OF_VDSO);
+    if (!image->user.pid || !size)
+        return false;
+    void *bytes = allocate(size, 1);
+    image->file = elf_file_from_bytes(
+        bytes, process_memory_read(image->user.pid, image->user.start, bytes, size));
+    return image->file;
+}
+
 static bool try_original(struct image *image)
 {
     if (image->is_vdso)
-        return try_own_vdso(image);
+        return text_equal(image->path, VDSO32_PATH) ? try_users_vdso(image) : try_own_vdso(image);
     int length = (int)path_length_undeleted(image->path);
     return try_path(image, text_format("%s%.*s", image->root, length, image->path)) ||
            try_process(image);
@@ -115,15 +129,23 @@ void image_used_by(struct image *image, const struct file_user *user)
         return;
     image->user = *user;
     image->file_tried = false;
-    image_file(image);
+    if (image_file(image) && image_is_through_process(image)) {
+        image->debug_tried = false;
+        image_debug_file(image);
+    }
+}
+
+bool image_is_through_process(const struct image *image)
+{
+    const char *path = image->file ? image->file->path : NULL;
+    return image->user.pid && path && text_starts_with(path, "/proc/");
 }
 
 static struct debug_search search_of(const struct image *image, char **root)
 {
     /* A file that was reached through a process has its debug files on that side too. */
-    const char *path = image->file->path;
-    bool inside = image->user.pid && path && text_starts_with(path, "/proc/");
-    *root = inside ? text_format("/proc/%u/root", image->user.pid) : text_copy(image->root);
+    *root = image_is_through_process(image) ? text_format("/proc/%u/root", image->user.pid)
+                                            : text_copy(image->root);
     return (struct debug_search){.root = *root, .may_download = image->may_download};
 }
 

@@ -5,6 +5,8 @@
 #include "symbol/dwarf_package.h"
 #include "symbol/elf_symbols.h"
 
+#define VDSO32_PATH "[vdso32]" /* as perf names it */
+
 enum image_failure {
     IMAGE_MISSING,
     IMAGE_DENIED,
@@ -58,6 +60,9 @@ struct dwarf_package *image_package(struct image *image);
 
 /* Opens the file now: it may be out of reach once the process has gone. */
 void image_used_by(struct image *image, const struct file_user *user);
+
+/* Whether only that process's view of the files has it. */
+bool image_is_through_process(const struct image *image);
 
 /* Gives up the file if someone has written over it. Looks once a millisecond at most. */
 void image_check(struct image *image);

@@ -5,6 +5,7 @@
 #include "symbol/binary_state.h"
 #include "symbol/jit.h"
 #include "symbol/jit_dump.h"
+#include "symbol/moved_text.h"
 
 /* How many processes may end before the first of them is forgotten. */
 enum { ENDED_KEPT = 1024 };
@@ -19,6 +20,7 @@ struct mapping {
 struct space {
     VEC(struct mapping) mappings; /* by address, without overlap */
     struct binary *elsewhere;
+    struct binary *program; /* the first file that was mapped */
     uint64_t version;
     size_t users;
     struct binary *jit; /* whose code changes with time; or NULL */
@@ -123,10 +125,13 @@ static void space_add(struct spaces *spaces, struct space **space, struct mappin
         VEC_EACH(inherited, &old->mappings)
             VEC_PUSH(&(*space)->mappings, *inherited);
         (*space)->jit = old->jit;
+        (*space)->program = old->program;
         old->users--;
     }
     if (mapping.binary->jit)
         (*space)->jit = mapping.binary;
+    if (!(*space)->program && binary_is(mapping.binary, BINARY_ON_DISK))
+        (*space)->program = mapping.binary;
     insert(*space, mapping);
     (*space)->version = ++spaces->versions;
 }
@@ -227,7 +232,7 @@ static enum binary_kind kind_of(const struct new_mapping *record)
     if (!*record->path)
         return BINARY_JIT;
     if (text_equal(record->path, "[vdso]"))
-        return record->start > UINT32_MAX ? BINARY_VDSO : BINARY_OTHER; /* 32-bit ones differ */
+        return BINARY_VDSO;
     return *record->path == '[' ? BINARY_OTHER : BINARY_FILE;
 }
 
@@ -246,6 +251,15 @@ static struct binary *kernel_binary(struct spaces *spaces, const struct new_mapp
     return spaces->kernel->elsewhere;
 }
 
+static bool is_moved_text(const struct space *space, const struct new_mapping *mapping)
+{
+    size_t index = first_after(space, mapping->start);
+    const struct mapping *old = index < space->mappings.len ? &space->mappings.at[index] : NULL;
+    return old && old->start < mapping->start + mapping->size &&
+           binary_is(old->binary, BINARY_ON_DISK) &&
+           moves_text(mapping, old->start, old->end, old->binary == space->program);
+}
+
 void spaces_map(struct spaces *spaces, const struct new_mapping *mapping)
 {
     struct mapping added = {.start = mapping->start,
@@ -260,8 +274,13 @@ void spaces_map(struct spaces *spaces, const struct new_mapping *mapping)
         jit_dump_mapped(jit_of(spaces, process, mapping->pid), mapping->path);
         return;
     }
+    if (is_moved_text(process->space, mapping))
+        return;
     recognize_runtime(process, mapping->path);
     struct binary_key key = {.kind = kind_of(mapping), .path = mapping->path};
+    bool is_vdso32 = key.kind == BINARY_VDSO && mapping->start <= UINT32_MAX;
+    if (is_vdso32)
+        key.path = VDSO32_PATH;
     if (key.kind == BINARY_FILE) {
         key.build_id = mapping->build_id;
         key.inode = mapping->build_id.size ? 0 : mapping->inode;
@@ -273,7 +292,7 @@ void spaces_map(struct spaces *spaces, const struct new_mapping *mapping)
         added.binary = binaries_get(spaces->binaries, &key);
         added.shift -= mapping->start;
     }
-    if (key.kind == BINARY_FILE)
+    if (key.kind == BINARY_FILE || is_vdso32)
         binary_mapped_by(added.binary, &(struct file_user){mapping->pid, added.start, added.end});
     space_add(spaces, &process->space, added);
 }

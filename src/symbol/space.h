@@ -34,7 +34,7 @@ void spaces_free(struct spaces *spaces);
  * other times. */
 void spaces_set_time(struct spaces *spaces, uint64_t time);
 
-/* Replaces whatever it overlaps. */
+/* Replaces whatever it overlaps, but for the code that it is a copy of: see moved_text.h. */
 void spaces_map(struct spaces *spaces, const struct new_mapping *mapping);
 
 /* A FORK record: a new thread if `pid` is `parent_pid`, otherwise a copy of the parent. With

@@ -1,6 +1,7 @@
 #include "unwind/code_rule.h"
 
 #include <dwarf.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/macros.h"
@@ -210,7 +211,8 @@ static bool has_prologue(const struct code *code, uint64_t start)
     return false;
 }
 
-/* Tries the places where a function could start, the nearest first. */
+/* Tries the places where a function could start, the nearest first. One of them may be in the
+ * middle of the true prologue, so a start just before it wins if it gets there as easily. */
 static bool read_from_prologue(struct rule *rule, const struct code *code, uint64_t at, bool exact)
 {
     struct instruction call = {0};
@@ -218,17 +220,19 @@ static bool read_from_prologue(struct rule *rule, const struct code *code, uint6
     if (!exact && !code_has_before(code, at, CALL_FLOWS, &call))
         return false;
     at -= call.size;
-    uint64_t step = code->arch == ARCH_ARM64 ? 4 : 1, tried = 0;
-    for (uint64_t back = 0; back <= MIN(at, FUNCTION_SIZE_MAX) && tried < STARTS_TRIED_MAX;
-         back += step) {
+    uint64_t step = code->arch == ARCH_ARM64 ? 4 : 1, farthest = MIN(at, FUNCTION_SIZE_MAX);
+    unsigned tried = 0, doubts = UINT_MAX;
+    for (uint64_t back = 0; back <= farthest && tried < STARTS_TRIED_MAX; back += step) {
         if (!may_start_function(code, at - back) || !has_prologue(code, at - back))
             continue;
         tried++;
-        if (reach(&search, code, at - back, at) &&
-            rule_after_prologue(rule, code->arch, &search.path, exact))
-            return true;
+        if (reach(&search, code, at - back, at) && search.path.doubts <= doubts &&
+            rule_after_prologue(rule, code->arch, &search.path, exact)) {
+            doubts = search.path.doubts;
+            farthest = MIN(farthest, back + PROLOGUE_SIZE);
+        }
     }
-    return false;
+    return doubts != UINT_MAX;
 }
 
 bool code_rule(struct rule *rule, const struct code *code, uint64_t at, bool exact)

@@ -18,6 +18,10 @@
 #define X86_EXECVE "\xb8\x3b\x00\x00\x00" X86_SYSCALL
 #define X86_SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00" X86_SYSCALL
 
+#define I386_POP_EAX "\x58"
+#define I386_SIGRETURN "\xb8\x77\x00\x00\x00\xcd\x80"
+#define I386_RT_SIGRETURN "\xb8\xad\x00\x00\x00\xcd\x80"
+
 #define ARM64_SVC "\x01\x00\x00\xd4"
 #define ARM64_RET "\xc0\x03\x5f\xd6"
 #define ARM64_BTI_C "\x5f\x24\x03\xd5"
@@ -34,7 +38,7 @@ static bool has_code(const struct elf_file *file, uint64_t offset, const char *c
            memcmp(file->bytes + offset, code, size) == 0;
 }
 
-/* Both read the kernel's struct rt_sigframe. */
+/* These read the kernel's struct rt_sigframe. */
 
 static void x86_64_signal_frame(struct rule *rule)
 {
@@ -42,6 +46,15 @@ static void x86_64_signal_frame(struct rule *rule)
         8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, RETURN_ADDRESS};
     for (int i = 0; i < (int)COUNT_OF(order); i++)
         rule_save(rule, order[i], 40 + 8 * i);
+}
+
+/* Or its older struct sigframe. Either has a sigcontext, which starts with four segments. */
+static void i386_signal_frame(struct rule *rule, int context)
+{
+    enum { FIRST = 4, IP = 14 };
+    for (int i = 0; i < 8; i++) /* edi first */
+        rule_save(rule, (unsigned)(7 - i), context + 4 * (FIRST + i));
+    rule_save(rule, RETURN_ADDRESS, context + 4 * IP);
 }
 
 static void arm64_signal_frame(struct rule *rule)
@@ -70,6 +83,14 @@ bool signal_return_rule(struct rule *rule, enum arch arch, const struct elf_file
     else if (arch == ARCH_ARM64 &&
              in_code(file, offset, exact, ARM64_SIGRETURN, sizeof ARM64_SIGRETURN - 1))
         arm64_signal_frame(rule);
+    else if (arch == ARCH_I386 &&
+             in_code(file, offset, exact, I386_RT_SIGRETURN, sizeof I386_RT_SIGRETURN - 1))
+        i386_signal_frame(rule, 160);
+    else if (arch == ARCH_I386 && HAS_CODE(file, offset + !exact, I386_POP_EAX I386_SIGRETURN))
+        i386_signal_frame(rule, 4);
+    else if (arch == ARCH_I386 &&
+             in_code(file, offset, exact, I386_SIGRETURN, sizeof I386_SIGRETURN - 1))
+        i386_signal_frame(rule, 0);
     else
         return false;
     rule->kind = RULE_SIGNAL;

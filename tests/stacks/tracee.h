@@ -59,7 +59,8 @@ static inline void tracee_snapshot(const struct tracee *tracee, struct snapshot 
     registers_from_sample(&snapshot->registers, ARCH_HOST, mask, snapshot->values);
     size_t size = process_memory_read(pid, snapshot_sp(snapshot), snapshot->bytes, asked);
     snapshot->sample = (struct stack_sample){
-        pid, PERF_SAMPLE_REGS_ABI_64, mask, snapshot->values, snapshot->bytes, size, asked};
+        pid,  PERF_SAMPLE_REGS_ABI_64, mask, snapshot->values, snapshot->bytes,
+        size, .asked = asked};
 }
 
 static inline pid_t libdw_next_thread(Dwfl *libdw UNUSED, void *tracee, void **thread)

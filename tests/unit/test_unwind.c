@@ -88,7 +88,8 @@ static enum stack_end end_of(const uint64_t *words, size_t first, size_t copied,
 {
     uint64_t registers[] = {STACK + 16 * first, STACK + 16 * first, CODE}; /* bp, sp and ip */
     struct stack_sample sample = {
-        PID, PERF_SAMPLE_REGS_ABI_64, 0x1c0, registers, words + 2 * first, 16 * copied, 16 * asked};
+        PID,         PERF_SAMPLE_REGS_ABI_64, 0x1c0, registers, words + 2 * first,
+        16 * copied, .asked = 16 * asked};
     unwind(unwinder, spaces_of(spaces, PID), &sample, &stack);
     return stack.end;
 }
