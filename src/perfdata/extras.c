@@ -87,16 +87,21 @@ void extra_put_interpreted(struct bytes *out, const struct extra_interpreted *fu
     record_end(out, record);
 }
 
+static void put_binary(struct bytes *out, const struct extra_functions *binary)
+{
+    put_u64(out, binary->inode);
+    put_u8(out, binary->kind);
+    put_u8(out, binary->build_id_size);
+    put_bytes(out, binary->build_id, binary->build_id_size);
+    put_text(out, binary->path);
+}
+
 void extra_put_functions(struct bytes *out, const struct extra_functions *binary,
                          const struct carried_function *functions, size_t count)
 {
     for (size_t i = 0; i < count;) {
         size_t record = extra_begin(out, EXTRA_FUNCTIONS);
-        put_u64(out, binary->inode);
-        put_u8(out, binary->kind);
-        put_u8(out, binary->build_id_size);
-        put_bytes(out, binary->build_id, binary->build_id_size);
-        put_text(out, binary->path);
+        put_binary(out, binary);
         size_t list = list_begin(out);
         for (; i < count && out->len - record < LIST_RECORD_SIZE; i++) {
             put_varint(out, functions[i].start);
@@ -106,6 +111,35 @@ void extra_put_functions(struct bytes *out, const struct extra_functions *binary
         list_end(out, list);
         record_end(out, record);
     }
+}
+
+void extra_put_source(struct bytes *out, const struct extra_functions *binary,
+                      const struct carried_frame *frames, size_t count)
+{
+    enum { BESIDE_TEXTS = 64 };
+    size_t i = 0;
+    do {
+        size_t record = extra_begin(out, EXTRA_SOURCE);
+        put_binary(out, binary);
+        size_t list = list_begin(out);
+        for (; i < count && out->len - record < LIST_RECORD_SIZE - BESIDE_TEXTS; i++) {
+            put_varint(out, frames[i].offset);
+            put_varint(out, frames[i].line);
+            put_text(out, frames[i].function);
+            put_text(out, frames[i].file);
+        }
+        list_end(out, list);
+        record_end(out, record);
+    } while (i < count);
+}
+
+void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsampled)
+{
+    size_t record = extra_begin(out, EXTRA_UNSAMPLED);
+    put_u32(out, unsampled->event);
+    put_u64(out, unsampled->samples);
+    put_u64(out, unsampled->period);
+    record_end(out, record);
 }
 
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
@@ -239,6 +273,14 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
     case EXTRA_FUNCTIONS:
         take_functions(c, &extra->functions);
         return EXTRA_FUNCTIONS;
+    case EXTRA_SOURCE:
+        take_functions(c, &extra->functions);
+        return EXTRA_SOURCE;
+    case EXTRA_UNSAMPLED:
+        extra->unsampled.event = take_u32(c);
+        extra->unsampled.samples = take_u64(c);
+        extra->unsampled.period = take_u64(c);
+        return EXTRA_UNSAMPLED;
     case EXTRA_JIT_CODE:
         take_jit_code(c, &extra->functions);
         return EXTRA_JIT_CODE;
@@ -319,6 +361,16 @@ bool extra_next_function(struct extra_functions *functions, struct carried_funct
     function->end = function->start + take_varint(c);
     function->name = take_string(c);
     return !c->overrun && function->end >= function->start;
+}
+
+bool extra_next_frame(struct extra_functions *source, struct carried_frame *frame)
+{
+    struct cursor *c = &source->list;
+    frame->offset = take_varint(c);
+    frame->line = take_varint(c);
+    frame->function = take_string(c);
+    frame->file = take_string(c);
+    return !c->overrun;
 }
 
 bool extra_next_jit_item(struct extra_functions *code, struct carried_jit_item *item)

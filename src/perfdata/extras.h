@@ -42,6 +42,8 @@ enum extra_kind {
     EXTRA_EDGES,       /* precede the samples that they enclose, maybe by seconds */
     EXTRA_INTERPRETED, /* precedes the samples that have frames in it */
     EXTRA_JIT_CODE,    /* precedes the samples in that code, if it was known by then */
+    EXTRA_SOURCE,
+    EXTRA_UNSAMPLED,
 };
 
 struct extra_start {
@@ -62,6 +64,18 @@ struct extra_functions {
 struct carried_function {
     uint64_t start, end;
     const char *name;
+};
+
+/* One of the frames at an offset, which come innermost first. A text is "" if unknown. */
+struct carried_frame {
+    uint64_t offset, line;
+    const char *function, *file;
+};
+
+/* The CPU time that has no samples, as what an event would have had for it. */
+struct extra_unsampled {
+    uint32_t event;
+    uint64_t samples, period;
 };
 
 /* What a JIT compiler has put at an address, or a line of the last such code. */
@@ -118,7 +132,8 @@ struct extra {
     union {
         struct extra_start start;
         struct note note;
-        struct extra_functions functions; /* or JIT code */
+        struct extra_functions functions; /* or JIT code, or source */
+        struct extra_unsampled unsampled;
         struct extra_region region;
         struct extra_edges edges;
         struct extra_interpreted interpreted;
@@ -135,6 +150,7 @@ int extras_section_visit(struct cursor section, void (*visit)(void *context, str
 
 /* These give false at the end of the list, or at damage. */
 bool extra_next_function(struct extra_functions *functions, struct carried_function *function);
+bool extra_next_frame(struct extra_functions *source, struct carried_frame *frame);
 bool extra_next_jit_item(struct extra_functions *code, struct carried_jit_item *item);
 bool extra_next_edge(struct extra_edges *edges, struct recorded_edge *edge);
 
@@ -146,6 +162,9 @@ void extra_put_region(struct bytes *out, const struct extra_region *region);
 void extra_put_interpreted(struct bytes *out, const struct extra_interpreted *function);
 void extra_put_functions(struct bytes *out, const struct extra_functions *binary,
                          const struct carried_function *functions, size_t count);
+void extra_put_source(struct bytes *out, const struct extra_functions *binary,
+                      const struct carried_frame *frames, size_t count);
+void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsampled);
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
                         const struct carried_jit_item *items, size_t count);
 void extra_put_edges(struct bytes *out, const struct recorded_edge *edges, size_t count);

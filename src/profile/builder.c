@@ -10,6 +10,7 @@
 
 enum {
     POLL_INTERVAL = 1 << 12, /* samples */
+    STAND_INS_MAX = 1 << 22,
     SUMS_SIZE = 4 << 20,
     SUMS_SIZE_WHILE_PRELOADING = 32 << 20,
 };
@@ -182,6 +183,25 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
         between_samples(builder);
 }
 
+/* As samples of a thread of its own, spread over the run, so that every view has it. */
+static void add_unsampled(struct profile_builder *builder, const struct replay_summary *summary)
+{
+    struct current_recording *current = &builder->current;
+    struct extra_unsampled left;
+    struct sum_key key = {.cpu = PROFILE_NONE, .region = NO_REGION, .unsampled = true};
+    if (builder->options->depth == DEPTH_COUNTS ||
+        !replay_unsampled(current->replay, UNSAMPLED_NAME, &left, &key.thread))
+        return;
+    key.event = left.event;
+    left.samples = MIN(left.samples, STAND_INS_MAX);
+    uint64_t step = (summary->last_sample - summary->first_sample) / left.samples;
+    for (uint64_t time = summary->first_sample; left.samples; left.samples--, time += step) {
+        uint64_t period = left.period / left.samples;
+        sums_add(&current->sums, &key, NULL, 0, (struct summand){time, period, false});
+        left.period -= period;
+    }
+}
+
 static void close_recording(struct profile_builder *builder)
 {
     struct current_recording *current = &builder->current;
@@ -202,6 +222,7 @@ void profile_builder_end(struct profile_builder *builder)
     struct profile *profile = builder->profile;
     struct current_recording *current = &builder->current;
     struct replay_summary summary = replay_summary(current->replay);
+    add_unsampled(builder, &summary);
     move_sums_to_profile(builder, true);
     tallier_end_timeline(&current->tallier, current->calls.at, current->calls.len);
     profile->recordings.at[profile->recordings.len - 1].is_filtered_out =

@@ -1,6 +1,7 @@
 #include "profile/frames.h"
 
 #include "support/memory.h"
+#include "symbol/carried_source.h"
 #include "symbol/symbolize.h"
 
 static const char *keep(struct namer *namer, const char *text)
@@ -191,7 +192,8 @@ static struct symbolize_batch start_batch(struct namer *namer, struct binary *bi
 {
     uint32_t dso = dso_of(namer, binary);
     struct symbolize_options options = {shows_inlines(namer, dso), namer->options.lines};
-    struct binary *twin = options.inlines || options.lines ? namer->sources.at[dso].binary : NULL;
+    bool shares = (options.inlines || options.lines) && !binary_has_carried_source(binary);
+    struct binary *twin = shares ? namer->sources.at[dso].binary : NULL;
     return (struct symbolize_batch){binary, twin ?: binary, options, .is_last = last};
 }
 

@@ -4,6 +4,7 @@
 #include "record/generated.h"
 #include "support/map.h"
 #include "support/parallel.h"
+#include "symbol/carried_source.h"
 
 struct touched_binary {
     bool is_touched;
@@ -76,6 +77,31 @@ static int by_value(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+static struct extra_functions extra_of(const struct binary_key *key)
+{
+    return (struct extra_functions){.kind = (uint8_t)key->kind,
+                                    .build_id_size = key->build_id.size,
+                                    .build_id = key->build_id.bytes,
+                                    .inode = key->inode,
+                                    .path = key->path};
+}
+
+static void put_source(struct touched_binary *touched, struct binary *binary)
+{
+    VEC(struct carried_frame) carried = {0};
+    struct source_frame frames[INLINE_DEPTH_MAX];
+    VEC_EACH(offset, &touched->new_offsets) {
+        if (offset > touched->new_offsets.at && offset[-1] == *offset)
+            continue;
+        for (size_t i = 0, depth = binary_source(binary, *offset, frames); i < depth; i++)
+            VEC_PUSH(&carried,
+                     {*offset, frames[i].line, frames[i].function ?: "", frames[i].file ?: ""});
+    }
+    struct extra_functions described = extra_of(binary_key(binary));
+    extra_put_source(&touched->extras, &described, carried.at, carried.len);
+    VEC_FREE(&carried);
+}
+
 static void put_functions(struct touched_binary *touched, const struct binary_key *key,
                           const struct function *functions, size_t count)
 {
@@ -86,11 +112,7 @@ static void put_functions(struct touched_binary *touched, const struct binary_ke
             VEC_PUSH(&untold, {f->start, f->end, f->name});
         *told = identity;
     }
-    struct extra_functions binary = {.kind = (uint8_t)key->kind,
-                                     .build_id_size = key->build_id.size,
-                                     .build_id = key->build_id.bytes,
-                                     .inode = key->inode,
-                                     .path = key->path};
+    struct extra_functions binary = extra_of(key);
     extra_put_functions(&touched->extras, &binary, untold.at, untold.len);
     VEC_FREE(&untold);
 }
@@ -117,6 +139,8 @@ static void name_binary(void *context, size_t index)
     binary_functions(binary, touched->new_offsets.at, count, last, functions);
     put_functions(touched, binary_key(binary), functions, count);
     free(functions);
+    if (binary_is_out_of_reach(binary))
+        put_source(touched, binary);
     touched->new_offsets.len = 0;
 }
 

@@ -6,8 +6,13 @@
 #include "event/open.h"
 #include "support/numbers.h"
 
-/* Less than this missing is not worth a word. */
-#define MISSING_NS_MIN (20 * NS_PER_MS)
+/* Less than this missing is noise: the start and the end of a process, and a late tick or two. */
+#define MISSING_NS_MIN (10 * NS_PER_MS)
+enum { MISSING_INTERVALS_MIN = 4, MISSING_PERCENT_MIN = 2 };
+
+/* Less than this is told by its row alone, unless the user asks for more. */
+#define NOTED_NS_MIN (20 * NS_PER_MS)
+enum { NOTED_PERCENT_MIN = 25 };
 
 uint64_t quality_lost(const struct quality *quality, enum ring_kind kind)
 {
@@ -87,16 +92,69 @@ static void note_truncation(const struct quality *quality, struct notes *notes)
     free(cause);
 }
 
+/* The events' clock also runs while a hypervisor holds the CPU back. The command's usage leaves
+ * that out, but also any children that nobody waited for, which the samples then show. */
+static uint64_t used_time_ns(const struct quality *quality)
+{
+    const struct run_outcome *outcome = quality->outcome;
+    uint64_t charged_ns = outcome->usage.user_ns + outcome->usage.system_ns;
+    uint64_t sampled_ns = quality->refiner->totals.of_first_event *
+                          sampled_event_interval_ns(&quality->sampler->request.events.at[0]);
+    return outcome->usage_is_of_span && charged_ns >= sampled_ns / 10 * 9
+               ? MIN(charged_ns, outcome->cpu_ns)
+               : outcome->cpu_ns;
+}
+
 /* The kernel shortens a counter's period until it gets the rate that was asked for. So samples of
- * user mode alone keep that rate, however little of the time is spent there. */
+ * user mode alone keep that rate, however little of the time is spent there. What the counter has
+ * counted beyond their periods is a better measure than their number. */
 static uint64_t covered_time_ns(const struct quality *quality, uint64_t interval_ns)
 {
     const struct run_outcome *outcome = quality->outcome;
-    uint64_t covered_ns = quality->refiner->totals.of_first_event * interval_ns;
-    if (!quality->sampler->user_only || !outcome->usage_is_of_span ||
-        encoding_is_clock(&quality->sampler->request.events.at[0].encoding))
-        return covered_ns;
-    return MIN(covered_ns, outcome->cpu_ns - MIN(outcome->usage.system_ns, outcome->cpu_ns));
+    const struct sample_totals *totals = &quality->refiner->totals;
+    if (encoding_is_clock(&quality->sampler->request.events.at[0].encoding))
+        return totals->of_first_event * interval_ns;
+    uint64_t counted = sampler_first_count(quality->sampler), seen_ns = used_time_ns(quality);
+    if (quality->sampler->user_only && outcome->usage_is_of_span)
+        seen_ns -= MIN(outcome->usage.system_ns, seen_ns);
+    if (!counted)
+        return MIN(totals->of_first_event * interval_ns, seen_ns);
+    double share = (double)totals->period_of_first_event / (double)counted;
+    return (uint64_t)((double)seen_ns * MIN(share, 1));
+}
+
+/* The CPU time that the first event should have sampled and has not; 0 if that is only noise. */
+static uint64_t missing_time_ns(const struct quality *quality)
+{
+    const struct sampled_event *event = &quality->sampler->request.events.at[0];
+    const struct perf_event_attr *attr = &event->encoding.attr;
+    uint64_t interval_ns = sampled_event_interval_ns(event), used_ns = used_time_ns(quality);
+    bool narrowed =
+        event->encoding.flags & EVENT_SET_MODES && (attr->exclude_user || attr->exclude_kernel);
+    if (!interval_ns || narrowed || !quality->outcome->cpu_ns_known)
+        return 0;
+    uint64_t covered_ns = covered_time_ns(quality, interval_ns);
+    uint64_t missing_ns = used_ns - MIN(covered_ns, used_ns);
+    bool is_noise = missing_ns < MAX(MISSING_NS_MIN, MISSING_INTERVALS_MIN * interval_ns) ||
+                    missing_ns < used_ns / 100 * MISSING_PERCENT_MIN;
+    return is_noise ? 0 : missing_ns;
+}
+
+bool quality_unsampled(const struct quality *quality, struct extra_unsampled *unsampled)
+{
+    const struct sampled_event *event = &quality->sampler->request.events.at[0];
+    const struct sample_totals *totals = &quality->refiner->totals;
+    uint64_t missing_ns = quality->refiner->focus ? 0 : missing_time_ns(quality);
+    if (!missing_ns)
+        return false;
+    *unsampled = (struct extra_unsampled){.samples = missing_ns / sampled_event_interval_ns(event),
+                                          .period = missing_ns};
+    if (encoding_is_clock(&event->encoding))
+        return true;
+    uint64_t covered_ns = used_time_ns(quality) - missing_ns;
+    double ratio = covered_ns ? (double)missing_ns / (double)covered_ns : 0;
+    unsampled->period = (uint64_t)(ratio * (double)totals->period_of_first_event);
+    return unsampled->period;
 }
 
 static void add_kernel_cause(const struct quality *quality, uint64_t missing_ns, char **text)
@@ -116,14 +174,16 @@ static void add_kernel_cause(const struct quality *quality, uint64_t missing_ns,
 }
 
 /* A task's clock starts afresh, so each leaves up to one interval unsampled. */
-static void add_short_task_cause(const struct quality *quality, uint64_t missing_ns,
-                                 uint64_t interval_ns, char **text)
+static void add_short_task_cause(const struct quality *quality, uint64_t missing_ns, char **text)
 {
+    const struct short_tasks *finer = &quality->sampler->short_tasks;
+    uint64_t interval_ns = sampled_event_interval_ns(&quality->sampler->request.events.at[0]) /
+                           (finer->twins.fds.len ? finer->ratio : 1);
     uint64_t tasks = quality->refiner->totals.tasks_started;
-    if (tasks * interval_ns < missing_ns / 2)
+    if (tasks * interval_ns < missing_ns / 4)
         return;
     text_append(text, " ",
-                "%s started, and one that runs for less than the %s between samples gets none. "
+                "%s started, and each has no sample for up to the last %s of its time. "
                 "Raise -F, or sample the CPUs themselves with -a.",
                 format_counted(tasks, "process or thread was", "processes and threads were").text,
                 format_duration((double)interval_ns).text);
@@ -131,28 +191,19 @@ static void add_short_task_cause(const struct quality *quality, uint64_t missing
 
 static void note_coverage(const struct quality *quality, struct notes *notes)
 {
-    const struct sampled_event *event = &quality->sampler->request.events.at[0];
-    const struct perf_event_attr *attr = &event->encoding.attr;
-    uint64_t interval_ns = sampled_event_interval_ns(event), used_ns = quality->outcome->cpu_ns;
-    bool narrowed =
-        event->encoding.flags & EVENT_SET_MODES && (attr->exclude_user || attr->exclude_kernel);
-    if (!interval_ns || narrowed || !quality->outcome->cpu_ns_known)
+    uint64_t missing_ns = missing_time_ns(quality), used_ns = used_time_ns(quality);
+    if (!missing_ns)
         return;
-    uint64_t covered_ns = covered_time_ns(quality, interval_ns);
-    if (covered_ns >= used_ns / 4 * 3 ||
-        used_ns - covered_ns < MAX(MISSING_NS_MIN, 4 * interval_ns))
-        return;
-
-    uint64_t missing_ns = used_ns - covered_ns;
     char *causes = text_copy("");
-    add_kernel_cause(quality, missing_ns, &causes);
-    add_short_task_cause(quality, missing_ns, interval_ns, &causes);
+    add_short_task_cause(quality, missing_ns, &causes);
     if (quality_lost(quality, RING_SAMPLES) || quality->refiner->totals.throttles)
         text_append(&causes, " ", "Lost and throttled samples are part of it.");
+    add_kernel_cause(quality, missing_ns, &causes);
+    bool is_much = missing_ns >= NOTED_NS_MIN && missing_ns > used_ns / 100 * NOTED_PERCENT_MIN;
     notes_add(
-        notes, NOTE_INCOMPLETE, "unsampled-time",
+        notes, is_much ? NOTE_INCOMPLETE : NOTE_DETAIL, "unsampled-time",
         "The samples cover only %s of the %s of CPU time that was used; %.0f%% is missing. %s",
-        format_duration((double)covered_ns).text, format_duration((double)used_ns).text,
+        format_duration((double)(used_ns - missing_ns)).text, format_duration((double)used_ns).text,
         100.0 * (double)missing_ns / (double)used_ns,
         causes[0] ? causes
                   : "The kernel took fewer samples than asked for, as it does when counters "

@@ -1,6 +1,7 @@
 /* Notes on how far a recording can be trusted: what was lost, cut, or never sampled. */
 #pragma once
 
+#include "perfdata/extras.h"
 #include "record/drain.h"
 #include "record/refiner.h"
 
@@ -13,5 +14,8 @@ struct quality {
 };
 
 uint64_t quality_lost(const struct quality *quality, enum ring_kind kind);
+
+/* False if the samples cover all the CPU time but for noise, or are not meant to. */
+bool quality_unsampled(const struct quality *quality, struct extra_unsampled *unsampled);
 
 void quality_add_notes(const struct quality *quality, struct notes *notes);

@@ -209,6 +209,9 @@ int recorder_finish(struct recorder *recorder, struct recording_summary *summary
         add_region_notes(setup->channel, &summary->notes);
     }
     if (!sink->error.code) {
+        struct extra_unsampled unsampled;
+        if (quality_unsampled(&quality, &unsampled))
+            extra_put_unsampled(&recorder->worker.refiner->out, &unsampled);
         summarise(&quality, summary);
         write_end(recorder, &summary->notes);
     }

@@ -106,8 +106,10 @@ static void take_sample(struct refiner *refiner, const void *record)
     if (!decode_sample(&event->encoding.attr, record, &sample))
         return;
     spaces_set_time(refiner->spaces, sample.origin.time);
-    refiner->totals.of_first_event +=
-        event->listed == refiner->sampler->request.events.at[0].listed;
+    if (event->listed == refiner->sampler->request.events.at[0].listed) {
+        refiner->totals.of_first_event++;
+        refiner->totals.period_of_first_event += sample.period;
+    }
     if (event->call_graph == CALL_GRAPH_UNWIND) {
         refiner->rewritten.len = 0;
         stacks_rewrite(refiner->stacks, refiner->spaces, record, &sample, &refiner->rewritten);

@@ -12,7 +12,8 @@ struct sample_totals {
     uint64_t kept, out_of_focus;
     uint64_t maybe_in_focus;               /* out of focus, but with a truncated stack */
     uint64_t unwound, truncated, inferred; /* of those kept */
-    uint64_t of_first_event;               /* kept or not */
+    uint64_t period_of_first_event;
+    uint64_t of_first_event; /* kept or not */
     uint64_t tasks_started, throttles;
     uint64_t first_ns, last_ns;
 };

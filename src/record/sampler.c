@@ -449,3 +449,20 @@ uint64_t sampler_lost(const struct sampler *sampler, enum ring_kind kind)
     free(words);
     return total;
 }
+
+uint64_t sampler_first_count(const struct sampler *sampler)
+{
+    const struct sampled_event *events = sampler->request.events.at;
+    uint64_t total = 0;
+    if (events->encoding.attr.read_format & PERF_FORMAT_GROUP)
+        return 0;
+    VEC_EACH(fd, &sampler->fds[RING_SAMPLES].fds) {
+        uint64_t words[3]; /* a value, an id and maybe its losses */
+        if (read(*fd, words, sizeof words) < 2 * (ssize_t)sizeof *words)
+            continue;
+        const uint64_t *event = map_find(&sampler->event_of_id, words[1]);
+        if (event && events[*event].listed == events->listed)
+            total += words[0];
+    }
+    return total;
+}

@@ -54,3 +54,6 @@ struct origin sampler_origin(const struct sampler *sampler, size_t event);
 
 /* The kernel's count of the records that found no room. 0 before Linux 6.0. */
 uint64_t sampler_lost(const struct sampler *sampler, enum ring_kind kind);
+
+/* All that the first event has counted, on every type of core; 0 if that is not known. */
+uint64_t sampler_first_count(const struct sampler *sampler);

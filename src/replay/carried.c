@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "perfdata/format.h"
 #include "support/bytes.h"
+#include "symbol/carried_source.h"
 #include "symbol/jit.h"
 
 void carry_build_ids(struct binaries *binaries, struct cursor entries)
@@ -20,20 +21,36 @@ void carry_build_ids(struct binaries *binaries, struct cursor entries)
     }
 }
 
+static struct binary *binary_of(struct binaries *binaries, const struct extra_functions *extra)
+{
+    struct binary_key key = {
+        .kind = extra->kind,
+        .path = extra->path,
+        .build_id = build_id_from(extra->build_id, extra->build_id_size),
+        .inode = extra->inode,
+    };
+    return binaries_get(binaries, &key);
+}
+
+void carry_source(struct binaries *binaries, struct extra_functions *source)
+{
+    if (source->kind != BINARY_FILE)
+        return;
+    struct binary *binary = binary_of(binaries, source);
+    binary_carry_source(binary, 0, NULL);
+    for (struct carried_frame next; extra_next_frame(source, &next);)
+        binary_carry_source(binary, next.offset,
+                            &(struct source_frame){next.function, next.file, (unsigned)next.line});
+}
+
 void carry_functions(struct binaries *binaries, struct extra_functions *functions)
 {
     if (functions->kind >= BINARY_KINDS)
         return;
-    struct binary_key key = {
-        .kind = functions->kind,
-        .path = functions->path,
-        .build_id = build_id_from(functions->build_id, functions->build_id_size),
-        .inode = functions->inode,
-    };
     VEC(struct function) list = {0};
     for (struct carried_function next; extra_next_function(functions, &next);)
         VEC_PUSH(&list, {next.start, next.end, next.name});
-    binary_carry(binaries_get(binaries, &key), list.at, list.len);
+    binary_carry(binary_of(binaries, functions), list.at, list.len);
     VEC_FREE(&list);
 }
 

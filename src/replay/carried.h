@@ -9,6 +9,7 @@
 /* RECORD_BUILD_ID, or the whole of FEATURE_BUILD_ID. */
 void carry_build_ids(struct binaries *binaries, struct cursor entries);
 
+void carry_source(struct binaries *binaries, struct extra_functions *source);
 void carry_functions(struct binaries *binaries, struct extra_functions *functions);
 void carry_jit_code(struct binaries *binaries, struct extra_functions *code);
 

@@ -37,6 +37,7 @@ struct replay {
     bool marks_chains, is_unfinished;
     struct notes notes;
     struct losses losses;
+    struct extra_unsampled unsampled;
 
     uint64_t now, first_sample, last_sample, samples_seen;
 
@@ -62,6 +63,8 @@ static void carry_names_of(void *binaries, const void *record)
         return;
     if (extra.kind == EXTRA_FUNCTIONS)
         carry_functions(binaries, &extra.functions);
+    else if (extra.kind == EXTRA_SOURCE)
+        carry_source(binaries, &extra.functions);
     else if (extra.kind == EXTRA_JIT_CODE)
         carry_jit_code(binaries, &extra.functions);
 }
@@ -127,6 +130,13 @@ static void take_extra(void *context, struct extra *extra)
     case EXTRA_NOTE:
         if (replay->notes.list.len < CARRIED_NOTES_MAX)
             notes_add_copy(&replay->notes, &extra->note);
+        break;
+    case EXTRA_UNSAMPLED:
+        replay->unsampled = extra->unsampled;
+        break;
+    case EXTRA_SOURCE:
+        make_binaries(replay);
+        carry_source(replay->binaries, &extra->functions);
         break;
     case EXTRA_FUNCTIONS:
         make_binaries(replay);
@@ -469,6 +479,21 @@ struct replay_summary replay_summary(const struct replay *replay)
 const struct named_thread *replay_thread(const struct replay *replay, uint32_t number)
 {
     return tasks_thread(&replay->tasks, number);
+}
+
+bool replay_unsampled(struct replay *replay, const char *name, struct extra_unsampled *unsampled,
+                      uint32_t *thread)
+{
+    const struct filter *filter = &replay->options->filter;
+    *unsampled = replay->unsampled;
+    if (!unsampled->samples || unsampled->event >= replay->source->header.events.len ||
+        filter_looks_at_code(filter) || filter->pids.len || filter->tids.len || filter->cpus ||
+        filter->comms.texts.len || filter->regions.texts.len || filter->slowest > 0 ||
+        filter->times.ranges.len)
+        return false;
+    tasks_rename(&replay->tasks, 0, name);
+    *thread = tasks_number(&replay->tasks, 0, 0);
+    return true;
 }
 
 const struct header *replay_header(const struct replay *replay)

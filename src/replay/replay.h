@@ -2,6 +2,7 @@
  * hands out the samples that a filter takes. */
 #pragma once
 
+#include "perfdata/extras.h"
 #include "perfdata/source.h"
 #include "replay/filter.h"
 #include "replay/regions.h"
@@ -13,7 +14,7 @@ struct replay_options {
     const char *symfs, *kallsyms;
     bool force;
     bool shows_interpreter; /* its own frames, beside those of the functions that it runs */
-    bool names_as_perf; /* see struct binaries_options */
+    bool names_as_perf;     /* see struct binaries_options */
     bool names_first; /* samples will be named as they come, so look ahead for names if need be */
 };
 
@@ -79,6 +80,11 @@ const struct interner *replay_locations(const struct replay *replay);
 
 /* Complete after the last sample. The caller may add its own. */
 struct notes *replay_notes(struct replay *replay);
+
+/* After the last sample: the CPU time that has none, with a thread of this name to stand for it.
+ * False if there was none, or if a filter asks whose it was, where or when, which nobody knows. */
+bool replay_unsampled(struct replay *replay, const char *name, struct extra_unsampled *unsampled,
+                      uint32_t *thread);
 
 /* From 0 to 1; negative if there is no telling. */
 double replay_progress(const struct replay *replay);

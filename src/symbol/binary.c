@@ -50,6 +50,7 @@ static void binary_free(struct binary *binary)
     source_index_free(binary->source);
     name_tables_free(&binary->tables);
     symbol_table_free(&binary->carried);
+    carried_source_free(&binary->carried_source);
     interner_free(&binary->texts);
     jit_free(binary->jit);
     image_close(&binary->image);
@@ -240,7 +241,8 @@ const char *binary_absence(struct binary *binary)
 {
     struct image *image = binary_lock(binary);
     const char *cause = NULL;
-    if (binary_is(binary, BINARY_ON_DISK) && image->file_tried && !image->file)
+    if (binary_is(binary, BINARY_ON_DISK) && image->file_tried && !image->file &&
+        !binary->carried_source.is_given)
         cause = image->failure == IMAGE_MISSING       ? "the file is gone"
                 : image->failure == IMAGE_OTHER_BUILD ? "the file is now another build"
                                                       : "the file cannot be read";

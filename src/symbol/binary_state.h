@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "support/intern.h"
 #include "symbol/binary.h"
+#include "symbol/carried_source.h"
 #include "symbol/image.h"
 #include "symbol/kallsyms.h"
 
@@ -48,6 +49,7 @@ struct binary {
 
     struct symbol_table carried;
     bool carried_sorted;
+    struct carried_source carried_source;
     struct name_tables tables;
     struct interner texts; /* handed out, so they must outlast the files */
     enum lack lack;

@@ -215,7 +215,8 @@ static size_t frames_at(struct binary *binary, uint64_t offset, bool with_lines,
 {
     if (binary->names->describe)
         return with_lines ? binary->names->describe(binary, offset, frames) : 0;
-    size_t count = go_frames_at(binary, offset, with_lines, frames);
+    size_t count = binary_carried_source(binary, offset, with_lines, frames)
+                       ?: go_frames_at(binary, offset, with_lines, frames);
     if (count)
         return count;
     struct image *image = binary_lock(binary);

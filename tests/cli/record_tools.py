@@ -36,7 +36,8 @@ def stacks(shell, *words):
     """Samples by stack: a tuple of the command and the frames, outermost first."""
     lines = shell.tacho("report", "--format", "folded", *words).stdout.splitlines()
     return Counter({tuple(stack.split(";")): int(count)
-                    for stack, count in (line.rsplit(" ", 1) for line in lines)})
+                    for stack, count in (line.rsplit(" ", 1) for line in lines)
+                    if not stack.startswith("[unsampled];")})
 
 
 def under(counts, *frames):

@@ -27,6 +27,7 @@ def report(sh, *options, env=None):
     for line in done.stdout.splitlines():
         stack, count = line.rsplit(" ", 1)
         stacks[stack] += int(count)
+    del stacks["[unsampled];[unsampled]"]
     return stacks, " ".join(done.stderr.split())
 
 

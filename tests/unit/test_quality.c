@@ -40,9 +40,13 @@ TEST(a_full_rate_of_cycles_does_not_hide_time_in_the_kernel)
     notes_free(&notes);
 }
 
-TEST(a_little_time_in_the_kernel_gets_no_note)
+TEST(a_little_time_in_the_kernel_is_a_detail)
 {
-    assert_int_equal(notes_with(100 * NS_PER_MS, (struct drain_losses){0}).list.len, 0);
+    assert_int_equal(notes_with(15 * NS_PER_MS, (struct drain_losses){0}).list.len, 0);
+    struct notes notes = notes_with(100 * NS_PER_MS, (struct drain_losses){0});
+    assert_int_equal(notes.list.len, 1);
+    assert_int_equal(notes.list.at[0].weight, NOTE_DETAIL);
+    notes_free(&notes);
 }
 
 TEST(samples_that_the_hardware_dropped_are_told)
@@ -77,7 +81,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_full_rate_of_cycles_does_not_hide_time_in_the_kernel),
-        cmocka_unit_test(a_little_time_in_the_kernel_gets_no_note),
+        cmocka_unit_test(a_little_time_in_the_kernel_is_a_detail),
         cmocka_unit_test(samples_that_the_hardware_dropped_are_told),
         cmocka_unit_test(lost_samples_of_a_group_are_said_to_move_its_counts),
     };
