@@ -36,6 +36,7 @@ REASONS = {
     "needs two CPUs": len(os.sched_getaffinity(0)) < 2,
     "four (registers|breakpoints)|no Intel tables here|needs? (an )?x86-64": not IS_X86,
     "not arm64|only arm64": IS_X86,
+    "no C library of this architecture": not IS_X86,
     "runs only in ./dev test-pmu|it is for other models": True,
     "call internals of QEMU 7.2|has no -X perf|is not CPython 3": True,
     "ptrace_scope keeps users out|is out of this user's reach": True,

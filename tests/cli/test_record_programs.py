@@ -1,5 +1,7 @@
 """The distribution's own programs, which have no frame pointers and mostly no symbols."""
 
+import json
+import re
 import runpy
 from collections import Counter
 from pathlib import Path
@@ -29,14 +31,20 @@ def test_stacks_are_whole(user, name):
 
 @pytest.mark.parametrize("name", ["sqlite3", "zstd -T2", "make -j2"])
 def test_perf_finds_the_same_samples_in_each_function(sh, name):
+    recorded(sh, name)
+    rows = json.loads(sh.tacho("report", "--no-inline", "--format", "json").stdout)["rows"]
     ours = Counter()
-    for stack, count in recorded(sh, name).items():
-        ours[stack[-1]] += count
-    lines = perf(sh, "script", "-G", "-F", "ip,sym").splitlines()
-    perfs = Counter(line.split(None, 1)[1] for line in lines)
-    assert sum(ours.values()) == len(lines)
-    del perfs["[unknown]"]  # which tacho groups by function: libzstd.so+0x1a40
-    # perf 6.1 mixes up the PLT stubs of a library with ifuncs, and calls some just "@plt".
-    functions = [function for function in perfs if not function.endswith("@plt")]
-    assert len(functions) > 10
-    assert [(f, ours[f]) for f in functions] == [(f, perfs[f]) for f in functions]
+    for row in rows:
+        ours[row["symbol"], row["dso"]] += row["self_samples"] * (row["dso"] != "[unsampled]")
+    found = re.findall(r"^ *\w+ (.*) \((.*)\)$", perf(sh, "script", "-G", "-F", "ip,sym,dso"), re.M)
+    perfs = Counter((re.sub(r"@@?[A-Z].*", "", symbol), Path(dso).name) for symbol, dso in found)
+    assert ours.total() == perfs.total()
+    # tacho groups [unknown] by function: libzstd.so+0x1a40. perf 6.1 mixes up the PLT stubs of a
+    # library with ifuncs, and calls some just "@plt".
+    functions = [f for f in perfs if not f[0].endswith(("@plt", "[unknown]"))]
+    shared = [function for function in functions if function in ours]
+    assert len(shared) > max(10, 0.8 * len(functions))
+    assert [(f, ours[f]) for f in shared] == [(f, perfs[f]) for f in shared]
+    # The rest have another of their names: mmap for mmap64.
+    assert (Counter(perfs[f] for f in functions if f not in ours)
+            <= Counter(ours[f] for f in ours if f not in perfs))
