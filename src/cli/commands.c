@@ -4,17 +4,9 @@
 #include "base/text.h"
 
 const struct command *const commands[] = {
-    &stat_command,
-    &record_command,
-    &report_command,
-    &annotate_command,
-    &script_command,
-    &diff_command,
-    &compare_command,
-    &merge_command,
-    &list_command,
-    &explain_command,
-    &doctor_command,
+    &stat_command,  &record_command, &report_command,  &annotate_command,
+    &top_command,   &script_command, &diff_command,    &compare_command,
+    &merge_command, &list_command,   &explain_command, &doctor_command,
     NULL,
 };
 
@@ -42,7 +34,6 @@ static const struct {
     {"sched", "tacho record --off-cpu shows where threads wait."},
     {"test", "tacho doctor checks what this machine can measure."},
     {"timechart", "tacho report -o profile.html has a timeline of each thread."},
-    {"top", "Run tacho record -a sleep 5, then tacho report."},
     {"trace", "Record the syscalls:* tracepoints, and read them with tacho script."},
 };
 

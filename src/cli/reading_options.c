@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/complain.h"
 #include "output/term/progress.h"
+#include "profile/sort_keys.h"
 
 int parse_names(const struct cli_option *option UNUSED, const char *text, void *field,
                 struct tacho_error *error UNUSED)
@@ -13,6 +14,12 @@ int parse_names(const struct cli_option *option UNUSED, const char *text, void *
     struct name_list *list = field;
     VEC_PUSH(&list->texts, text);
     return 0;
+}
+
+int parse_sort(const struct cli_option *option UNUSED, const char *text, void *field,
+               struct tacho_error *error)
+{
+    return sort_keys_parse(field, text, error);
 }
 
 static int parse_id_set(const struct cli_option *option UNUSED, const char *text, void *field,

@@ -22,6 +22,8 @@ extern const struct refused_option refused_reading_options[];
 option_parser parse_names;   /* struct name_list */
 option_parser parse_cpu_set; /* struct cpus * */
 
+option_parser parse_sort; /* struct sort_keys */
+
 /* Checks what can be checked before reading. */
 int reading_options_check(const struct reading_options *options, struct tacho_error *error);
 

@@ -132,15 +132,6 @@ static void hint_at_call_graph(const char *program, struct tacho_error *error)
                      program);
 }
 
-static const char *named_twice(const struct event_list *list)
-{
-    VEC_EACH(event, &list->events)
-        for (const struct event *earlier = list->events.at; earlier < event; earlier++)
-            if (text_equal(earlier->name, event->name))
-                return event->name;
-    return NULL;
-}
-
 static int check_off_cpu(const struct record_settings *s, struct tacho_error *error)
 {
     const struct cpus *chosen = &s->run.target.cpus;
@@ -166,10 +157,8 @@ static int record(struct record_settings *s, struct recording *recording)
         return complain(&error, EXIT_USAGE);
     if (event_options_parse(&s->events, "cycles", &recording->events, &error) < 0)
         return complain(&error, error.code == -EACCES ? EXIT_TACHO_FAILED : EXIT_USAGE);
-    if (named_twice(&recording->events))
-        return complain_usage(
-            "%s is given twice: a report would add the two up. Tell them apart with name=",
-            named_twice(&recording->events));
+    if (sampled_events_check(&recording->events, &error) < 0)
+        return complain(&error, EXIT_USAGE);
     recording->rank = rank_from_environment();
     recording->path = must_have(rank_expand_path(&recording->rank, s->output));
     if (output_spares_command(recording->path, s->run.target.command, &error) < 0)
@@ -187,18 +176,6 @@ static int record(struct record_settings *s, struct recording *recording)
     return finish(s, recording);
 }
 
-static const char *find_misfit(const struct sample_options *options)
-{
-    enum call_graph_mode mode = options->call_graph.mode;
-    if (options->frequency && options->period)
-        return "-F and -c cannot go together";
-    if (options->user_only && options->kernel_only)
-        return "--all-user and --all-kernel cannot go together";
-    if (options->function_count && (mode == CALL_GRAPH_NONE || mode == CALL_GRAPH_DWARF))
-        return "--function needs stacks while recording, which this --call-graph does not give";
-    return NULL;
-}
-
 static int run_record(void *settings, char **words)
 {
     struct record_settings *s = settings;
@@ -207,8 +184,8 @@ static int run_record(void *settings, char **words)
     s->sample.function_count = s->functions.texts.len;
     if (run_options_finish(&s->run, words, &error) < 0)
         return complain(&error, EXIT_USAGE);
-    if (find_misfit(&s->sample))
-        return complain_usage("%s", find_misfit(&s->sample));
+    if (sample_options_misfit(&s->sample))
+        return complain_usage("%s", sample_options_misfit(&s->sample));
     if (event_options_open(&s->events, &error) < 0)
         return complain(&error, EXIT_TACHO_FAILED);
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/complain.h"
 #include "cli/reading_options.h"
+#include "output/browser/browser.h"
 #include "output/profile/views.h"
 
 #define FORMAT_UNSET VIEW_FORMAT_COUNT
@@ -14,17 +15,11 @@ struct report_settings {
     const char *output;
     const char *callers, *callees, *source;
     enum tree_side tree;
-    bool stats, header, header_only;
+    bool stats, header, header_only, tui;
     bool call_graph_lacks_value;
     struct view_request request;
     struct reading_options reading;
 };
-
-static int parse_sort(const struct cli_option *option UNUSED, const char *text, void *field,
-                      struct tacho_error *error)
-{
-    return sort_keys_parse(field, text, error);
-}
 
 static int take_call_graph_word(struct report_settings *settings, const char *word,
                                 struct tacho_error *error)
@@ -70,6 +65,7 @@ static const struct cli_option what_to_show[] = {
     {'s', "sort", "KEY,...", parse_sort, AT(request.keys),
      "a row for each comm, pid, tid, cpu, rank, region, dso, symbol, srcfile or srcline (default: "
      "symbol,dso)"},
+    {0, "tui", NULL, parse_switch, AT(tui), "browse the profile in the terminal; ? lists the keys"},
     {0, "tree", "top|bottom", parse_choice, AT(tree),
      "the call tree, from the outermost functions or from the sampled ones"},
     {'g', "call-graph", "[graph,LIMIT,caller|callee]", parse_call_graph, 0,
@@ -118,7 +114,6 @@ static const struct cli_option output_options[] = {
 #define USE_THE_PAGE "`tacho report -o profile.html` writes a page to explore."
 
 static const struct refused_option refused[] = {
-    {0, "tui", USE_THE_PAGE},
     {0, "gtk", USE_THE_PAGE},
     {0, "stdio2", USE_THE_PAGE},
     {'G', "inverted", "Use --tree top or --tree bottom."},
@@ -181,6 +176,7 @@ static const struct view *choose_view(const struct report_settings *settings)
         {settings->callees, "--callees"},
         {settings->source, "--source"},
         {settings->stats, "--stats"},
+        {settings->tui, "--tui"},
         {settings->header_only, "--header-only"},
     };
     const char *option = NULL;
@@ -217,9 +213,9 @@ static int check_fit(const struct report_settings *settings, const struct view *
 {
     const struct view_request *request = &settings->request;
     if (!view)
-        return fail_with(
-            error, -EINVAL,
-            "choose one of --tree, --callers, --callees, --source, --stats and --header-only");
+        return fail_with(error, -EINVAL,
+                         "choose one of --tui, --tree, --callers, --callees, --source, --stats and "
+                         "--header-only");
     if (!(view->formats >> request->format & 1))
         return fail_with(error, -EINVAL, "%s: views of this kind come only as %s", view->option,
                          view->formats >> VIEW_AS_JSON & 1 ? "a table, JSON or CSV" : "tables");
@@ -229,6 +225,8 @@ static int check_fit(const struct report_settings *settings, const struct view *
     if (request->event && !(view->uses & USES_EVENT))
         return fail_with(error, -EINVAL, "%s lists every event, so -e cannot go with it",
                          view->option);
+    if (settings->tui && (settings->output || !isatty(STDOUT_FILENO)))
+        return fail_with(error, -EINVAL, "--tui needs a terminal: leave it out to write a table");
     if (settings->header && request->format != VIEW_AS_TABLE)
         return fail_with(error, -EINVAL, "--header comes only with a table");
     if (request->separator && request->format != VIEW_AS_CSV)
@@ -257,6 +255,22 @@ static struct view_request whole_request(const struct report_settings *settings)
     return request;
 }
 
+/* Gives an exit status, or a negative errno. */
+static int browse_report(const struct view_input *input, struct tacho_error *error)
+{
+    struct screen *screen;
+    int status = screen_open(&screen, error);
+    if (status < 0)
+        return status;
+    browse(screen, &(struct browser_setup){.profile = &input->profile,
+                                           .event = input->event,
+                                           .keys = input->request.keys,
+                                           .by_total = input->request.by_total,
+                                           .symfs = input->request.symfs,
+                                           .options = input->request.options});
+    return screen_close(screen);
+}
+
 static int write_report(const struct report_settings *settings, const struct view *view,
                         struct view_input *input, struct output_file *file,
                         struct tacho_error *error)
@@ -267,6 +281,8 @@ static int write_report(const struct report_settings *settings, const struct vie
         .profile =
             view_start(view, input, reading_options_naming(reading), &reading->replay.filter),
     };
+    if (settings->tui)
+        load.profile.addresses = load.profile.branches = true;
     int status = load_with_progress(&input->profile, settings->inputs.texts.at,
                                     settings->inputs.texts.len, load, error);
     if (status < 0 || (status = view_prepare(view, input, error)) < 0)
@@ -274,6 +290,8 @@ static int write_report(const struct report_settings *settings, const struct vie
     if (settings->request.keys.len && !(view->uses & USES_SORT))
         notes_add(&input->profile.notes, NOTE_CAVEAT, "sort-ignored",
                   "--sort does not apply to trees and source, which go by function.");
+    if (settings->tui)
+        return browse_report(input, error);
     struct terminal out = terminal_of(output_file_begin(file));
     if (settings->header || settings->header_only)
         VEC_EACH(recording, &input->profile.recordings)
@@ -301,7 +319,8 @@ static int run_report(void *data, char **words)
     struct view_input input = {.request = whole_request(settings)};
     int status = write_report(settings, view, &input, &file, &error);
     status =
-        close_results(&file, &input.profile.notes, input.request.options.verbosity, status, &error);
+        close_results(&file, &input.profile.notes, input.request.options.verbosity, status, &error)
+            ?: status;
     view_input_free(&input);
     return status;
 }
@@ -317,6 +336,7 @@ const struct command report_command = {
         "With filters, shares are of the samples that pass them.",
     .examples =
         "tacho report\nShow the hottest functions of perf.data.\n"
+        "tacho report --tui\nBrowse them, with their callers and a flame graph.\n"
         "tacho report --callers parse\nSee where the calls of that function come from.\n"
         "tacho report --source solve\nShow the hot lines of one function.\n"
         "tacho report --region request --slowest 1%\nSee why the slowest requests are slow.\n"

@@ -67,6 +67,30 @@ static int parse_clock(const struct cli_option *option UNUSED, const char *text,
     return fail_with(error, -EINVAL, "tacho always uses CLOCK_MONOTONIC, not %s", text);
 }
 
+const char *sample_options_misfit(const struct sample_options *options)
+{
+    enum call_graph_mode mode = options->call_graph.mode;
+    if (options->frequency && options->period)
+        return "-F and -c cannot go together";
+    if (options->user_only && options->kernel_only)
+        return "--all-user and --all-kernel cannot go together";
+    if (options->function_count && (mode == CALL_GRAPH_NONE || mode == CALL_GRAPH_DWARF))
+        return "--function needs stacks while recording, which this --call-graph does not give";
+    return NULL;
+}
+
+int sampled_events_check(const struct event_list *list, struct tacho_error *error)
+{
+    VEC_EACH(event, &list->events)
+        for (const struct event *earlier = list->events.at; earlier < event; earlier++)
+            if (text_equal(earlier->name, event->name))
+                return fail_with(
+                    error, -EINVAL,
+                    "%s is given twice: a report would add the two up. Tell them apart with name=",
+                    event->name);
+    return 0;
+}
+
 #define AT(member) offsetof(struct sample_options, member)
 
 const struct cli_option sample_option_table[] = {

@@ -172,12 +172,12 @@ struct record_source *recent_follow(struct recent *recent)
     return source;
 }
 
-bool recent_has_ended(struct recent *recent)
+bool recent_was_followed_to_end(struct recent *recent)
 {
     pthread_mutex_lock(&recent->lock);
-    bool has_ended = recent->has_ended;
+    bool was = recent->has_ended && recent->follower;
     pthread_mutex_unlock(&recent->lock);
-    return has_ended;
+    return was;
 }
 
 uint64_t recent_tasks_forgotten(struct recent *recent)

@@ -17,7 +17,8 @@ struct record_sink *recent_sink(struct recent *recent);
  * reader falls behind by as much as is kept. */
 struct record_source *recent_follow(struct recent *recent);
 
-bool recent_has_ended(struct recent *recent);
+/* Whether the run has ended, and the last source did not end early. */
+bool recent_was_followed_to_end(struct recent *recent);
 
 /* How many tasks have ended and been forgotten so far. */
 uint64_t recent_tasks_forgotten(struct recent *recent);

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import BUILD
+from terminal import Terminal
 
 SOURCE = Path(__file__).resolve().parents[2]
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
@@ -42,8 +43,15 @@ def test_the_table_of_perf_commands_is_true(root):
     if root.tacho("stat", "-e", "syscalls:sys_enter_read", "true", status=None).returncode:
         pytest.skip("this kernel offers no tracepoints")
     page = (SOURCE / "docs" / "coming-from-perf.md").read_text()
-    rows = re.findall(r"^\| `perf (.*?)` \| (works|refused)", page, re.M)
+    rows = re.findall(r"^\| `perf (.*?)` \| (works, in|works|refused)", page, re.M)
     assert len(rows) == page.count("\n| `perf ") > 10
     for words, verdict in rows:
+        if verdict == "works, in":
+            with Terminal(root) as terminal:
+                terminal.start("tacho", *words.split())
+                terminal.wait_for("q quit$")
+                terminal.press("q")
+                terminal.ends_with(0)
+            continue
         done = root.run("sh", "-c", f"tacho {words}", status=0 if verdict == "works" else 2)
         assert verdict == "works" or "perf's" in done.stderr, words

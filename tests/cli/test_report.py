@@ -474,7 +474,8 @@ def test_output_file(app):
     (["--children", "--no-children"], "choose one"),
     (["--header-only", "--tree", "top"], "choose one"),
     (["--format", "folded", "-n", "--show-total-period"], "one number"),
-    (["--tui"], "profile.html"),
+    (["--gtk"], "profile.html"),
+    (["--tui"], "needs a terminal"),
 ])
 def test_bad_usage(app, words, message):
     assert message in app.tacho("report", *words, status=2).stderr

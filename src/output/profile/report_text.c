@@ -59,13 +59,15 @@ void print_heading(const struct profile *profile, uint32_t event,
     fputc('\n', terminal->stream);
 }
 
+enum style share_style(double share)
+{
+    return share >= HOT_SHARE ? STYLE_RED : share < FAINT_SHARE ? STYLE_DIM : STYLE_PLAIN;
+}
+
 void share_cell(struct table *table, struct weight part, struct weight whole)
 {
     double share = weight_share(part, whole);
-    enum style style = share >= HOT_SHARE    ? STYLE_RED
-                       : share < FAINT_SHARE ? STYLE_DIM
-                                             : STYLE_PLAIN;
-    table_cell(table, style, "%.2f%%", 100 * share);
+    table_cell(table, share_style(share), "%.2f%%", 100 * share);
 }
 
 void add_weight_columns(struct table *table)

@@ -19,6 +19,7 @@ void print_heading(const struct profile *profile, uint32_t event,
                    const struct view_options *options, const struct terminal *terminal);
 
 /* A percentage that stands out more the larger it is. */
+enum style share_style(double share);
 void share_cell(struct table *table, struct weight part, struct weight whole);
 
 /* The columns Samples and Period, each empty unless it was asked for. */

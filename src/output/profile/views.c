@@ -129,6 +129,7 @@ static const struct view views[] = {
     {"--callees", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callees, NULL},
     {"--callers", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callers, NULL},
     {"--source", AS_TABLE, NEEDS_ONE_EVENT | NEEDS_LINES, USES_COLUMNS, write_source, check_source},
+    {"--tui", AS_TABLE, 0, USES_COLUMNS | USES_CHILDREN | USES_SORT, write_nothing, NULL},
     {"--stats", AS_ROWS, NEEDS_ONLY_COUNTS, USES_WEIGHTS | USES_SORT, write_stats, NULL},
     {"--header-only", AS_TABLE, NEEDS_ONLY_COUNTS, USES_EVENT | USES_SORT, write_nothing, NULL},
     {NULL, 1 << VIEW_AS_FOLDED, NEEDS_ONE_EVENT, USES_COLUMNS, write_folded, NULL},

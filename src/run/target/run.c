@@ -170,7 +170,7 @@ static void take_signal(struct run *run, const struct signalfd_siginfo *info)
         return;
     int passed_on = command_has_signal(run, info) ? 0 : number;
     bystander_end(&run->bystander); /* it cannot forget a signal */
-    run->outcome.interrupted = true;
+    run->outcome.interrupted = run->outcome.signalled = true;
     if (!run->signalled_ns) {
         run->signalled_ns = now;
         end_early(run, passed_on, UINT64_MAX);

@@ -1,0 +1,77 @@
+#include "output/browser/pager.h"
+
+#include <string.h>
+
+#include "support/memory.h"
+#include "support/printable.h"
+
+void pager_add(struct pager *pager, enum style style, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    VEC_PUSH(&pager->lines, {text_vformat(format, args), .style = style});
+    va_end(args);
+}
+
+void pager_add_paragraph(struct pager *pager, enum style style, const char *text, size_t columns)
+{
+    char *safe = printable(text, "");
+    for (const char *rest = safe; *rest; rest += strspn(rest, " ")) {
+        size_t length = text_line_length(rest, columns);
+        pager_add(pager, style, "%.*s", (int)length, rest);
+        rest += length;
+    }
+    free(safe);
+}
+
+void pager_clear(struct pager *pager)
+{
+    VEC_EACH(line, &pager->lines)
+        free(line->text);
+    pager->lines.len = 0;
+}
+
+static void go_to_stop(struct pager *pager, bool forward)
+{
+    size_t count = pager->lines.len;
+    for (size_t step = 1; step <= count; step++) {
+        size_t line = (pager->scroll.chosen + (forward ? step : count - step)) % count;
+        if (pager->lines.at[line].is_stop) {
+            pager->scroll.chosen = line;
+            return;
+        }
+    }
+}
+
+bool pager_press(struct pager *pager, int key)
+{
+    struct scroll *scroll = &pager->scroll;
+    if (key == '\t' || key == PRESS_BACK_TAB) {
+        go_to_stop(pager, key == '\t');
+        return true;
+    }
+    if (!pager->has_cursor)
+        scroll->chosen = scroll->first + (key == PRESS_DOWN && scroll->rows ? scroll->rows - 1 : 0);
+    return scroll_press(scroll, key, pager->lines.len);
+}
+
+void pager_draw(struct pager *pager, const struct area *area)
+{
+    struct scroll *scroll = &pager->scroll;
+    if (!pager->lines.len)
+        return;
+    if (!scroll->rows) /* it opens around the chosen line */
+        scroll->first = scroll->chosen - MIN(scroll->chosen, area->rows / 2);
+    scroll_fit(scroll, area->rows, pager->lines.len);
+    for (size_t i = scroll->first; i < MIN(pager->lines.len, scroll->first + area->rows); i++)
+        area_put(area, i - scroll->first, 0, area->columns,
+                 pager->has_cursor && i == scroll->chosen ? LOOK_MARKED : pager->lines.at[i].style,
+                 pager->lines.at[i].text);
+}
+
+void pager_free(struct pager *pager)
+{
+    pager_clear(pager);
+    VEC_FREE(&pager->lines);
+    *pager = (struct pager){0};
+}
