@@ -40,3 +40,9 @@ enum access access_try(struct machine *machine, const struct encoding *encoding,
     event_explain_user_only(machine, why);
     return encoding_counts_only_in_kernel(encoding) ? ACCESS_DENIED : ACCESS_USER_MODE;
 }
+
+void access_note(struct notes *notes, enum access access, const struct tacho_error *why)
+{
+    notes_add_on(notes, NOTE_CAVEAT, "access", why->message, "%s: %s.%s%s", access_name(access),
+                 why->message, *why->remedy ? " " : "", why->remedy);
+}

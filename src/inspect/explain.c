@@ -137,7 +137,7 @@ static struct explained_event explain_event(struct explanation *explanation,
     struct tacho_error why;
     if (machine_is_live(explanation->machine) &&
         (e.access = access_try(explanation->machine, encoding, &why)) != ACCESS_FULL)
-        notes_add_error(&explanation->notes, NOTE_CAVEAT, "access", access_name(e.access), &why);
+        access_note(&explanation->notes, e.access, &why);
     return e;
 }
 

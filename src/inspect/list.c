@@ -88,7 +88,7 @@ static const char *try_opening(struct lister *l, const struct encoding *encoding
     struct tacho_error why;
     enum access access = access_try(l->machine, encoding, &why);
     if (access != ACCESS_FULL)
-        notes_add_error(&l->listing->notes, NOTE_CAVEAT, "access", access_name(access), &why);
+        access_note(&l->listing->notes, access, &why);
     return access_name(access);
 }
 

@@ -62,6 +62,17 @@ TEST(slots_are_exact_in_a_region)
     result_free(&result);
 }
 
+TEST(slots_are_exact_in_a_function)
+{
+    need_model("icelake sapphirerapids");
+    struct result result = stat_as(AS_USER, "--topdown --function count_down probe_calls loop");
+    const struct result_counts *function = region_in(&result, "count_down");
+    VEC_EACH(event, &function->events)
+        assert_int_equal(event->reading.status, TACHO_COUNTED);
+    assert_within(count_in(function, "slots"), (on_model("icelake") ? 10 : 12) * 25 * 200001, 0.01);
+    result_free(&result);
+}
+
 static void check_estimates(const struct result *result, const char *leaf, double each)
 {
     double calls = result_find_region(result, leaf)->calls;
@@ -81,11 +92,11 @@ static void check_estimates(const struct result *result, const char *leaf, doubl
 TEST(estimates_agree_with_each_other)
 {
     need_pmu_vm();
-    const char *events = loose("instructions:u", instruction_counters() + 2);
-    struct result result = stat_as(AS_USER, "-e %s regions loops %d", events, INNER);
+    const char *events = loose("instructions", instruction_counters() + 2);
+    struct result result = stat_as(AS_ROOT, "-e %s regions loops %d", events, INNER);
     check_estimates(&result, "inner", INNER);
     result_free(&result);
-    result = stat_as(AS_USER, "-e %s --function count_down probe_calls loop", events);
+    result = stat_as(AS_ROOT, "-e %s --function count_down probe_calls loop", events);
     check_estimates(&result, "count_down", 200001);
     result_free(&result);
 }
@@ -97,6 +108,7 @@ int main(void)
         cmocka_unit_test(so_they_do_without_the_tool),
         cmocka_unit_test(so_they_do_by_thread),
         cmocka_unit_test(slots_are_exact_in_a_region),
+        cmocka_unit_test(slots_are_exact_in_a_function),
         cmocka_unit_test(estimates_agree_with_each_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

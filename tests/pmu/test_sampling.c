@@ -29,7 +29,7 @@ TEST(a_lack_of_branch_records_is_named)
 TEST(a_top_down_event_is_read_and_not_sampled)
 {
     need_model("icelake");
-    assert_contains(printed_by(AS_USER, 2, IN_NEW_FOLDER "tacho record -e topdown-retiring true"),
+    assert_contains(printed_by(AS_USER, 125, IN_NEW_FOLDER "tacho record -e topdown-retiring true"),
                     "'{topdown-retiring,cycles}:S'");
     const char *slots = printed_by(
         AS_USER, 0,
