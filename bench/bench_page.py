@@ -37,14 +37,19 @@ def figures() -> Iterator[Figure]:
                  making.wall / table.wall,
                  detail=f"{making.wall:.2f} s; the page has {page.stat().st_size / 1e6:.1f} MB")
 
-    opening = []
+    opening, busy = [], []
     acting: dict[str, list[float]] = {name: [] for name in ACTIONS}
     for _ in range(RUNS):
         with Chromium() as browser:
+            browser.call("Performance.enable", timeDomain="threadTicks")
             opening.append(browser.open_page(page))
+            busy += [metric["value"] for metric in browser.call("Performance.getMetrics")["metrics"]
+                     if metric["name"] == "TaskDuration"]
             for name, action in ACTIONS.items():
                 acting[name].append(browser.evaluate(TIMED.format(action)))
                 browser.evaluate(TIMED.format(action if name == "inverting" else ""))
+    details = [f"its main thread takes {statistics.median(busy):.2f} s of CPU time",
+               *(f"{name} takes {statistics.median(times):.0f} ms"
+                 for name, times in acting.items())]
     yield Figure("time until Chromium has drawn it", statistics.median(opening), unit=" s",
-                 at_most=1, detail="; ".join(f"{name} takes {statistics.median(times):.0f} ms"
-                                             for name, times in acting.items()))
+                 at_most=1, detail="; ".join(details))

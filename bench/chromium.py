@@ -105,15 +105,20 @@ class Chromium:
         """Waits out a frame, in which the page hears of scrolling and of changes in size."""
         self.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
-    def load(self, path: Path) -> None:
+    def load(self, path: Path, address: str = "") -> None:
+        if address:
+            self._navigate("about:blank")  # or the same page would only move to the address
+        self._navigate(path.resolve(strict=True).as_uri() + (address and f"#{address}"))
+
+    def _navigate(self, url: str) -> None:
         self.evaluate("0")  # the last page's events come before this answer
         self.events.clear()
-        loader = self.call("Page.navigate", url=path.resolve(strict=True).as_uri())["loaderId"]
+        loader = self.call("Page.navigate", url=url)["loaderId"]
         while not any(event["method"] == "Page.lifecycleEvent" and event["params"]["name"] == "load"
                       and event["params"]["loaderId"] == loader for event in self.events):
             self._receive()
 
-    def open_page(self, path: Path) -> float:
+    def open_page(self, path: Path, address: str = "") -> float:
         """Opens one of tacho's pages, and returns the seconds until it was drawn."""
-        self.load(path)
+        self.load(path, address)
         return float(self.evaluate(WHEN_DRAWN)) / 1000

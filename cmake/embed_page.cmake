@@ -12,6 +12,12 @@ endforeach()
 string(REGEX REPLACE "\nimport [^;]*;" "" SCRIPT "${SCRIPT}")
 string(REPLACE "\nexport " "\n" SCRIPT "${SCRIPT}")
 
+# A browser decodes a large page much faster if it is all ASCII.
+foreach(pair µ=00b5 ·=00b7 Δ=0394 –=2013 “=201c ”=201d …=2026 →=2192 −=2212)
+  string(REGEX MATCH "(.*)=(.*)" pair ${pair})
+  string(REPLACE ${CMAKE_MATCH_1} "\\u${CMAKE_MATCH_2}" SCRIPT "${SCRIPT}")
+endforeach()
+
 file(READ ${WEB}/page.css STYLE)
 configure_file(${WEB}/index.html ${OUTPUT}.html @ONLY)
 

@@ -2,13 +2,14 @@
 // functions. It finds its children when first asked, so only what is wide enough to see is built.
 import { FIRST_NODE, INFERRED, INLINED, NONE, ROOT, ROOT_BEFORE } from './profile.js';
 import { Weight } from './weights.js';
-/** @import { NodeWeights, Weights } from './weights.js' */
+/** @import { Marks } from './marks.js' */
+/** @import { WeightColumns, Weights } from './weights.js' */
 
 /**
  * @typedef {object} Graph
  * @property {Weights} weights
  * @property {boolean} inverted
- * @property {NodeWeights} carried What an origin adds to a box.
+ * @property {WeightColumns} carried What an origin adds to a box.
  */
 
 export class Box {
@@ -16,7 +17,7 @@ export class Box {
   flags = INLINED | INFERRED; // those that all its nodes have
   /** @type {number[]} */
   #nodes = [];
-  /** For each node, the one whose weight it carries: bottom up, where its stack began.
+  /** For each node, whose weight it carries: top down its own, and bottom up a tally's.
    * @type {number[]} */
   #origins = [];
   /** @type {Box[] | undefined} */
@@ -36,7 +37,7 @@ export class Box {
     const { profile } = this.graph.weights;
     this.#nodes.push(node);
     this.#origins.push(origin);
-    this.weight.add(profile, this.graph.carried, origin);
+    this.weight.add(this.graph.carried, origin, node >= profile.tree.firstBefore);
     this.flags &= profile.tree.flags[node];
   }
 
@@ -46,9 +47,8 @@ export class Box {
 
   /** What was spent in the function's own code, in a graph that is top down. */
   get self() {
-    const { profile, self } = this.graph.weights;
-    const weight = new Weight();
-    for (const node of this.#nodes) weight.add(profile, self, node);
+    const weight = Object.assign(new Weight(), this.weight);
+    for (const child of this.children) weight.subtract(child.weight);
     return weight;
   }
 
@@ -81,7 +81,8 @@ export class Box {
   /** @param {(node: number, origin: number) => void} visit */
   #eachStep(visit) {
     const { inverted, carried, weights } = this.graph;
-    const { count, firstBefore, parent, end } = weights.profile.tree;
+    const { tree, tallies } = weights.profile;
+    const { firstBefore, parent, end } = tree;
     this.#nodes.forEach((node, i) => {
       const origin = this.#origins[i];
       if (!inverted) {
@@ -91,8 +92,8 @@ export class Box {
       } else if (node >= FIRST_NODE) {
         if (parent[node] >= FIRST_NODE) visit(parent[node], origin);
       } else if (node === ROOT) {
-        for (let leaf = FIRST_NODE; leaf < count; leaf++)
-          if (carried.samples[leaf]) visit(leaf, leaf);
+        for (let tally = 0; tally < tallies.count; tally++)
+          if (carried.samples[tally]) visit(tallies.node[tally], tally);
       }
     });
   }
@@ -110,20 +111,51 @@ export class Box {
 }
 
 /**
- * The root box: everything, or unless `focus` is NONE, all calls of that function.
+ * The root box: everything, or unless `focus` is NONE, all calls of that function. Of one that
+ * recurs, as in `report`, the outermost call leads to its callees and the innermost to its callers.
  * @param {Weights} weights @param {boolean} inverted @param {number} focus
  */
 export function rootBox(weights, inverted, focus) {
-  const { count, func, outermost } = weights.profile.tree;
-  const carried = inverted && focus === NONE ? weights.self : weights.total;
+  const { tree, tallies } = weights.profile;
+  const { count, func, parent, outermost } = tree;
+  const carried = inverted ? weights.tallies : weights.nodes;
   const root = new Box({ weights, inverted, carried }, null, focus);
   if (focus === NONE) {
     root.add(ROOT, ROOT);
     root.add(ROOT_BEFORE, ROOT_BEFORE);
     root.weight = weights.whole;
+  } else if (inverted) {
+    const innermost = new Int32Array(count);
+    for (let node = FIRST_NODE; node < count; node++)
+      innermost[node] = func[node] === focus ? node : innermost[parent[node]];
+    for (let tally = 0; tally < tallies.count; tally++) {
+      const node = innermost[tallies.node[tally]];
+      if (node !== ROOT && carried.samples[tally]) root.add(node, tally);
+    }
   } else {
     for (let node = FIRST_NODE; node < count; node++)
       if (func[node] === focus && outermost[node] && carried.samples[node]) root.add(node, node);
   }
   return root;
+}
+
+/**
+ * The path to a wanted function on the heaviest stack that shows one, or null.
+ * @param {Box} root @param {Marks} wanted
+ */
+export function pathToHeaviest({ graph: { weights, inverted }, func: focus }, wanted) {
+  const { tree, tallies } = weights.profile;
+  let [heaviest, path] = [0, /** @type {number[] | null} */ (null)];
+  for (let tally = 0; tally < tallies.count; tally++) {
+    if (weights.tallies.period[tally] <= heaviest || !wanted.nodes[tallies.node[tally]]) continue;
+    const stack = [];
+    for (let node = tallies.node[tally]; node >= FIRST_NODE; node = tree.parent[node])
+      stack.push(tree.func[node]);
+    if (!inverted) stack.reverse();
+    const root = stack.indexOf(focus);
+    const found = stack.findIndex((func, i) => i > root && wanted.functions[func]);
+    if (found < 0 || (root < 0 && focus !== NONE)) continue;
+    [heaviest, path] = [weights.tallies.period[tally], stack.slice(root + 1, found + 1)];
+  }
+  return path;
 }

@@ -1,6 +1,6 @@
 // What stands around the flame graph: its direction, the search, the way back, and the legend.
 import { find, make, onKeys, press, swatch, undoChip } from './dom.js';
-import { formatCount, formatShare } from './format.js';
+import { formatCount, formatSides } from './format.js';
 import { NONE, shortName } from './profile.js';
 /** @import { View } from './view.js' */
 
@@ -23,9 +23,8 @@ function setUpSwitch(view, choice, key, off, on) {
 function describeMatches({ profile, matches, weights }) {
   if (!matches) return '';
   const found = weights.functions.filter(({ func }) => matches.functions[func]).length;
-  const weight = weights.of(matches.nodes);
-  const before = profile.diff ? `${formatShare(weight.shareBefore(weights.whole))} → ` : '';
-  return `${formatCount(found, 'function')}, ${before}${formatShare(weight.share(weights.whole))}`;
+  const shares = formatSides(weights.of(matches.nodes), weights.whole, profile.diff);
+  return `${formatCount(found, 'function')}, ${shares}`;
 }
 
 /** @param {View} view */
@@ -34,8 +33,13 @@ function setUpSearch(view) {
   input.oninput = () => view.choose({ search: input.value });
   input.onkeydown = ({ key }) => {
     if (key === 'Enter' || key === 'Escape') find('#flame').focus();
+    if (key === 'Enter') view.choose({ match: 0 });
   };
-  onKeys(document.body, { '/': () => (input.focus(), input.select()) });
+  onKeys(document.body, {
+    '/': () => (input.focus(), input.select()),
+    n: () => view.choose({ match: (view.choices.match ?? -1) + 1 }),
+    N: () => view.choose({ match: (view.choices.match ?? 0) - 1 }),
+  });
   view.watch(['matches', 'weights'], () => {
     if (input.value !== view.choices.search) input.value = view.choices.search;
     find('#matched').textContent = describeMatches(view);
@@ -63,6 +67,7 @@ function drawNarrowing(view) {
 
 /** Colours and their meanings. @param {View} view */
 function legendOf({ profile, palette, weights }) {
+  if (profile.diff && !weights.whole.isComparable) return [[palette.grey, 'not compared']];
   if (profile.diff)
     return [
       [palette.ofChange(0.5), 'grew'],
@@ -80,10 +85,19 @@ function legendOf({ profile, palette, weights }) {
 }
 
 /** @param {View} view */
+function copyName({ profile, highlighted }) {
+  if (highlighted !== NONE) navigator.clipboard?.writeText(profile.functions[highlighted].name);
+}
+
+/** @param {View} view */
 export function setUpControls(view) {
   setUpSwitch(view, 'inverted', 'i', find('#top-down'), find('#bottom-up'));
   if (view.profile.diff) setUpSwitch(view, 'amounts', 'a', find('#shares'), find('#amounts'));
   setUpSearch(view);
+  onKeys(document.body, {
+    f: () => view.choose({ focus: view.highlighted, pointed: NONE }),
+    c: () => copyName(view),
+  });
   view.watch(['zoomed'], () => drawNarrowing(view));
   view.watch(['weights', 'dark'], () =>
     find('#legend').replaceChildren(

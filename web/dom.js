@@ -72,6 +72,17 @@ export function blankCanvas(canvas, width, height) {
   return context;
 }
 
+/** @param {CanvasRenderingContext2D} context @param {string} text @param {number} room */
+export function cutToFit(context, text, room) {
+  const { width } = context.measureText(text);
+  if (width <= room) return text;
+  for (let length = Math.ceil((text.length * room) / width); length > 1; length--) {
+    const cut = `${text.slice(0, length)}…`;
+    if (context.measureText(cut).width <= room) return cut;
+  }
+  return '';
+}
+
 /** @param {number} value @param {number} low @param {number} high */
 export function clamp(value, low, high) {
   return Math.max(low, Math.min(value, high));

@@ -1,6 +1,7 @@
 // The flame graph. Its canvas is the size of the window onto it, however deep the stacks go.
-import { blankCanvas, clamp, find, onKeys, onResize } from './dom.js';
-import { INFERRED, NONE, binaryName, shortName, splitScope } from './profile.js';
+import { pathToHeaviest } from './boxes.js';
+import { blankCanvas, clamp, cutToFit, find, onKeys, onResize } from './dom.js';
+import { INFERRED, INLINED, NONE, binaryName, shortName, splitScope } from './profile.js';
 import { describeBox, hideTooltip, showTooltip } from './tooltip.js';
 /** @import { Box } from './boxes.js' */
 /** @import { Profile } from './profile.js' */
@@ -11,6 +12,7 @@ import { describeBox, hideTooltip, showTooltip } from './tooltip.js';
 const BOX_HEIGHT = 20;
 const NARROWEST_BOX = 0.4;
 const NARROWEST_LABEL = 26;
+const NARROWEST_MATCH = 4; // to go to a narrower one, the graph zooms
 const LABEL_INSET = 4;
 const CORNER = 2;
 const FADED = 0.28;
@@ -42,17 +44,6 @@ function layOut(zoomed, width) {
   }
 }
 
-/** @param {CanvasRenderingContext2D} context @param {string} text @param {number} room */
-function cutToFit(context, text, room) {
-  const { width } = context.measureText(text);
-  if (width <= room) return text;
-  for (let length = Math.ceil((text.length * room) / width); length > 1; length--) {
-    const cut = `${text.slice(0, length)}…`;
-    if (context.measureText(cut).width <= room) return cut;
-  }
-  return '';
-}
-
 /** @param {CanvasRenderingContext2D} context @param {Profile} profile @param {Box} box
  * @param {number} room */
 function labelOf(context, profile, { func, flags }, room) {
@@ -60,7 +51,8 @@ function labelOf(context, profile, { func, flags }, room) {
   const doubt = flags & INFERRED ? '? ' : '';
   const placeable = name === '[unknown]' && binaryName(profile, func) !== name;
   const whole = doubt + name + (placeable ? ` in ${binaryName(profile, func)}` : '');
-  if (context.measureText(whole).width <= room) return whole;
+  for (const label of flags & INLINED ? [`${whole} (inlined)`, whole] : [whole])
+    if (context.measureText(label).width <= room) return label;
   return cutToFit(context, doubt + splitScope(name)[1], room);
 }
 
@@ -73,9 +65,18 @@ function fillBox(context, x, y, width) {
   context.fill();
 }
 
+/** A dotted line where the box meets its caller's, since no call lies between them.
+ * @param {CanvasRenderingContext2D} context @param {number} x @param {number} y
+ * @param {number} width @param {string} ink */
+function markInlined(context, x, y, width, ink) {
+  context.fillStyle = ink;
+  for (let dot = 1; dot < width - 1; dot += 4) context.fillRect(Math.round(x + dot), y, 1, 1);
+}
+
 export class Flame {
   #port = find('#flame');
   #canvas = /** @type {HTMLCanvasElement} */ (find('#flame canvas'));
+  #font = `12px ${getComputedStyle(this.#port).fontFamily}`;
   /** @type {Placed[][]} */
   #rows = [];
   /** @type {Placed | undefined} The box under the pointer, or where the arrow keys have led. */
@@ -86,6 +87,7 @@ export class Flame {
     this.view = view;
     view.watch(['zoomed'], () => this.#layOut());
     view.watch(['zoomed', 'matches', 'pointed', 'dark'], () => this.#draw());
+    view.watch(['match'], () => this.#goToMatch());
     onResize(this.#port, () => {
       this.#layOut();
       this.#draw();
@@ -119,12 +121,6 @@ export class Flame {
       Enter: () => this.#zoomTo(this.#current?.box),
       Backspace: () => this.#zoomTo(view.zoomed.parent),
     });
-    const func = () => (this.#current?.box ?? view.zoomed).func;
-    onKeys(document.body, {
-      f: () => view.choose({ focus: func() }),
-      c: () =>
-        func() !== NONE && navigator.clipboard?.writeText(view.profile.functions[func()].name),
-    });
   }
 
   /** @param {MouseEvent} event */
@@ -153,8 +149,27 @@ export class Flame {
   /** @param {(from: Placed) => Placed | undefined} next */
   #step(next) {
     const from = this.#current ?? this.#placed(this.view.zoomed);
-    if (!from) return;
-    const to = next(from) ?? from;
+    if (from) this.#goTo(next(from) ?? from);
+  }
+
+  #goToMatch() {
+    const { matches, choices, zoomed, root } = this.view;
+    if (!matches || choices.match === null) return;
+    const shown = this.#rows
+      .slice(zoomed.depth)
+      .flat()
+      .filter(({ box, width }) => matches.functions[box.func] && width >= NARROWEST_MATCH)
+      .sort((a, b) => b.width - a.width);
+    const path = shown.length ? null : pathToHeaviest(root, matches);
+    if (path) this.#zoomTo(root.follow(path));
+    const to = path ? this.#placed(this.view.zoomed) : shown.at(choices.match % shown.length);
+    if (!to) return;
+    this.#port.focus();
+    this.#goTo(to);
+  }
+
+  /** @param {Placed} to */
+  #goTo(to) {
     hideTooltip();
     this.#reveal(to.box);
     this.#moveTo(to);
@@ -169,6 +184,7 @@ export class Flame {
 
   /** @param {Placed | undefined} placed */
   #moveTo(placed) {
+    this.view.highlight('box', placed?.box.func);
     if (placed === this.#current) return;
     this.#current = placed;
     this.#draw();
@@ -185,6 +201,7 @@ export class Flame {
   #layOut() {
     this.#rows = layOut(this.view.zoomed, this.#port.clientWidth);
     this.#current = this.#placed(this.#current?.box);
+    if (!this.#current) this.view.highlight('box', undefined);
     find('#flame-extent').style.height = `${this.#rows.length * BOX_HEIGHT}px`;
   }
 
@@ -194,7 +211,7 @@ export class Flame {
     Object.assign(this.#canvas.style, { width: `${width}px`, height: `${height}px` });
     const context = blankCanvas(this.#canvas, width, height);
     const inks = { text: view.palette.named('text'), dim: view.palette.named('dim') };
-    context.font = `12px ${getComputedStyle(this.#port).fontFamily}`;
+    context.font = this.#font;
     context.textBaseline = 'middle';
     context.strokeStyle = inks.text;
     context.translate(0, -scrollTop);
@@ -230,8 +247,11 @@ export class Flame {
       : palette.ofFunction(box.func);
     fillBox(context, x, y, width);
     context.globalAlpha = 1;
+    if (box.flags & INLINED && width >= 3 * CORNER)
+      markInlined(context, x, y + (choices.inverted ? BOX_HEIGHT - 2 : 0), width, inks.dim);
     if (placed === this.#current) context.strokeRect(x + 0.5, y + 0.5, width - 1, BOX_HEIGHT - 2);
     if (width < NARROWEST_LABEL) return;
+    context.font = `${box.flags & INLINED ? 'italic ' : ''}${this.#font}`;
     const label = labelOf(context, profile, box, width - 1.5 * LABEL_INSET);
     context.fillStyle = faded ? inks.dim : inks.text;
     context.fillText(label, x + LABEL_INSET, y + BOX_HEIGHT / 2);

@@ -2,6 +2,7 @@
 /** @import { SampledEvent } from './profile.js' */
 /** @import { Weight, Whole } from './weights.js' */
 
+const UNKNOWN = '–';
 const GROUPED = new Intl.NumberFormat('en-US');
 
 /** @type {[string, number][]} */
@@ -18,8 +19,20 @@ export function formatCount(count, noun) {
 }
 
 /** @param {number} share */
-export function formatShare(share) {
+function formatShare(share) {
   return share && share < 0.00005 ? '<0.01%' : `${(share * 100).toFixed(2)}%`;
+}
+
+/** Unknown on a side of a diff that has no samples.
+ * @param {Weight} weight @param {Whole} whole @param {boolean} [before] */
+export function formatSide(weight, whole, before) {
+  if (before) return whole.samplesBefore ? formatShare(weight.shareBefore(whole)) : UNKNOWN;
+  return whole.samples || !whole.samplesBefore ? formatShare(weight.share(whole)) : UNKNOWN;
+}
+
+/** In a diff, before and after. @param {Weight} weight @param {Whole} whole @param {boolean} diff */
+export function formatSides(weight, whole, diff) {
+  return (diff ? `${formatSide(weight, whole, true)} → ` : '') + formatSide(weight, whole);
 }
 
 /** @param {number} ns */
@@ -50,6 +63,7 @@ export function formatPeriod(event, period) {
 /** In percentage points, after a ~ if it may be noise.
  * @param {Weight} weight @param {Whole} whole */
 export function formatChange(weight, whole) {
+  if (!whole.isComparable) return UNKNOWN;
   const points = weight.change(whole) * 100;
   const sign = points < 0 ? '−' : '+';
   return `${weight.isNoise(whole) ? '~ ' : ''}${sign}${Math.abs(points).toFixed(2)}`;

@@ -10,11 +10,11 @@ function factsOf({ path, duration, host, cpu }) {
 }
 
 /** @param {Profile} profile */
-function showRecordings({ diff, recordings, lost }) {
+function showRecordings({ diff, recordings, lost, filter }) {
   const [first] = recordings;
   const titles = new Set((diff ? recordings : [first]).map(({ command, path }) => command || path));
   const title = [...titles].join(' → ');
-  document.title = `${title} · tacho ${diff ? 'diff' : 'profile'}`;
+  document.title = `${title}${filter ? ' (filtered)' : ''} · tacho ${diff ? 'diff' : 'profile'}`;
   find('#title').textContent = find('#title').title = title;
 
   const more =
@@ -26,6 +26,8 @@ function showRecordings({ diff, recordings, lost }) {
     : [make('div', '', factsOf(first), more)];
   if (lost) lines.at(-1)?.append(` · ${formatCount(lost, 'record')} lost`);
   find('#facts').append(...lines);
+  find('#filtered').hidden = !filter;
+  find('#filtered code').textContent = filter ?? '';
 }
 
 /** @param {string[]} notes */
@@ -46,8 +48,8 @@ function setUpEvents(view) {
     option.disabled = !samples;
     select.append(option);
   }
-  select.selectedIndex = view.choices.event;
-  select.onchange = () => view.choose({ event: select.selectedIndex, threads: [] });
+  view.watch(['event'], () => (select.selectedIndex = view.choices.event));
+  select.onchange = () => view.choose({ event: select.selectedIndex });
 }
 
 /** @param {View} view */

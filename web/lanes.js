@@ -1,11 +1,12 @@
 // The timeline's rows: which threads each holds, and what falls in each slice of its time.
 import { formatCount } from './format.js';
-import { NONE, isBefore } from './profile.js';
+import { NONE, isBefore, threadName } from './profile.js';
 /** @import { Profile } from './profile.js' */
 
 /**
  * @typedef {object} Lane
  * @property {string} name
+ * @property {string[]} formerNames
  * @property {string} detail
  * @property {number[]} threads
  * @property {number} share Of its side's whole.
@@ -18,10 +19,9 @@ const MOST_LANES = 64; // for each side; the lightest threads share the last
 const BAND_LEVELS = 3; // regions nested deeper are not drawn
 
 /** @param {Profile} profile @param {number} event */
-function weighThreads({ threads, samples }, event) {
+function weighThreads({ threads, tallies: { count, event: eventOf, thread, period } }, event) {
   const periods = new Float64Array(threads.length);
-  for (let i = 0; i < samples.count; i++)
-    if (samples.event[i] === event) periods[samples.thread[i]] += samples.period[i];
+  for (let i = 0; i < count; i++) if (eventOf[i] === event) periods[thread[i]] += period[i];
   return periods;
 }
 
@@ -36,26 +36,31 @@ function lanesOfSide(profile, periods, threads, title) {
   /** @param {string} name @param {string} detail @param {number[]} held */
   const lane = (name, detail, held) => ({
     name,
+    formerNames: /** @type {string[]} */ ([]),
     detail,
     threads: held,
-    share: sum(held) / whole,
+    share: whole && sum(held) / whole,
     isSum: false,
   });
 
   const heaviest = threads.toSorted((a, b) => periods[b] - periods[a]);
   const rest = heaviest.length > MOST_LANES ? heaviest.splice(MOST_LANES - 1) : [];
-  const lanes = heaviest.map((i) =>
-    lane(profile.threads[i].name, String(profile.threads[i].tid), [i]),
-  );
+  const lanes = heaviest.map((i) => {
+    const { name, formerNames, tid } = profile.threads[i];
+    return { ...lane(name, String(tid), [i]), formerNames };
+  });
   if (rest.length) lanes.push(lane(formatCount(rest.length, 'other'), '', rest));
   if (lanes.length > 1) return [{ ...lane(title, '', threads), isSum: true }, ...lanes];
-  return profile.diff ? lanes.map((only) => ({ ...only, name: title, detail: only.name })) : lanes;
+  if (!profile.diff) return lanes;
+  return lanes.map(({ threads: only }) => lane(title, threadName(profile, only[0]), only));
 }
 
-/** @param {Profile} profile @param {number} event */
-export function lanesOf(profile, event) {
+/** Of the threads that have the event, and of the chosen ones even if they do not.
+ * @param {Profile} profile @param {number} event @param {number[]} chosen */
+export function lanesOf(profile, event, chosen) {
+  const kept = new Set(chosen);
   const periods = weighThreads(profile, event);
-  const busy = [...periods.keys()].filter((thread) => periods[thread]);
+  const busy = [...periods.keys()].filter((thread) => periods[thread] || kept.has(thread));
   if (!profile.diff) return lanesOfSide(profile, periods, busy, 'All threads');
   const [before, after] = [true, false].map((side) =>
     lanesOfSide(
@@ -69,28 +74,44 @@ export function lanesOf(profile, event) {
 }
 
 /**
+ * The period in each slice of each lane, one lane after another.
+ * @param {Profile} profile @param {Int32Array} laneOf @param {number} lanes
+ * @param {{event: number, slices: number, time: ShownTime}} how
+ * @param {Uint8Array} [nodes] If given, only the samples on those with a 1 count.
+ */
+function sliceSamples({ samples, tallies }, laneOf, lanes, { event, slices, time: shown }, nodes) {
+  const { count, time, period, thread, event: eventOf } = samples;
+  const tally = nodes && samples.tallies();
+  const counts = nodes && new Uint8Array(tallies.count).map((_, i) => nodes[tallies.node[i]]);
+  const [from, to, scale] = [shown.from, shown.from + shown.length, slices / shown.length];
+  const periods = new Float64Array(lanes * slices);
+  for (let i = 0; i < count; i++) {
+    const at = time[i];
+    if (eventOf[i] !== event || at < from || at > to || (tally && !counts?.[tally[i]])) continue;
+    periods[laneOf[thread[i]] * slices + Math.min(((at - from) * scale) | 0, slices - 1)] +=
+      period[i];
+  }
+  return periods;
+}
+
+/**
  * Each lane's period in each slice of time: all of it, and the part on the marked nodes.
  * @param {Profile} profile @param {Lane[]} lanes
  * @param {{event: number, marked?: Uint8Array, slices: number, time: ShownTime}} how
  */
-export function activityOf(profile, lanes, { event, marked, slices, time }) {
-  const { samples } = profile;
+export function activityOf(profile, lanes, how) {
+  const { slices } = how;
   const laneOf = new Int32Array(profile.threads.length);
   // A sum comes before its parts, so each thread ends up with its own lane.
   lanes.forEach((lane, i) => lane.threads.forEach((thread) => (laneOf[thread] = i)));
-  const activity = lanes.map(() => ({
-    all: new Float64Array(slices),
-    marked: new Float64Array(slices),
+  const all = sliceSamples(profile, laneOf, lanes.length, how);
+  const marked = how.marked
+    ? sliceSamples(profile, laneOf, lanes.length, how, how.marked)
+    : new Float64Array(all.length);
+  const activity = lanes.map((_, lane) => ({
+    all: all.subarray(lane * slices, (lane + 1) * slices),
+    marked: marked.subarray(lane * slices, (lane + 1) * slices),
   }));
-  for (let i = 0; i < samples.count; i++) {
-    if (samples.event[i] !== event || !samples.period[i]) continue;
-    const place = (samples.time[i] - time.from) / time.length;
-    if (place < 0 || place > 1) continue;
-    const slice = Math.min(Math.floor(place * slices), slices - 1);
-    const own = activity[laneOf[samples.thread[i]]];
-    own.all[slice] += samples.period[i];
-    if (marked?.[samples.node[i]]) own.marked[slice] += samples.period[i];
-  }
   lanes.forEach(({ isSum, threads }, sum) => {
     for (const part of new Set(isSum ? threads.map((thread) => laneOf[thread]) : []))
       for (let slice = 0; slice < slices; slice++) {
@@ -101,16 +122,22 @@ export function activityOf(profile, lanes, { event, marked, slices, time }) {
   return activity;
 }
 
+/** How deep each region lies. @param {Profile} profile */
+function levelsOf({ regions }) {
+  /** @type {number[]} */
+  const levels = [];
+  for (const { parent } of regions) levels.push(parent === NONE ? 0 : levels[parent] + 1);
+  return levels;
+}
+
 /**
  * For each lane of one thread, and each level of nesting, the region that covers most of each
  * pixel (by a running majority vote), or NONE.
  * @param {Profile} profile @param {Lane[]} lanes @param {number} width @param {ShownTime} time
  */
 export function bandsOf(profile, lanes, width, time) {
-  const { spans, regions } = profile;
-  /** @type {number[]} */
-  const levels = [];
-  for (const { parent } of regions) levels.push(parent === NONE ? 0 : levels[parent] + 1);
+  const { spans } = profile;
+  const levels = levelsOf(profile);
   const laneOf = new Map(
     lanes.map(({ threads }, i) => [threads.length === 1 ? threads[0] : NONE, i]),
   );

@@ -1,4 +1,5 @@
 // cmake/embed_page.cmake joins these modules into one script, so their top-level names must differ.
+import { setUpAddress } from './address.js';
 import { setUpControls } from './controls.js';
 import { find, onKeys } from './dom.js';
 import { Flame } from './flame.js';
@@ -10,10 +11,9 @@ import { Timeline } from './timeline.js';
 import { View } from './view.js';
 
 async function start() {
-  const view = new View(
-    await readProfile(find('#names').textContent, find('#numbers').textContent),
-  );
+  const view = new View(await readProfile((id) => find(`#${id}`).textContent));
   document.body.ariaBusy = 'false';
+  setUpAddress(view);
   setUpHeader(view);
   setUpSelection(view);
   setUpControls(view);

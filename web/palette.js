@@ -83,9 +83,9 @@ export class Palette {
       : this.ofChange(weight.change(whole) / weight.size(whole));
   }
 
-  /** @param {string} name */
-  ofRegion(name) {
+  /** @param {string} name @param {boolean} [faded] */
+  ofRegion(name, faded) {
     const hue = REGION_HUES[this.regionNames.indexOf(name) % REGION_HUES.length];
-    return `oklch(${this.dark ? 0.68 : 0.7} 0.14 ${hue})`;
+    return `oklch(${this.dark ? 0.72 : 0.79} ${faded ? 0.025 : 0.13} ${hue})`;
   }
 }

@@ -1,12 +1,13 @@
-// The profile that src/output/html.c appends to the page: names as JSON, and numbers as gzipped
+// The profile that src/output/profile/html.c appends to the page: names as JSON, and numbers as gzipped
 // columns, in the order in which they are read here.
 
 /**
  * @typedef {{path: string, command: string, host: string, cpu: string, duration: number}} Recording
  * @typedef {{name: string, inNs: boolean, samples: number}} SampledEvent
- * @typedef {{name: string, tid: number, recording: number}} Thread
+ * @typedef {{name: string, pid: number, tid: number, recording: number}} NamedThread
+ * @typedef {NamedThread & {formerNames: string[]}} Thread
  * @typedef {{name: string, kernel: boolean}} Binary
- * @typedef {{name: string, short?: string, binary: number, named: boolean}} Func
+ * @typedef {{name: string, short?: string, binary: number, named: boolean, inlined?: true}} Func
  * @typedef {{name: string, parent: number}} Region
  *
  * @typedef {object} Names
@@ -14,15 +15,16 @@
  * @property {boolean} diff Whether the recordings are a before and an after.
  * @property {number} event The one to open on.
  * @property {number} lost
+ * @property {string} [filter] The options of tacho that chose the samples.
  * @property {string[]} notes
  * @property {Recording[]} recordings
  * @property {SampledEvent[]} events
- * @property {Thread[]} threads
+ * @property {NamedThread[]} threads
  * @property {Binary[]} binaries
  * @property {Func[]} functions
  * @property {Region[]} regions
  *
- * @typedef {Names & ReturnType<typeof readColumns>} Profile
+ * @typedef {Omit<Names, 'threads'> & ReturnType<typeof readColumns>} Profile
  */
 
 export const NONE = -1;
@@ -32,9 +34,13 @@ export const ROOT = 0;
 export const ROOT_BEFORE = 1;
 export const FIRST_NODE = 2;
 
+export const MICROSECOND = 1000;
+const TIME_STEP = MICROSECOND / 2;
+
 export const INLINED = 1;
 export const INFERRED = 2;
 
+/** @typedef {(id: string) => string} TextOf The text of an element. */
 /** @typedef {Int8Array | Int16Array | Int32Array | Float64Array} Numbers */
 
 class Columns {
@@ -48,6 +54,7 @@ class Columns {
   /** @returns {Numbers} */
   next() {
     const [count, width] = new Uint32Array(this.buffer, this.#at, 2);
+    if (!width) return ((this.#at += 8), new Int8Array(count));
     const Type = { 1: Int8Array, 2: Int16Array, 4: Int32Array }[width] ?? Float64Array;
     const column = new Type(this.buffer, this.#at + 8, count);
     this.#at += 8 + 8 * Math.ceil(column.byteLength / 8);
@@ -55,11 +62,12 @@ class Columns {
   }
 }
 
-/** Nanoseconds, from steps in microseconds. @param {Numbers} steps */
-function timesOf(steps) {
-  const times = new Float64Array(steps.length);
-  for (let i = 0, time = 0; i < steps.length; i++) times[i] = time += 1000 * steps[i];
-  return times;
+/** Values, from the steps between them.
+ * @param {Numbers} steps @param {number} unit @param {new (length: number) => Numbers} Type */
+function addUp(steps, unit, Type) {
+  const values = new Type(steps.length);
+  for (let i = 0, value = 0; i < steps.length; i++) values[i] = value += unit * steps[i];
+  return values;
 }
 
 /** @param {Columns} input @param {number} functions */
@@ -86,36 +94,94 @@ function readTree(input, functions) {
   return { count, firstBefore, parent, func, flags, end, outermost };
 }
 
-/** @param {Columns} input */
-function readSamples(input) {
-  const time = timesOf(input.next());
+/** Makes one thread of the entries that it has under each name. @param {NamedThread[]} entries */
+function joinRenamed(entries) {
+  /** @type {Thread[]} */
+  const threads = [];
+  const known = new Map();
+  const threadOf = entries.map((entry) => {
+    const key = `${entry.recording} ${entry.pid} ${entry.tid}`;
+    if (!known.has(key)) known.set(key, threads.length);
+    const former = threads[known.get(key)];
+    const formerNames = former ? [...former.formerNames, former.name] : [];
+    threads[known.get(key)] = { ...entry, formerNames };
+    return known.get(key);
+  });
+  return { threads, threadOf };
+}
+
+/** @param {Columns} input @param {number[]} threadOf */
+function readThreads(input, threadOf) {
+  const column = input.next();
+  if (threadOf.every((thread, i) => thread === i)) return column;
+  for (let i = 0; i < column.length; i++) column[i] = threadOf[column[i]];
+  return column;
+}
+
+/** A tally stands for the samples that differ only in time and period.
+ * @param {Columns} input @param {number[]} threadOf */
+function readTallies(input, threadOf) {
+  const node = addUp(input.next(), 1, Int32Array);
+  return {
+    count: node.length,
+    node,
+    event: input.next(),
+    thread: readThreads(input, threadOf),
+    region: input.next(),
+    samples: input.next(),
+    period: input.next(),
+  };
+}
+
+/** @param {Uint8Array} bytes @param {number} count */
+function readVarints(bytes, count) {
+  const values = new Int32Array(count);
+  for (let at = 0, i = 0, shift = 0; at < bytes.length; at++) {
+    values[i] |= (bytes[at] & 0x7f) << shift;
+    shift += 7;
+    if (bytes[at] < 0x80) ((shift = 0), i++);
+  }
+  return values;
+}
+
+/** @param {Columns} input @param {number[]} threadOf @param {TextOf} textOf */
+function readSamples(input, threadOf, textOf) {
+  const time = addUp(input.next(), TIME_STEP, Float64Array);
+  /** @type {Int32Array | undefined} */
+  let tallies;
   return {
     count: time.length,
     time,
     period: input.next(),
-    node: input.next(),
     event: input.next(),
-    thread: input.next(),
-    region: input.next(),
+    thread: readThreads(input, threadOf),
+    /** Slow at first, so the view that a page opens on does without. */
+    tallies: () => (tallies ??= readVarints(decodeBase64(textOf('sample-tallies')), time.length)),
   };
 }
 
-/** The calls of regions. @param {Columns} input */
-function readSpans(input) {
-  const start = timesOf(input.next());
+/** The calls of regions. @param {Columns} input @param {number[]} threadOf */
+function readSpans(input, threadOf) {
+  const start = addUp(input.next(), TIME_STEP, Float64Array);
   return {
     count: start.length,
     start,
     length: input.next(),
-    thread: input.next(),
+    thread: readThreads(input, threadOf),
     region: input.next(),
   };
 }
 
-/** @param {Columns} input @param {Names} names */
-function readColumns(input, names) {
-  const tree = readTree(input, names.functions.length);
-  return { tree, samples: readSamples(input), spans: readSpans(input) };
+/** @param {Columns} input @param {Names} names @param {TextOf} textOf */
+function readColumns(input, names, textOf) {
+  const { threads, threadOf } = joinRenamed(names.threads);
+  return {
+    threads,
+    tree: readTree(input, names.functions.length),
+    tallies: readTallies(input, threadOf),
+    samples: readSamples(input, threadOf, textOf),
+    spans: readSpans(input, threadOf),
+  };
 }
 
 /** @param {string} base64 @returns {Uint8Array<ArrayBuffer>} */
@@ -141,11 +207,11 @@ function unpack(base64) {
   return new Response(packed.pipeThrough(new DecompressionStream('gzip'))).arrayBuffer();
 }
 
-/** @param {string} json @param {string} base64 @returns {Promise<Profile>} */
-export async function readProfile(json, base64) {
+/** @param {TextOf} textOf @returns {Promise<Profile>} */
+export async function readProfile(textOf) {
   /** @type {Names} */
-  const names = JSON.parse(json);
-  return { ...names, ...readColumns(new Columns(await unpack(base64)), names) };
+  const names = JSON.parse(textOf('names'));
+  return { ...names, ...readColumns(new Columns(await unpack(textOf('numbers'))), names, textOf) };
 }
 
 /** @param {Profile} profile @param {number} func */
@@ -168,6 +234,12 @@ export function splitScope(name) {
 /** @param {Profile} profile @param {number} func */
 export function binaryName(profile, func) {
   return profile.binaries[profile.functions[func].binary].name;
+}
+
+/** Its names in the order in which it took them. @param {Profile} profile @param {number} thread */
+export function threadName(profile, thread) {
+  const { formerNames, name } = profile.threads[thread];
+  return [...formerNames, name].join(' → ');
 }
 
 /** @param {Profile} profile @param {number} thread */

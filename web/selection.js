@@ -1,6 +1,8 @@
 // The line above the timeline: how much is selected, by what, and the choice of a region.
 import { find, make, press, swatch, undoChip } from './dom.js';
-import { formatCount, formatMoment, formatPeriod } from './format.js';
+import { formatCount, formatPeriod } from './format.js';
+import { isBefore, threadName } from './profile.js';
+import { formatRange, isSameRange, parseRange } from './ranges.js';
 /** @import { View } from './view.js' */
 
 /** @param {View} view */
@@ -12,33 +14,62 @@ function describeAmount({ profile, event, weights: { whole } }) {
   const after = amount(whole.period, whole.samples);
   if (!profile.diff) return after;
   const percent = (whole.period / whole.periodBefore - 1) * 100;
-  const change = isFinite(percent)
-    ? ` (${percent < 0 ? '−' : '+'}${Math.abs(percent).toFixed(1)}%)`
-    : '';
+  const change =
+    whole.isComparable && isFinite(percent)
+      ? ` (${percent < 0 ? '−' : '+'}${Math.abs(percent).toFixed(1)}%)`
+      : ': nothing to compare';
   return `${amount(whole.periodBefore, whole.samplesBefore)} → ${after}${change}`;
 }
 
 /** @param {View} view */
-function filterChips(view) {
-  const { range, stretch, threads } = view.choices;
-  const chips = [];
-  if (range) {
-    const [from, to] = range.map((time) =>
-      formatMoment(time, (range[1] - range[0]) / 20, range[1]),
-    );
-    chips.push(undoChip(`${from} to ${to}`, () => view.choose({ range: null, stretch: null })));
-    const zoom = make('button', 'chip', range === stretch ? 'Zoom out' : 'Zoom in');
-    zoom.onclick = () => view.choose({ stretch: range === stretch ? null : range });
-    chips.push(zoom);
-  }
-  if (threads.length) {
+function rangeChips(view) {
+  const { range, stretch } = view.choices;
+  if (!range) return [];
+  const isStretched = isSameRange(range, stretch);
+  const zoom = make('button', 'chip', isStretched ? 'Zoom out' : 'Zoom in');
+  zoom.onclick = () => view.choose({ stretch: isStretched ? null : range });
+  const all = make('button', 'chip', 'All the time');
+  all.onclick = () => view.choose({ range: null, stretch: null });
+  return [zoom, all];
+}
+
+/** One for each side that has some chosen. @param {View} view */
+function threadChips(view) {
+  const { profile, choices } = view;
+  return [true, false].flatMap((before) => {
+    const chosen = choices.threads.filter((thread) => isBefore(profile, thread) === before);
+    const others = choices.threads.filter((thread) => isBefore(profile, thread) !== before);
+    if (!chosen.length) return [];
+    const side = profile.diff ? (before ? 'Before: ' : 'After: ') : '';
     const text =
-      threads.length > 1
-        ? formatCount(threads.length, 'thread')
-        : view.profile.threads[threads[0]].name;
-    chips.push(undoChip(text, () => view.choose({ threads: [] })));
-  }
-  return chips;
+      chosen.length > 1 ? formatCount(chosen.length, 'thread') : threadName(profile, chosen[0]);
+    return undoChip(side + text, () => view.choose({ threads: others }));
+  });
+}
+
+/** Shows the range as --time would take it, and takes one that is typed. @param {View} view */
+function setUpRange(view) {
+  const input = /** @type {HTMLInputElement} */ (find('#range'));
+  const show = () => {
+    input.value = formatRange(view.choices.range);
+    find('#range-fault').textContent = '';
+  };
+  const take = () => {
+    const range = input.value.trim() ? parseRange(input.value, view.duration) : null;
+    if (typeof range === 'string') return void (find('#range-fault').textContent = range);
+    const { stretch } = view.choices;
+    const fits = range && stretch && range[0] >= stretch[0] && range[1] <= stretch[1];
+    view.choose({ range, stretch: fits ? stretch : null });
+  };
+  input.onchange = take;
+  input.onkeydown = (event) => {
+    if (event.key === 'Enter') take();
+    if (event.key !== 'Escape') return;
+    event.stopPropagation();
+    show();
+    find('#tracks').focus();
+  };
+  view.watch(['range'], show);
 }
 
 /** @param {View} view @param {string} name */
@@ -57,9 +88,10 @@ function regionChip(view, name) {
 /** @param {View} view */
 export function setUpSelection(view) {
   for (const name of view.palette.regionNames) find('#regions').append(regionChip(view, name));
+  setUpRange(view);
   view.watch(['weights', 'stretch'], () => {
     find('#amount').textContent = describeAmount(view);
-    find('#filters').replaceChildren(...filterChips(view));
+    find('#filters').replaceChildren(...rangeChips(view), ...threadChips(view));
   });
   view.watch(['marks'], () =>
     find('#marked').replaceChildren(

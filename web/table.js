@@ -1,7 +1,8 @@
 // The table of functions. Only the rows in view exist.
 import { clamp, find, make, onKeys, onResize, swatch } from './dom.js';
-import { changeClass, formatChange, formatCount, formatPeriod, formatShare } from './format.js';
+import { changeClass, formatChange, formatCount, formatPeriod, formatSide } from './format.js';
 import { NONE, binaryName, shortName, splitScope } from './profile.js';
+/** @import { Profile } from './profile.js' */
 /** @import { View } from './view.js' */
 /** @import { FunctionWeights } from './weights.js' */
 
@@ -25,7 +26,11 @@ function shareColumn(view, title, hint, part, before) {
   /** @param {FunctionWeights} row */
   const cell = (row) => {
     const { samples, period, samplesBefore, periodBefore } = row[part];
-    const made = make('td', key(row) ? 'share' : 'dim', formatShare(key(row)));
+    const made = make(
+      'td',
+      key(row) ? 'share' : 'dim',
+      formatSide(row[part], view.weights.whole, before),
+    );
     made.style.setProperty('--part', `${key(row) * 100}%`);
     made.title =
       `${formatPeriod(view.event, before ? periodBefore : period)}, ` +
@@ -54,21 +59,27 @@ function changeColumn(view, title, part) {
 function nameColumn({ profile, palette }) {
   /** @param {FunctionWeights} row */
   const cell = ({ func }) => {
-    const { name, binary } = profile.functions[func];
+    const { name, binary, inlined } = profile.functions[func];
     const [scope, own] = splitScope(shortName(profile, func));
+    const where = (inlined ? 'inlined in ' : '') + binaryName(profile, func);
     const parts = make(
       'div',
       '',
       make('span', 'scope', scope),
-      make('span', '', own),
-      make('span', 'binary', binaryName(profile, func)),
+      make('span', inlined ? 'inlined' : '', own),
+      make('span', 'binary', where),
     );
     if (!profile.diff) parts.prepend(swatch(palette.ofBinary(binary)));
     const made = make('td', 'text', parts);
-    made.title = `${name}\n${binaryName(profile, func)}`;
+    made.title = `${name}\n${where}`;
     return made;
   };
   return { title: 'Function', hint: '', key: ({ func }) => profile.functions[func].name, cell };
+}
+
+/** What the view and the address call each of the columns. @param {Profile} profile */
+export function sortingsOf({ diff }) {
+  return diff ? ['self', 'before', 'after', 'total', 'name'] : ['self', 'total', 'name'];
 }
 
 /** @param {View} view */
@@ -101,38 +112,34 @@ export class FunctionTable {
   /** @type {FunctionWeights[]} */
   #rows = [];
   #current = NONE; // the function that the arrow keys, or a zoom, have led to
-  #descending = true;
 
   /** @param {View} view */
   constructor(view) {
     this.view = view;
     this.columns = columnsOf(view);
-    this.sortedBy = this.columns[0];
-    this.headings = this.columns.map((column) => this.#heading(column));
+    this.sortings = sortingsOf(view.profile);
+    this.headings = this.columns.map((column, i) => this.#heading(column, this.sortings[i]));
     find('#rows thead tr').append(...this.headings);
     this.#port.style.setProperty('--row', `${ROW_HEIGHT}px`);
 
-    view.watch(['weights', 'matches'], () => this.#sort());
+    view.watch(['weights', 'matches', 'sort', 'reversed'], () => this.#sort());
     view.watch(['zoom'], () => this.#moveTo(view.zoomed.func));
-    view.watch(['weights', 'matches', 'zoom', 'dark'], () => this.#draw());
+    view.watch(['weights', 'matches', 'sort', 'reversed', 'zoom', 'dark'], () => this.#draw());
     onResize(this.#port, () => this.#draw());
     this.#port.onscroll = () => this.#draw();
     this.#listen();
   }
 
-  /** @param {Column} column */
-  #heading(column) {
-    const isText = column === this.columns.at(-1);
+  /** @param {Column} column @param {string} sort */
+  #heading(column, sort) {
+    const { view } = this;
     const button = make('button', '', column.title);
     button.title = column.hint;
     button.onclick = () => {
-      this.#descending = column === this.sortedBy ? !this.#descending : !isText;
-      this.sortedBy = column;
       this.#port.scrollTop = 0;
-      this.#sort();
-      this.#draw();
+      view.choose({ sort, reversed: sort === view.choices.sort && !view.choices.reversed });
     };
-    return make('th', isText ? 'text' : '', button);
+    return make('th', sort === 'name' ? 'text' : '', button);
   }
 
   #listen() {
@@ -151,6 +158,7 @@ export class FunctionTable {
   /** Lights the function up in the graph, unless the graph is of that function already.
    * @param {number} func */
   #point(func) {
+    this.view.highlight('pointed row', func === NONE ? undefined : func);
     const pointed = func === this.view.choices.focus ? NONE : func;
     if (pointed !== this.view.choices.pointed) this.view.choose({ pointed });
   }
@@ -166,11 +174,13 @@ export class FunctionTable {
     this.#moveTo(this.#rows[clamp(index, 0, this.#rows.length - 1)]?.func ?? NONE);
     this.#draw();
     this.#point(this.#current);
+    if (this.#current !== NONE) this.view.highlight('current row', this.#current);
   }
 
   /** @param {number} func */
   #moveTo(func) {
     this.#current = func;
+    this.view.highlight('current row', undefined);
     const top = this.#rows.findIndex((row) => row.func === func) * ROW_HEIGHT;
     if (top < 0) return;
     const { scrollTop, clientHeight } = this.#port;
@@ -179,17 +189,25 @@ export class FunctionTable {
   }
 
   #sort() {
-    const { weights, matches } = this.view;
-    const direction = this.#descending ? -1 : 1;
+    const { weights, matches, choices } = this.view;
+    const sorted = this.sortings.indexOf(choices.sort);
+    const descending = (choices.sort === 'name') === choices.reversed;
+    const direction = descending ? -1 : 1;
     this.#rows = weights.functions
       .filter(({ func }) => !matches || matches.functions[func])
-      .map((row) => ({ row, key: this.sortedBy.key(row), size: row.total.size(weights.whole) }))
+      .map((row) => ({
+        row,
+        key: this.columns[sorted].key(row),
+        size: row.total.size(weights.whole),
+      }))
       .sort((a, b) => (a.key === b.key ? b.size - a.size : a.key < b.key ? -direction : direction))
       .map(({ row }) => row);
-    this.headings.forEach((heading, i) => {
-      const order = this.#descending ? 'descending' : 'ascending';
-      heading.ariaSort = this.columns[i] === this.sortedBy ? order : null;
-    });
+    const order = descending ? 'descending' : 'ascending';
+    this.headings.forEach((heading, i) => (heading.ariaSort = i === sorted ? order : null));
+    if (!this.#rows.some(({ func }) => func === this.#current)) {
+      this.view.highlight('current row', undefined);
+      this.view.highlight('pointed row', undefined);
+    }
   }
 
   #draw() {

@@ -1,14 +1,16 @@
 // The timeline: each thread's activity and regions, and the choice of threads.
 import { Brush } from './brush.js';
-import { blankCanvas, clamp, find, make, press } from './dom.js';
+import { blankCanvas, clamp, cutToFit, find, make, press } from './dom.js';
 import { formatMoment } from './format.js';
 import { activityOf, bandsOf, lanesOf } from './lanes.js';
-import { NONE } from './profile.js';
+import { NONE, isBefore } from './profile.js';
 import { keptThreads } from './weights.js';
 /** @import { Lane } from './lanes.js' */
 /** @import { View } from './view.js' */
 
-const BAND_HEIGHT = 4;
+const BAND_HEIGHT = 13;
+const BAND_INSET = 3;
+const BAND_INK = '#111'; // the bands are light in both themes
 const NARROWEST_SLICE = 3;
 const SAMPLES_A_SLICE = 8; // with fewer, steady work would look ragged
 const FEWEST_SLICES = 40;
@@ -34,13 +36,18 @@ function drawBars(context, values, colour, { step, floor, scale }) {
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Int32Array} band @param {number} y
- * @param {string[]} colours */
-function drawBand(context, band, y, colours) {
+ * @param {{name: string, colour: string}[]} regions */
+function drawBand(context, band, y, regions) {
   for (let from = 0, to = 0; from < band.length; from = to) {
     while (band[to] === band[from]) to++;
     if (band[from] === NONE) continue;
-    context.fillStyle = colours[band[from]];
+    const { name, colour } = regions[band[from]];
+    context.fillStyle = colour;
     context.fillRect(from, y, to - from, BAND_HEIGHT - 1);
+    if (to - from < BAND_HEIGHT) continue;
+    context.fillStyle = BAND_INK;
+    const label = cutToFit(context, name, to - from - 2 * BAND_INSET);
+    context.fillText(label, from + BAND_INSET, y + BAND_HEIGHT - 4);
   }
 }
 
@@ -58,15 +65,23 @@ export class Timeline {
   /** @type {{lane: Lane, button: HTMLElement, canvas: HTMLCanvasElement}[]} */
   #rows = [];
   #width = 0;
-  #laneHeight = 0;
+  #barsHeight = 0;
+  /** @type {Int32Array[][]} */
+  #bands = [];
 
   /** @param {View} view */
   constructor(view) {
     this.view = view;
-    new Brush(view);
+    new Brush(view, (event) => this.#click(event));
     view.watch(['event'], () => this.#makeRows());
+    view.watch(['threads'], () => this.#makeRoomForChosen());
     view.watch(['event', 'threads'], () => this.#showChosen());
-    view.watch(['event', 'marks', 'stretch', 'dark'], () => this.#draw());
+    view.watch(['event', 'marks', 'stretch', 'region', 'dark'], () => this.#draw());
+    this.#tracks.onmousemove = (event) => {
+      const region = this.#regionUnder(event);
+      this.#tracks.title = region ?? '';
+      this.#tracks.style.cursor = region === undefined ? '' : 'pointer';
+    };
     new ResizeObserver(() => this.#tracks.clientWidth !== this.#width && this.#draw()).observe(
       this.#tracks,
     );
@@ -75,33 +90,65 @@ export class Timeline {
   #makeRows() {
     const { profile, choices } = this.view;
     for (const { canvas } of this.#rows) canvas.remove();
-    this.#rows = lanesOf(profile, choices.event).map((lane) => {
+    this.#rows = lanesOf(profile, choices.event, choices.threads).map((lane) => {
       const share = make('span', 'dim', lane.isSum ? '' : `${(lane.share * 100).toFixed(0)}%`);
       const name = make('span', '', lane.isSum ? make('b', '', lane.name) : lane.name);
+      const former = lane.formerNames.map((one) => `${one} → `).join('');
       const button = make('button', '', name, make('span', 'dim', lane.detail), share);
-      button.title = `${lane.name} ${lane.detail}`;
+      if (former) button.prepend(make('span', 'former', former));
+      button.title = `${former}${lane.name} ${lane.detail}`;
       button.onclick = (event) =>
         this.#choose(lane, event.ctrlKey || event.metaKey || event.shiftKey);
       return { lane, button, canvas: make('canvas', '') };
     });
-    this.#laneHeight =
-      (this.#rows.length > 2 ? 20 : 32) + (profile.spans.count ? 1.5 * BAND_HEIGHT : 0);
-    find('#lanes').style.setProperty('--lane', `${this.#laneHeight}px`);
+    this.#barsHeight = this.#rows.length > 2 ? 20 : 32;
+    find('#lanes').style.setProperty('--lane', `${this.#barsHeight}px`);
     find('#lane-names').replaceChildren(...this.#rows.map(({ button }) => button));
     this.#tracks.append(...this.#rows.map(({ canvas }) => canvas));
   }
 
-  /** @param {Lane} lane */
-  #isChosen(lane) {
-    return !lane.isSum && this.view.choices.threads.includes(lane.threads[0]);
+  /** The address can name a thread that lacks the event. */
+  #makeRoomForChosen() {
+    const shown = new Set(this.#rows.flatMap(({ lane }) => lane.threads));
+    if (this.view.choices.threads.every((thread) => shown.has(thread))) return;
+    this.#makeRows();
+    this.#draw();
   }
 
-  /** @param {Lane} lane @param {boolean} adding */
+  /** @param {MouseEvent} event */
+  #regionUnder({ clientX, clientY }) {
+    for (const [i, { canvas }] of this.#rows.entries()) {
+      const { left, top } = canvas.getBoundingClientRect();
+      const band = this.#bands[i]?.[Math.floor((clientY - top - this.#barsHeight) / BAND_HEIGHT)];
+      if (band) return this.view.profile.regions[band[Math.floor(clientX - left)]]?.name;
+    }
+    return undefined;
+  }
+
+  /** On a band it keeps that region, and elsewhere it drops the range. @param {MouseEvent} event */
+  #click(event) {
+    const { view } = this;
+    const region = this.#regionUnder(event);
+    if (region === undefined) view.choose({ range: view.choices.stretch });
+    else view.choose({ region: region === view.choices.region ? null : region });
+  }
+
+  /** @param {Lane} lane */
+  #isChosen(lane) {
+    const chosen = new Set(this.view.choices.threads);
+    return !lane.isSum && lane.threads.every((thread) => chosen.has(thread));
+  }
+
+  /** A plain click leaves the other side of a diff as it is.
+   * @param {Lane} lane @param {boolean} adding */
   #choose(lane, adding) {
+    const { profile, choices } = this.view;
     const held = new Set(lane.threads);
-    const others = this.view.choices.threads.filter((thread) => !held.has(thread));
-    const dropping = lane.isSum || (this.#isChosen(lane) && (adding || !others.length));
-    this.view.choose({ threads: dropping ? others : [...(adding ? others : []), ...lane.threads] });
+    const side = isBefore(profile, lane.threads[0]);
+    const others = choices.threads.filter((thread) => !held.has(thread));
+    const kept = others.filter((thread) => adding || isBefore(profile, thread) !== side);
+    const dropping = lane.isSum || (this.#isChosen(lane) && kept.length === others.length);
+    this.view.choose({ threads: dropping ? kept : [...kept, ...lane.threads] });
   }
 
   #showChosen() {
@@ -134,19 +181,25 @@ export class Timeline {
       time,
     });
     const peaks = peaksOf(lanes, activity);
-    const bands = bandsOf(profile, lanes, width, time);
-    const floor =
-      this.#laneHeight - 1 - Math.max(0, ...bands.map(({ length }) => length)) * BAND_HEIGHT;
+    const bands = (this.#bands = bandsOf(profile, lanes, width, time));
+    const floor = this.#barsHeight - 1;
     const [plain, marked] = [palette.named('activity'), palette.named('mark')];
-    const regionColours = profile.regions.map(({ name }) => palette.ofRegion(name));
+    const regions = profile.regions.map(({ name }) => ({
+      name,
+      colour: palette.ofRegion(name, choices.region !== null && choices.region !== name),
+    }));
+    const font = `10px ${getComputedStyle(this.#tracks).fontFamily}`;
 
-    this.#rows.forEach(({ canvas }, i) => {
-      const context = blankCanvas(canvas, width, this.#laneHeight);
+    this.#rows.forEach(({ button, canvas }, i) => {
+      const height = this.#barsHeight + bands[i].length * BAND_HEIGHT;
+      button.style.height = canvas.style.height = `${height}px`;
+      const context = blankCanvas(canvas, width, height);
       const frame = { step: width / slices, floor, scale: (floor - 2) / peaks[i] };
       drawBars(context, activity[i].all, plain, frame);
       drawBars(context, activity[i].marked, marked, frame);
+      context.font = font;
       bands[i].forEach((band, level) =>
-        drawBand(context, band, floor + 1 + level * BAND_HEIGHT, regionColours),
+        drawBand(context, band, this.#barsHeight + level * BAND_HEIGHT, regions),
       );
     });
     this.#drawAxis();

@@ -1,6 +1,13 @@
 // All that is known of one box: beside the pointer, and as a line below the graph.
 import { clamp, find, make } from './dom.js';
-import { changeClass, formatChange, formatCount, formatPeriod, formatShare } from './format.js';
+import {
+  changeClass,
+  formatChange,
+  formatCount,
+  formatPeriod,
+  formatSide,
+  formatSides,
+} from './format.js';
 import { INFERRED, INLINED, NONE, binaryName, shortName } from './profile.js';
 /** @import { Box } from './boxes.js' */
 /** @import { View } from './view.js' */
@@ -20,21 +27,20 @@ function whereabouts({ profile }, box) {
 /** Rows of four cells. @param {View} view @param {Box} box */
 function figures({ profile, weights: { whole }, event }, box) {
   const { weight } = box;
-  /** @param {string} label @param {number} share @param {number} samples @param {number} period */
-  const row = (label, share, samples, period) => [
+  /** @param {string} label @param {Weight} part @param {boolean} [before] */
+  const rowOf = (label, part, before) => [
     make('span', '', label),
-    make('b', '', formatShare(share)),
-    make('span', '', formatPeriod(event, period)),
-    make('span', 'dim', formatCount(samples, 'sample')),
+    make('b', '', formatSide(part, whole, before)),
+    make('span', '', formatPeriod(event, before ? part.periodBefore : part.period)),
+    make('span', 'dim', formatCount(before ? part.samplesBefore : part.samples, 'sample')),
   ];
-  /** @param {string} label @param {Weight} part */
-  const rowOf = (label, part) => row(label, part.share(whole), part.samples, part.period);
 
   if (!profile.diff)
     return [...rowOf('Total', weight), ...(box.graph.inverted ? [] : rowOf('Self', box.self))];
+  const sides = [...rowOf('Before', weight, true), ...rowOf('After', weight)];
+  if (!whole.isComparable) return sides;
   return [
-    ...row('Before', weight.shareBefore(whole), weight.samplesBefore, weight.periodBefore),
-    ...rowOf('After', weight),
+    ...sides,
     make('span', '', 'Change'),
     make('b', changeClass(weight, whole), formatChange(weight, whole)),
     make('span', '', 'points'),
@@ -48,9 +54,8 @@ export function describeBox(view, box) {
     profile,
     weights: { whole },
   } = view;
-  const before = profile.diff ? `${formatShare(box.weight.shareBefore(whole))} → ` : '';
   const samples = profile.diff ? '' : formatCount(box.weight.samples, 'sample');
-  const share = before + formatShare(box.weight.share(whole));
+  const share = formatSides(box.weight, whole, profile.diff);
   return [shortName(profile, box.func), share, samples, whereabouts(view, box)]
     .filter(Boolean)
     .join(' · ');

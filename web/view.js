@@ -3,26 +3,51 @@
 import { rootBox } from './boxes.js';
 import { markFunctions, markMatches } from './marks.js';
 import { Palette } from './palette.js';
-import { NONE, shortName } from './profile.js';
+import { MICROSECOND, NONE, shortName } from './profile.js';
 import { Weights } from './weights.js';
 /** @import { Box } from './boxes.js' */
 /** @import { Marks } from './marks.js' */
 /** @import { Profile } from './profile.js' */
+/** @import { TimeRange } from './ranges.js' */
 /** @import { Filter } from './weights.js' */
 
 /**
  * @typedef {object} Looks
- * @property {[number, number] | null} stretch The time that fills the timeline; it holds `range`.
+ * @property {TimeRange | null} stretch The time that fills the timeline; it holds `range`.
  * @property {boolean} inverted
  * @property {number} focus The function whose calls the graph merges, or NONE.
  * @property {number[]} zoom The path of the box that fills the graph.
  * @property {string} search
+ * @property {string} sort The column that orders the table.
+ * @property {boolean} reversed
+ *
+ * @typedef {object} Passing What the address does not keep.
  * @property {number} pointed The function under the pointer in the table, or NONE.
+ * @property {number | null} match Which of the search's boxes to go to, from the widest.
+ * @property {boolean} adjusting Whether the range is still being moved.
  * @property {boolean} dark
  *
- * @typedef {Filter & Looks} Choices
+ * @typedef {Filter & Looks & Passing} Choices
  * @typedef {keyof Choices | 'weights' | 'root' | 'zoomed' | 'matches' | 'marks'} Aspect
  */
+
+/** @param {Profile} profile @returns {Filter & Looks} */
+export function firstChoices(profile) {
+  return {
+    event: profile.event,
+    range: null,
+    threads: [],
+    region: null,
+    amounts: false,
+    stretch: null,
+    inverted: false,
+    focus: NONE,
+    zoom: [],
+    search: '',
+    sort: 'self',
+    reversed: false,
+  };
+}
 
 export class View {
   /** @type {Marks | null} What the search found. */
@@ -31,24 +56,20 @@ export class View {
   marks = null;
   /** @type {{aspects: Aspect[], draw: () => void}[]} */
   #watchers = [];
+  /** @type {Map<string, number>} The function that each part highlights, the latest last. */
+  #highlights = new Map();
 
   /** @param {Profile} profile */
   constructor(profile) {
     this.profile = profile;
-    this.duration = Math.max(...profile.recordings.map(({ duration }) => duration));
+    const longest = Math.max(...profile.recordings.map(({ duration }) => duration));
+    this.duration = Math.ceil(longest / MICROSECOND) * MICROSECOND;
     /** @type {Choices} */
     this.choices = {
-      event: profile.event,
-      range: null,
-      threads: [],
-      region: null,
-      amounts: false,
-      stretch: null,
-      inverted: false,
-      focus: NONE,
-      zoom: [],
-      search: '',
+      ...firstChoices(profile),
       pointed: NONE,
+      match: null,
+      adjusting: false,
       dark: false,
     };
     this.weights = new Weights(profile, this.choices);
@@ -68,6 +89,17 @@ export class View {
     return this.profile.events[this.choices.event];
   }
 
+  /** The function that keys act on. */
+  get highlighted() {
+    return [...this.#highlights.values()].at(-1) ?? this.zoomed.func;
+  }
+
+  /** @param {'box' | 'pointed row' | 'current row'} by @param {number | undefined} func */
+  highlight(by, func) {
+    this.#highlights.delete(by);
+    if (func !== undefined) this.#highlights.set(by, func);
+  }
+
   /** Draws now, and whenever one of the aspects changes.
    * @param {Aspect[]} aspects @param {() => void} draw */
   watch(aspects, draw) {
@@ -78,11 +110,21 @@ export class View {
   /** @param {Partial<Choices>} changes */
   choose(changes) {
     if ('inverted' in changes || 'focus' in changes) changes = { zoom: [], ...changes };
+    if ('search' in changes) changes = { match: null, ...changes };
     Object.assign(this.choices, changes);
     const changed = new Set(/** @type {Aspect[]} */ (Object.keys(changes)));
     this.#derive(changed);
     for (const { aspects, draw } of this.#watchers)
       if (aspects.some((aspect) => changed.has(aspect))) draw();
+  }
+
+  /** Chooses those that differ from the present ones. @param {Filter & Looks} choices */
+  restore(choices) {
+    const differing = Object.entries(choices).filter(
+      ([key, value]) =>
+        JSON.stringify(value) !== JSON.stringify(this.choices[/** @type {keyof Choices} */ (key)]),
+    );
+    if (differing.length) this.choose({ ...Object.fromEntries(differing), zoom: choices.zoom });
   }
 
   /** Takes back one kind of choice, the most passing first. */

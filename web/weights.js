@@ -1,16 +1,17 @@
 // How much of the selected samples fell on each node of the tree, and on each function.
 import { FIRST_NODE, NONE, ROOT, ROOT_BEFORE, isBefore } from './profile.js';
 /** @import { Profile } from './profile.js' */
+/** @import { TimeRange } from './ranges.js' */
 
 /**
  * @typedef {object} Filter
  * @property {number} event
- * @property {[number, number] | null} range In nanoseconds.
+ * @property {TimeRange | null} range
  * @property {number[]} threads Empty for all.
  * @property {string | null} region
  * @property {boolean} amounts Whether a diff measures both sides against the whole of before.
  *
- * @typedef {{samples: Uint32Array, period: Float64Array}} NodeWeights
+ * @typedef {{samples: Uint32Array, period: Float64Array}} WeightColumns
  * @typedef {{func: number, self: Weight, total: Weight}} FunctionWeights
  */
 
@@ -23,15 +24,23 @@ export class Weight {
   samplesBefore = 0;
   periodBefore = 0;
 
-  /** @param {Profile} profile @param {NodeWeights} weights @param {number} node */
-  add(profile, weights, node) {
-    if (node >= profile.tree.firstBefore || node === ROOT_BEFORE) {
-      this.samplesBefore += weights.samples[node];
-      this.periodBefore += weights.period[node];
+  /** @param {WeightColumns} weights @param {number} index @param {boolean} before */
+  add(weights, index, before) {
+    if (before) {
+      this.samplesBefore += weights.samples[index];
+      this.periodBefore += weights.period[index];
     } else {
-      this.samples += weights.samples[node];
-      this.period += weights.period[node];
+      this.samples += weights.samples[index];
+      this.period += weights.period[index];
     }
+  }
+
+  /** @param {Weight} part */
+  subtract(part) {
+    this.samples -= part.samples;
+    this.period -= part.period;
+    this.samplesBefore -= part.samplesBefore;
+    this.periodBefore -= part.periodBefore;
   }
 
   /** @param {Whole} whole */
@@ -57,6 +66,7 @@ export class Weight {
 
   /** Whether sampling alone would explain the change. @param {Whole} whole */
   isNoise(whole) {
+    if (!whole.isComparable) return true;
     const variance = whole.amounts ? this.#varianceOfAmounts(whole) : this.#varianceOfShares(whole);
     return !(Math.abs(this.change(whole)) > NOISE_LIMIT * Math.sqrt(variance));
   }
@@ -81,6 +91,11 @@ export class Weight {
 /** All the selected samples: what shares are of. */
 export class Whole extends Weight {
   amounts = false;
+
+  /** In a diff. A side without samples has no shares, so there is no change to tell. */
+  get isComparable() {
+    return this.samples > 0 && this.samplesBefore > 0;
+  }
 }
 
 /**
@@ -104,60 +119,76 @@ function regionsWithin(profile, name) {
   return within;
 }
 
-/** The indices of the samples that pass. @param {Profile} profile @param {Filter} filter */
-function selectSamples(profile, filter) {
-  const { count, time, event, thread, region } = profile.samples;
-  const [from, to] = filter.range ?? [0, Infinity];
-  const threads = keptThreads(profile, filter.threads);
-  const regions = filter.region === null ? null : regionsWithin(profile, filter.region);
-  const selected = new Int32Array(count);
-  let length = 0;
+/** @param {Profile} profile @param {TimeRange | null} range @returns {WeightColumns} */
+function weighTallies({ tallies, samples: all }, range) {
+  if (!range)
+    return { samples: new Uint32Array(tallies.samples), period: new Float64Array(tallies.period) };
+  const { samples, period } = noWeights(tallies.count);
+  const [{ count, time, period: periodOf }, tally, [from, to]] = [all, all.tallies(), range];
   for (let i = 0; i < count; i++) {
-    if (event[i] !== filter.event || time[i] < from || time[i] > to || !threads[thread[i]])
-      continue;
-    if (!regions || (region[i] !== NONE && regions[region[i]])) selected[length++] = i;
-  }
-  return selected.subarray(0, length);
-}
-
-/**
- * Apart from the selecting, since only a short loop lets the CPU overlap its many cache misses.
- * @param {Profile} profile @param {Int32Array} selected @returns {NodeWeights}
- */
-function weighSelf({ tree, samples: { node, period: periodOf } }, selected) {
-  const [samples, period] = [new Uint32Array(tree.count), new Float64Array(tree.count)];
-  for (let i = 0; i < selected.length; i++) {
-    const sample = selected[i];
-    samples[node[sample]]++;
-    period[node[sample]] += periodOf[sample];
+    if (time[i] < from || time[i] > to) continue;
+    samples[tally[i]]++;
+    period[tally[i]] += periodOf[i];
   }
   return { samples, period };
 }
 
-/** @param {Profile} profile @param {NodeWeights} self @returns {NodeWeights} */
-function withCallees({ tree: { count, parent } }, self) {
-  const [samples, period] = [self.samples.slice(), self.period.slice()];
+/** The weight of each tally's samples that pass.
+ * @param {Profile} profile @param {Filter} filter @returns {WeightColumns} */
+function selectTallies(profile, filter) {
+  const { count, event, thread, region } = profile.tallies;
+  const { samples, period } = weighTallies(profile, filter.range);
+  if (profile.events.length === 1 && !filter.threads.length && filter.region === null)
+    return { samples, period };
+  const threads = keptThreads(profile, filter.threads);
+  const regions = filter.region === null ? null : regionsWithin(profile, filter.region);
+  for (let i = 0; i < count; i++) {
+    const isInRegion = !regions || (region[i] !== NONE && regions[region[i]]);
+    if (event[i] !== filter.event || !threads[thread[i]] || !isInRegion) samples[i] = period[i] = 0;
+  }
+  return { samples, period };
+}
+
+/** @param {number} count @returns {WeightColumns} */
+function noWeights(count) {
+  return { samples: new Uint32Array(count), period: new Float64Array(count) };
+}
+
+/**
+ * Adds the tallies to their nodes, and to the functions that they were sampled in.
+ * @param {Profile} profile @param {WeightColumns} ofTallies @param {WeightColumns} nodes
+ * @param {WeightColumns} functions Those of after, then those of before.
+ */
+function addTallies({ tree, tallies, functions: { length } }, ofTallies, nodes, functions) {
+  const [{ count, node: nodeOf }, { func: funcOf, firstBefore }] = [tallies, tree];
+  const { samples, period } = ofTallies;
+  const { samples: nodeSamples, period: nodePeriod } = nodes;
+  const { samples: functionSamples, period: functionPeriod } = functions;
+  for (let i = 0; i < count; i++) {
+    const node = nodeOf[i];
+    const func = funcOf[node] + (node < firstBefore ? 0 : length);
+    nodeSamples[node] += samples[i];
+    nodePeriod[node] += period[i];
+    functionSamples[func] += samples[i];
+    functionPeriod[func] += period[i];
+  }
+}
+
+/**
+ * Adds each node to its caller, and to its function's total.
+ * @param {Profile} profile @param {WeightColumns} nodes @param {WeightColumns} functions Likewise.
+ */
+function addCallees({ tree, functions: { length } }, { samples, period }, functions) {
+  const { count, firstBefore, parent, outermost, func: funcOf } = tree;
+  const { samples: functionSamples, period: functionPeriod } = functions;
   for (let node = count - 1; node >= FIRST_NODE; node--) {
     samples[parent[node]] += samples[node];
     period[parent[node]] += period[node];
+    if (!outermost[node]) continue;
+    const func = funcOf[node] + (node < firstBefore ? 0 : length);
+    functionSamples[func] += samples[node];
+    functionPeriod[func] += period[node];
   }
-  return { samples, period };
-}
-
-/**
- * Of the nodes from `first` up to `end`; unless `only` is null, of those that have a 1 there.
- * @param {Profile} profile @param {NodeWeights} weights @param {Uint8Array | null} only
- * @param {number} first @param {number} end
- */
-function sumByFunction({ functions, tree: { func } }, weights, only, first, end) {
-  const samples = new Uint32Array(functions.length);
-  const period = new Float64Array(functions.length);
-  for (let node = first; node < end; node++) {
-    if (only && !only[node]) continue;
-    samples[func[node]] += weights.samples[node];
-    period[func[node]] += weights.period[node];
-  }
-  return { samples, period };
 }
 
 export class Weights {
@@ -165,45 +196,37 @@ export class Weights {
 
   /** @param {Profile} profile @param {Filter} filter */
   constructor(profile, filter) {
+    const { length } = profile.functions;
+    const [self, total] = [noWeights(2 * length), noWeights(2 * length)];
     this.profile = profile;
-    this.self = weighSelf(profile, selectSamples(profile, filter));
-    this.total = withCallees(profile, this.self);
-    this.whole.amounts = filter.amounts;
-    this.whole.add(profile, this.total, ROOT);
-    this.whole.add(profile, this.total, ROOT_BEFORE);
-    this.functions = this.#byFunction();
-  }
+    this.tallies = selectTallies(profile, filter);
+    /** Of each node, with all below it. */
+    this.nodes = noWeights(profile.tree.count);
+    addTallies(profile, this.tallies, this.nodes, self);
+    addCallees(profile, this.nodes, total);
+    this.whole.add(this.nodes, ROOT, false);
+    this.whole.add(this.nodes, ROOT_BEFORE, true);
+    this.whole.amounts = filter.amounts && this.whole.isComparable;
 
-  /** @returns {FunctionWeights[]} */
-  #byFunction() {
-    const { profile } = this;
-    const { count, firstBefore, outermost } = profile.tree;
-    /** @param {NodeWeights} weights @param {Uint8Array | null} only */
-    const weigher = (weights, only) => {
-      const after = sumByFunction(profile, weights, only, FIRST_NODE, firstBefore);
-      const before = sumByFunction(profile, weights, only, firstBefore, count);
-      return (/** @type {number} */ func) =>
-        Object.assign(new Weight(), {
-          samples: after.samples[func],
-          period: after.period[func],
-          samplesBefore: before.samples[func],
-          periodBefore: before.period[func],
-        });
+    /** @param {WeightColumns} weights @param {number} func */
+    const bothSides = (weights, func) => {
+      const weight = new Weight();
+      weight.add(weights, func, false);
+      weight.add(weights, length + func, true);
+      return weight;
     };
-    const [self, total] = [weigher(this.self, null), weigher(this.total, outermost)];
-    const all = profile.functions.map((_, func) => ({
-      func,
-      self: self(func),
-      total: total(func),
-    }));
-    return all.filter((entry) => entry.total.samples || entry.total.samplesBefore);
+    /** @type {FunctionWeights[]} */
+    this.functions = profile.functions
+      .map((_, func) => ({ func, self: bothSides(self, func), total: bothSides(total, func) }))
+      .filter((entry) => entry.total.samples || entry.total.samplesBefore);
   }
 
   /** The samples that fell on the nodes with a 1. @param {Uint8Array} nodes */
   of(nodes) {
+    const { tallies, tree } = this.profile;
     const weight = new Weight();
-    for (let node = FIRST_NODE; node < nodes.length; node++)
-      if (nodes[node]) weight.add(this.profile, this.self, node);
+    for (let i = 0; i < tallies.count; i++)
+      if (nodes[tallies.node[i]]) weight.add(this.tallies, i, tallies.node[i] >= tree.firstBefore);
     return weight;
   }
 }

@@ -5,102 +5,12 @@ import re
 
 import chromium
 import pytest
-from recordings import Recording
+from pages import CONTROL, SHIFT, Page
+from recordings import Recording, report
 from viewers import HOSTILE, HOSTILE_THREAD, export, hostile_recording, known_recording, number
 
-BOX_HEIGHT = 20
-SHIFT, CONTROL = 8, 2
 COMPLAINTS = {"Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded",
               "Page.javascriptDialogOpening"}
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def open(self, path):
-        self.browser.open_page(path)
-        return self
-
-    def each(self, selector, expression):
-        return self.browser.evaluate(
-            f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})")
-
-    def texts(self, selector):
-        return self.each(selector, "e.textContent")
-
-    def text(self, selector):
-        return self.texts(selector)[0]
-
-    def point(self, selector, across=0.5, down=None, containing=""):
-        index = next(i for i, text in enumerate(self.texts(selector)) if containing in text)
-        box = self.each(selector, "e.getBoundingClientRect().toJSON()")[index]
-        return dict(x=box["x"] + across * box["width"], y=box["y"] + (down or box["height"] / 2))
-
-    def box(self, across, depth):
-        return self.point("#flame canvas", across, (depth + 0.5) * BOX_HEIGHT)
-
-    def mouse(self, kind, point, **more):
-        self.browser.call("Input.dispatchMouseEvent", type=kind, **point, **more)
-        self.browser.settle()
-
-    def drag(self, start, end, modifiers=0):
-        self.mouse("mousePressed", start, button="left", clickCount=1, modifiers=modifiers)
-        if end != start:
-            self.mouse("mouseMoved", end, button="left", buttons=1)
-        self.mouse("mouseReleased", end, button="left", clickCount=1, modifiers=modifiers)
-
-    def click(self, selector, containing="", modifiers=0):
-        point = self.point(selector, containing=containing)
-        self.drag(point, point, modifiers)
-
-    def click_box(self, across, depth):
-        self.drag(self.box(across, depth), self.box(across, depth))
-
-    def press(self, *keys, modifiers=0):
-        for key in keys:
-            self.browser.call("Input.dispatchKeyEvent", type="keyDown", key=key,
-                              modifiers=modifiers)
-            self.browser.settle()
-
-    def search(self, text):
-        self.press("/")
-        self.browser.call("Input.insertText", text=text)
-        self.browser.settle()
-
-    def status(self):
-        """The name and the share of the box that is pointed at."""
-        return tuple(self.text("#status").split(" · ")[:2])
-
-    def at(self, across, depth):
-        self.mouse("mouseMoved", self.box(across, depth))
-        return self.status()
-
-    def table(self):
-        """{function: its figures}, in the order shown."""
-        rows = self.each("tr[data-function]", """[
-            [...e.querySelectorAll('span:not(.binary)')].map(s => s.textContent).join(''),
-            [...e.querySelectorAll('td:not(.text)')].map(c => c.textContent)]""")
-        return dict(rows)
-
-    def shares(self):
-        return {name: tuple(map(number, cells)) for name, cells in self.table().items()}
-
-    def samples(self):
-        return number(self.text("#amount").split(" in ")[-1])
-
-    def pixel(self, selector, across, down, index=0):
-        """Red, green, blue and alpha."""
-        return self.each(selector, f"""[...e.getContext('2d', {{willReadFrequently: true}})
-            .getImageData({across} * e.width, {down} < 0 ? e.height + {down} : {down}, 1, 1).data]
-            """)[index]
-
-    def colour(self, across, depth):
-        return self.pixel("#flame canvas", across, depth * BOX_HEIGHT + 2)
-
-    def events(self, *methods):
-        self.browser.evaluate("0")
-        return [event["params"] for event in self.browser.events if event["method"] in methods]
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +29,7 @@ def blank(browser):
     assert [e for e in page.events(*COMPLAINTS) if "willReadFrequently" not in str(e)] == []
     requests = [event["request"]["url"] for event in page.events("Network.requestWillBeSent")]
     assert [url for url in requests if not url.startswith("data:")] == [
-        browser.evaluate("location.href")]
+        browser.evaluate("location.href").partition("#")[0]]
 
 
 @pytest.fixture
@@ -217,7 +127,7 @@ def test_a_time_range_filters_the_graph_and_the_table(page):
     assert page.texts("#axis span")[0] in ("700 ms", "720 ms")
     page.drag(page.point("#tracks", 0.2), page.point("#tracks", 0.4))
     assert page.samples() == pytest.approx(30, abs=2)
-    page.click("#filters button", " to ")
+    page.click("#filters button", "All the time")
     assert page.samples() == 1000
 
 
@@ -240,7 +150,7 @@ def test_threads_filter(page):
 
 def test_regions_are_bands_and_filter(page):
     def bands(across):
-        return [page.pixel("#tracks canvas", across, down, index=1)[3] > 0 for down in (-7, -3)]
+        return [page.pixel("#tracks canvas", across, down, index=1)[3] > 0 for down in (-26, -13)]
 
     assert [bands(0.1), bands(0.5), bands(0.8)] == [[False, False], [True, False], [True, True]]
     page.click("#regions button", "step")
@@ -250,9 +160,257 @@ def test_regions_are_bands_and_filter(page):
 
 
 def test_another_event_can_be_chosen(page):
-    page.each("#event", "(e.selectedIndex = 1, e.dispatchEvent(new Event('change')))")
+    page.choose_event(1)
     assert page.text("#amount") == "15 events in 5 samples"
     assert page.shares()["parse"] == (80, 80)
+
+
+def test_another_event_keeps_the_thread_even_if_it_has_none(page):
+    page.click("#lane-names button", "loader")
+    page.choose_event(1)
+    assert page.samples() == 0
+    assert page.texts("#lane-names [aria-pressed=true]") == ["loader110%"]
+    page.choose_event(0)
+    assert page.samples() == 200
+
+
+def test_a_band_has_a_label_and_can_be_clicked(page):
+    def band(across, level):
+        return page.point("#tracks canvas:nth-of-type(2)", across, down=20 + 13 * level + 6)
+
+    page.mouse("mouseMoved", band(0.8, 1))
+    assert page.each("#tracks", "e.title") == ["inner"]
+    assert {"step", "inner"} <= set(page.drawn_texts())
+    for across, level, samples in (0.8, 1, 250), (0.8, 0, 700), (0.5, 0, 1000), (0.1, 0, 1000):
+        page.drag(band(across, level), band(across, level))
+        assert page.samples() == samples
+
+
+def test_a_renamed_thread_is_one_row(blank, reader):
+    recording = Recording()
+    recording.thread(10, "main")
+    recording.sample("wait", count=10)
+    for name, count in ("starting", 5), ("worker", 25):
+        recording.thread(11, name, pid=10)
+        recording.sample(name, count=count, tid=11)
+    page = blank.open(export(reader, recording, "html"))
+    assert page.texts("#lane-names button") == [
+        "All threads", "starting → worker1175%", "main1025%"]
+    page.click("#lane-names button", "worker")
+    assert page.samples() == 30
+
+
+def test_a_range_as_shown_gives_report_the_same_samples(blank, reader):
+    recording = Recording()
+    for i in range(2000):
+        recording.sample(f"f{i % 7}")
+        recording.time -= 999700  # several in each microsecond
+    page = blank.open(export(reader, recording, "html"))
+    page.drag(page.point("#tracks", 0.317), page.point("#tracks", 0.733))
+    assert page.samples() == report(reader, "--time", page.range())["samples"] > 800
+    page.type_range("30us,60us")
+    assert page.samples() == report(reader, "--time", "30us,60us")["samples"] == 101
+
+
+def test_a_range_can_be_typed(page):
+    for typed, shown, samples in [
+            ("200.5ms,300.5ms", "200.5ms,300.5ms", 100), (" 0.1 S to 150 ms", "100ms,150ms", 51),
+            ("10-20ms", "10ms,20ms", 11), (",10%", "0ms,99.9ms", 100),
+            ("899.5ms,", "899.5ms,999.001ms", 100)]:
+        page.type_range(typed)
+        assert (page.range(), page.samples()) == (shown, samples)
+    for typed, fault in ("1,2", "Write two"), ("2ms,1ms", "ends before"), ("5s,", "spans only"):
+        page.type_range(typed)
+        assert fault in page.text("#range-fault") and page.samples() == 100
+    page.type_range(" ")
+    assert (page.text("#range-fault"), page.samples()) == ("", 1000)
+
+
+@pytest.mark.parametrize("options, told", [
+    ("--time 200ms,1.5s", "--time 0.2s,1.5s"),
+    ("--comms solver --region step --symbols dot,exp --tid 11,10 --cpu 0-1 --time 10%/3",
+     "--comms solver --tid 10,11 --cpu 0-1 --symbols dot,exp --time 20%,30% --region step"),
+])
+def test_a_filtered_page_says_so(blank, reader, options, told):
+    page = blank.open(export(reader, known_recording(), "html", *options.split()))
+    assert page.each("#filtered", "e.hidden") == [False]
+    assert page.text("#filtered code") == told
+    assert page.samples() == report(reader, *told.split())["events"][0]["samples"]
+    assert told in export(reader, known_recording(), "svg", *options.split()).read_text()
+
+
+def test_the_callers_of_a_recursive_function_are_those_of_report(blank, reader):
+    recording = Recording()
+    recording.sample("main;walk;left;walk;leaf", count=60)
+    recording.sample("main;walk;left;walk;left;walk", count=30)
+    recording.sample("main;walk;right;walk", count=10)
+    recording.sample("main;other", count=100)
+    page = blank.open(export(reader, recording, "html"))
+    page.click("tr[data-function]", "walk")
+    page.press("i")
+    told = re.findall(r"([\d.]+%)[ │├└]+(\w+)", reader.tacho("report", "--callers", "walk").stdout)
+    places = [(0.5, 0), (0.5, 1), (0.5, 2), (0.7, 3), (0.1, 3), (0.1, 4), (0.1, 5), (0.95, 1),
+              (0.95, 2), (0.95, 3)]
+    assert [page.at(*place) for place in places] == [(name, share) for share, name in told]
+    assert told[:2] == [("50.00%", "walk"), ("45.00%", "left")]
+
+
+def test_inlined_functions_are_marked(blank, sh):
+    sh.tacho("record", "-e", "page-faults:u", "-c", 1, sh.workload("report_lines"))
+    sh.tacho("report", "--symbols", "holder,innermost", "-o", "out.html")
+    page = blank.open(sh.folder / "out.html")
+    assert page.texts("td .inlined") == ["innermost", "wrapper"]
+    assert {"holder", "wrapper (inlined)", "innermost (inlined)"} <= set(page.drawn_texts())
+
+
+def test_no_figure_is_cut(page):
+    assert "100.00%" in page.texts("td")
+    assert not any(page.each("td:not(.text)", "e.scrollWidth > e.clientWidth"))
+    assert page.each("#filtered", "e.hidden") == [True]
+
+
+def test_keys_act_on_what_was_highlighted_last(page):
+    page.each("body", "void (navigator.clipboard.writeText = (text) => (window.copied = text))")
+
+    def copied():
+        page.press("c")
+        return page.browser.evaluate("window.copied")
+
+    page.mouse("mouseMoved", page.point("tr[data-function]", containing="parse"))
+    assert copied() == "parse"
+    page.at(0.6, 2)
+    assert copied() == "solve"
+    page.each("#rows", "e.focus()")
+    page.press("ArrowDown", "ArrowDown")
+    assert copied() == "exp"
+    page.press("f")
+    assert page.texts("#narrowing button") == ["Callees of exp"]
+
+
+def test_enter_goes_to_a_match(blank, reader):
+    recording = Recording()
+    recording.sample([f"f{i}" for i in range(100)] + ["deep_hit"], count=3000)
+    recording.sample("g;near_hit", count=1000)
+    recording.sample("g;rare;needle")
+    page = blank.open(export(reader, recording, "html"))
+    page.search("hit")
+    page.press("Enter")
+    assert page.status()[0] == "deep_hit" and page.each("#flame", "e.scrollTop")[0] > 1000
+    page.press("n")
+    assert page.status()[0] == "near_hit" and page.each("#flame", "e.scrollTop")[0] <= 40
+    page.search("needle")
+    page.press("Enter")
+    assert page.status()[0] == "needle"
+    assert page.texts("#narrowing button") == ["Zoom: needle"]
+
+
+def two_sides(reader):
+    """Before runs for 400 ms, and after for 100."""
+    for name, count in ("a", 200), ("b", 50):
+        recording = Recording()
+        for tid, thread in (10, "reader"), (11, "writer"):
+            recording.thread(tid, f"{thread}-{name}", pid=10)
+            recording.sample(["main", thread], count=count, tid=tid)
+        recording.save(reader.folder / name)
+    reader.tacho("diff", "a", "b", "-o", "diff.html")
+    return reader.folder / "diff.html"
+
+
+def test_a_side_without_samples_is_not_compared(blank, reader):
+    page = blank.open(two_sides(reader), "time=300ms,350ms")
+    for _ in "shares", "amounts":
+        assert page.table()["writer"] == ["–", "100.00%", "–", "–"]
+        assert page.at(0.5, 2) == ("writer", "100.00% → –")
+        assert page.text("#amount").endswith("0 samples: nothing to compare")
+        assert "noise" not in page.text("#tooltip") + page.text("#legend")
+        page.press("a")
+
+
+def test_plain_clicks_choose_a_thread_on_each_side(blank, reader):
+    page = blank.open(two_sides(reader))
+    for name in "reader-a", "reader-b", "writer-b":
+        page.click("#lane-names button", name)
+    assert page.texts("#filters button") == ["Before: reader-a", "After: writer-b"]
+    assert page.table()["writer"][:3] == ["+100.00", "0.00%", "100.00%"]
+    assert not any(page.each("td:not(.text)", "e.scrollWidth > e.clientWidth"))
+    assert page.address() == "tid=before:10,after:11"
+
+
+def everything(page):
+    return (page.text("#amount"), page.range(), page.text("#status"), list(page.table().items()),
+            page.texts(".chip, #axis span, [aria-pressed=true], th[aria-sort]"),
+            page.each("#search, #event", "e.value"))
+
+
+def test_a_link_gives_the_numbers_of_report(blank, reader):
+    path = export(reader, known_recording(), "html")
+    page = blank.open(path, "time=600ms,950ms&tid=10&region=step&callers=exp")
+    told = report(reader, "--time", "600ms,950ms", "--tid", "10", "--region", "step")
+    assert page.samples() == told["samples"] == 300
+    assert page.table() == {
+        row["symbol"]: [f"{100 * row[f'{part}_samples'] / 300:.2f}%" for part in ("self", "total")]
+        for row in told["rows"]}
+    assert [page.at(0.5, depth) for depth in (0, 1)] == [("exp", "83.33%"), ("solve", "83.33%")]
+
+
+def test_each_step_can_be_linked_to_and_taken_back(blank, reader):
+    path = export(reader, known_recording(), "html")
+    page = blank.open(path)
+    steps = [
+        lambda: page.drag(page.point("#tracks", 0.13), page.point("#tracks", 0.94)),
+        lambda: page.click("#filters button", "Zoom in"),
+        lambda: page.click("#lane-names button", "solver"),
+        lambda: page.click("#regions button", "step"),
+        lambda: page.click("th button", "Total"),
+        lambda: page.click("th button", "Total"),
+        lambda: page.click("tr[data-function]", "main"),
+        lambda: page.click_box(0.1, 2),
+        lambda: page.press("i"),
+        lambda: (page.search("d"), page.browser.call("Input.insertText", text="o")),
+        lambda: page.choose_event(1),
+    ]
+    seen = []
+    for step in steps:
+        seen.append((page.address(), everything(page)))
+        step()
+        page.mouse("mouseMoved", page.point("#title"))
+    seen.append((page.address(), everything(page)))
+    assert len({address for address, _ in seen}) == len(seen)
+    for earlier in reversed(seen[:-1]):
+        page.back()
+        assert (page.address(), everything(page)) == earlier
+    for address, shown in seen[8], seen[-1]:
+        assert everything(page.open(path, address)) == shown
+
+
+def test_any_name_comes_back_from_the_address(blank, reader):
+    page = blank.open(export(reader, hostile_recording(), "html"))
+    for i in range(len(HOSTILE)):
+        page.each("#regions button", f"e === e.parentNode.children[{i}] && e.click()")
+        page.click_box(0.5, 2)
+        address, shown = page.address(), page.texts(".undo, #regions [aria-pressed=true]")
+        assert address.isascii() and not set(address) & set("<>\"' #")
+        page.navigate("location.hash = ''")
+        page.navigate(f"location.hash = '{address}'")
+        assert page.texts(".undo, #regions [aria-pressed=true]") == shown
+        assert shown[1] == f"Zoom: {shown[0]}" and page.text("#strays").endswith(": ")
+
+
+def test_functions_of_one_name_are_told_apart(blank, reader):
+    recording = Recording()
+    recording.sample("liba.so`init", count=1)
+    recording.sample("libb.so`init", count=3)
+    page = blank.open(export(reader, recording, "html"), "callees=init@libb.so")
+    assert page.status() == ("init", "75.00%")
+
+
+def test_what_the_page_lacks_is_told_as_text(blank, reader):
+    page = blank.open(export(reader, known_recording(), "html"),
+                      "tid=11&callers=%3Cimg+src%3Dx%3E&time=soon&constructor=%&event=cycles")
+    assert page.samples() == 200 and page.texts("img") == []
+    assert page.each("#strays", "e.hidden") == [False]
+    assert page.text("#strays").endswith(
+        ": callers=<img src=x>, time=soon, constructor=%, event=cycles")
 
 
 def test_light_and_dark(page):
@@ -292,7 +450,7 @@ def test_a_diff_is_red_and_blue_and_agrees_with_the_terminal(blank, reader):
 
 def test_hostile_names_stay_text(blank, reader):
     path = export(reader, hostile_recording(), "html")
-    assert not re.search("[\x00-\x08\x0b-\x1f]", path.read_text())
+    assert not re.search("[^\t\n -~]", path.read_text())
     page = blank.open(path)
     assert page.samples() == 10 * len(HOSTILE)
     assert set(page.table()) == {"main", *HOSTILE.values()}
@@ -302,7 +460,7 @@ def test_hostile_names_stay_text(blank, reader):
     for i in range(len(HOSTILE)):
         name, _ = page.at((i + 0.5) / len(HOSTILE), 2)
         assert page.text("#tooltip .name") == name
-    assert len(page.texts("script, img")) == 3
+    assert len(page.texts("script, img")) == 2
 
 
 def test_thousands_of_threads_and_a_deep_stack(blank, reader):

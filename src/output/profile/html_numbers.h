@@ -1,0 +1,8 @@
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/profile.h"
+
+/* The stacks, tallies, samples and calls of regions, as elements that hold base64. */
+void html_write_numbers(FILE *stream, const struct profile *profile, bool is_diff);
