@@ -288,7 +288,7 @@ static bool blame_branch_records(const struct failure *f)
     attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
     if (diagnose_try(attr, f->site) < 0)
         return false;
-    return blame(f, call_stacks ? remedy : "", "%s",
+    return blame(f, call_stacks ? remedy : "Leave out -b and -j.", "%s",
                  f->encoding->pmu && f->encoding->pmu->core
                      ? "this CPU, or its hypervisor, keeps no such records of its last branches"
                      : "only a hardware event of the CPU comes with records of its last branches");

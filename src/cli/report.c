@@ -13,6 +13,7 @@ enum tree_side { TREE_TOP, TREE_BOTTOM, TREE_NONE };
 struct report_settings {
     struct text_list inputs;
     const char *output;
+    bool branches;
     const char *callers, *callees, *source;
     enum tree_side tree;
     bool stats, header, header_only, tui;
@@ -63,8 +64,8 @@ static const struct cli_option what_to_show[] = {
     {'i', "input", "FILE", parse_texts, AT(inputs),
      "a recording, or - for the standard input; several are merged (default: perf.data)"},
     {'s', "sort", "KEY,...", parse_sort, AT(request.keys),
-     "a row for each comm, pid, tid, cpu, rank, region, dso, symbol, srcfile or srcline (default: "
-     "symbol,dso)"},
+     "a row for each comm, pid, tid, cpu, rank, region, dso, symbol, srcfile, srcline or addr "
+     "(default: symbol,dso)"},
     {0, "tui", NULL, parse_switch, AT(tui), "browse the profile in the terminal; ? lists the keys"},
     {0, "tree", "top|bottom", parse_choice, AT(tree),
      "the call tree, from the outermost functions or from the sampled ones"},
@@ -74,6 +75,8 @@ static const struct cli_option what_to_show[] = {
     {0, "callees", "FUNCTION", parse_text, AT(callees), "what this function calls"},
     {0, "source", "FUNCTION", parse_text, AT(source),
      "this function's source, with each line's share"},
+    {'b', "branch-stack", NULL, parse_switch, AT(branches),
+     "the most taken branches, with their mispredicts and cycles, from `record -b`"},
     {0, "stats", NULL, parse_switch, AT(stats), "only the number of samples of each event"},
     {0, "header", NULL, parse_switch, AT(header),
      "start with the machine, the command and the events"},
@@ -123,13 +126,12 @@ static const struct refused_option refused[] = {
     {'H', "hierarchy", "Give --sort several keys."},
     {'T', "threads", "Use --sort comm,tid."},
     {'U', "hide-unresolved", "Use --dsos."},
-    {'b', "branch-stack", "tacho reads branch records only as call stacks."},
-    {0, "branch-history", "tacho reads branch records only as call stacks."},
+    {0, "branch-history", "Use --branch-stack, or `tacho script -F +brstacksym`."},
     {0, "mem-mode", "`tacho script -F +addr,+weight` prints data addresses."},
     {'w', "column-widths", "Use --full-names."},
     {'I', "show-info", "Use --header."},
-    {'M', "disassembler-style", "tacho does not disassemble; use --source FUNCTION."},
-    {0, "asm-raw", "tacho does not disassemble; use --source FUNCTION."},
+    {'M', "disassembler-style", "Use `tacho annotate -M`."},
+    {0, "asm-raw", "Use `tacho annotate`."},
     {0, "show-cpu-utilization", "Use --sort dso."},
     {0, "tasks", "Use --sort comm,pid,tid."},
     {0, "mmaps", "Use --sort pid,dso."},
@@ -172,6 +174,7 @@ static const struct view *choose_view(const struct report_settings *settings)
     } choices[] = {
         {settings->tree == TREE_TOP, "--tree top"},
         {settings->tree == TREE_BOTTOM, "--tree bottom"},
+        {settings->branches, "--branch-stack"},
         {settings->callers, "--callers"},
         {settings->callees, "--callees"},
         {settings->source, "--source"},
@@ -214,8 +217,8 @@ static int check_fit(const struct report_settings *settings, const struct view *
     const struct view_request *request = &settings->request;
     if (!view)
         return fail_with(error, -EINVAL,
-                         "choose one of --tui, --tree, --callers, --callees, --source, --stats and "
-                         "--header-only");
+                         "choose one of --tui, --tree, --callers, --callees, --source, --stats, "
+                         "--branch-stack and --header-only");
     if (!(view->formats >> request->format & 1))
         return fail_with(error, -EINVAL, "%s: views of this kind come only as %s", view->option,
                          view->formats >> VIEW_AS_JSON & 1 ? "a table, JSON or CSV" : "tables");
@@ -251,7 +254,9 @@ static struct view_request whole_request(const struct report_settings *settings)
     request.symfs = settings->reading.replay.symfs;
     request.options.whole_names = settings->reading.full_names;
     if (!request.keys.len)
-        request.keys = (struct sort_keys){{SORT_SYMBOL, SORT_DSO}, 2};
+        request.keys = settings->branches
+                           ? (struct sort_keys){{SORT_ADDR, SORT_SYMBOL, SORT_DSO}, 3}
+                           : (struct sort_keys){{SORT_SYMBOL, SORT_DSO}, 2};
     return request;
 }
 

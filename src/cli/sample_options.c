@@ -24,6 +24,12 @@ int parse_stack_mode(const struct cli_option *option UNUSED, const char *text, v
     return call_graph_parse(field, text, error);
 }
 
+static int parse_branch_filter(const struct cli_option *option UNUSED, const char *text,
+                               void *field, struct tacho_error *error)
+{
+    return branch_filter_parse(field, text ?: "any", error);
+}
+
 /* Pages, or bytes with a unit; rounded up to a power of two. */
 int parse_ring_size(const struct cli_option *option UNUSED, const char *text, void *field,
                     struct tacho_error *error)
@@ -101,6 +107,10 @@ const struct cli_option sample_option_table[] = {
      "how to get stacks: unwind[,BYTES] (the default), fp[,DEPTH], dwarf[,BYTES], lbr or none"},
     {'g', NULL, NULL, parse_nothing, 0, "record stacks, as tacho does anyway"},
     {0, "off-cpu", NULL, parse_switch, AT(off_cpu), "also record where threads wait, and how long"},
+    {'b', "branch-any", NULL, parse_branch_filter, AT(branches),
+     "record the last branches before each sample"},
+    {'j', "branch-filter", "KIND,...", parse_branch_filter, AT(branches),
+     "only those of these kinds: any_call, any_ret, call, ind_call, ind_jmp or cond; u or k"},
     {'d', "data", NULL, parse_switch, AT(data), "record each sample's data address"},
     {'W', "weight", NULL, parse_switch, AT(weight), "record each sample's weight"},
     {'R', "raw-samples", NULL, parse_switch, AT(raw), "record each sample's raw data"},
@@ -124,13 +134,10 @@ const struct cli_option sample_option_table[] = {
     {0},
 };
 
-#define NO_BRANCHES "--call-graph lbr takes stacks from the branch records."
 #define NO_ROTATION "Record for a set time with --timeout, or switch with --control."
 #define KEEPS_UP "tacho empties the rings on a thread of its own; -m enlarges them."
 
 const struct refused_option sample_refused_table[] = {
-    {'b', "branch-any", NO_BRANCHES},
-    {'j', "branch-filter", NO_BRANCHES},
     {'I', "intr-regs", NULL},
     {'n', "no-samples", "tacho stat counts without sampling."},
     {'r', "realtime", KEEPS_UP},

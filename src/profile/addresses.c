@@ -3,6 +3,8 @@
 #include "support/memory.h"
 #include "symbol/machine_code.h"
 
+enum { BINARIES_LISTED_MAX = 3 };
+
 #define BRANCH_KEY_SIZE offsetof(struct profile_branch, counts)
 
 uint32_t address_of(struct address_book *book, struct profile *profile,
@@ -49,12 +51,13 @@ void branch_sums_add(struct branch_sums *sums, struct replay *replay,
         uint32_t number = intern_bytes(&sums->keys, &branch, BRANCH_KEY_SIZE);
         if (number == sums->list.len)
             VEC_PUSH(&sums->list, branch);
-        taken_counts_add(&sums->list.at[number].counts,
-                         (struct taken_counts){.taken = 1,
-                                               .judged = record.is_mispredicted || record.is_predicted,
-                                               .mispredicted = record.is_mispredicted,
-                                               .timed = record.cycles > 0,
-                                               .cycles = record.cycles});
+        taken_counts_add(
+            &sums->list.at[number].counts,
+            (struct taken_counts){.taken = 1,
+                                  .judged = record.is_mispredicted || record.is_predicted,
+                                  .mispredicted = record.is_mispredicted,
+                                  .timed = record.cycles > 0,
+                                  .cycles = record.cycles});
     }
 }
 
@@ -66,6 +69,20 @@ void profile_add_branch(struct address_book *book, struct profile *profile,
         VEC_PUSH(&profile->branches, *branch);
     else
         taken_counts_add(&profile->branches.at[number].counts, branch->counts);
+}
+
+void note_offsets_for_addresses(struct profile *profile)
+{
+    char *names = text_copy("");
+    size_t count = 0;
+    VEC_EACH(dso, &profile->dsos)
+        if (dso->has_only_offsets && ++count <= BINARIES_LISTED_MAX)
+            text_append(&names, ", ", "%s", dso->name);
+    if (count)
+        notes_add(&profile->notes, NOTE_CAVEAT, "offsets-for-addresses",
+                  "Addresses in %s%s are offsets into files that are not at hand. " ABSENCE_REMEDY,
+                  names, count > BINARIES_LISTED_MAX ? " and others" : "");
+    free(names);
 }
 
 void branch_sums_free(struct branch_sums *sums)

@@ -29,5 +29,8 @@ void branch_sums_add(struct branch_sums *sums, struct replay *replay,
 void profile_add_branch(struct address_book *book, struct profile *profile,
                         const struct profile_branch *branch);
 
+/* For a view that shows addresses: says which binaries have offsets in their place. */
+void note_offsets_for_addresses(struct profile *profile);
+
 void branch_sums_free(struct branch_sums *sums);
 void address_book_free(struct address_book *book);

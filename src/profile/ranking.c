@@ -8,7 +8,7 @@
 #define NO_REGION_NAME "[no region]"
 
 struct tally_context {
-    uint32_t event, thread, cpu, region;
+    uint32_t event, thread, cpu, region, address;
 };
 
 struct row_state {
@@ -27,7 +27,7 @@ struct frame_state {
 struct ranker {
     const struct profile *profile;
     const struct sort_keys *keys;
-    bool by_frame, by_region;
+    bool by_frame, by_region, by_address;
     struct interner frame_values, context_values;
     VEC(struct frame_state) frames;
     struct map row_of_pair;
@@ -40,7 +40,7 @@ struct ranker {
 
 static bool is_frame_key(enum sort_key key)
 {
-    return key >= SORT_DSO;
+    return sort_key_is_of_code(key) && key != SORT_ADDR;
 }
 
 static struct key_value frame_value(const struct profile *profile, uint32_t number,
@@ -60,6 +60,25 @@ static struct key_value frame_value(const struct profile *profile, uint32_t numb
     }
 }
 
+struct key_value address_key_value(const struct profile *profile, uint32_t address,
+                                   enum sort_key key)
+{
+    const struct profile_address *at =
+        address == PROFILE_NONE ? NULL : &profile->addresses.at[address];
+    if (at && key != SORT_ADDR)
+        return frame_value(profile, at->frame, key);
+    bool is_mapped = at && profile->dsos.at[profile->functions.at[at->function].dso].binary;
+    return (struct key_value){NULL, is_mapped ? at->linked : PROFILE_NONE};
+}
+
+int key_values_compare(const struct key_value *a, const struct key_value *b, size_t count)
+{
+    int result = 0;
+    for (size_t i = 0; !result && i < count; i++)
+        result = strcmp(a[i].text ?: "", b[i].text ?: "") ?: COMPARE(a[i].number, b[i].number);
+    return result;
+}
+
 static struct key_value context_value(const struct profile *profile, struct tally_context context,
                                       enum sort_key key)
 {
@@ -73,6 +92,8 @@ static struct key_value context_value(const struct profile *profile, struct tall
         return (struct key_value){NULL, thread->tid};
     case SORT_CPU:
         return (struct key_value){NULL, context.cpu};
+    case SORT_ADDR:
+        return address_key_value(profile, context.address, key);
     case SORT_RANK:
         return (struct key_value){NULL, profile->recordings.at[thread->recording].rank};
     default:
@@ -156,11 +177,12 @@ void ranking_add(void *ranking, const struct profile_tally *tally, struct profil
     struct ranker *ranker = ((struct ranking *)ranking)->ranker;
     ranker->tallies_seen++;
     number_new_frames(ranker);
-    stack.depth = ranker->by_frame
+    stack.depth = ranker->by_frame && !ranker->by_address
                       ? stack.depth - ranker->frames.at[stack.frames[stack.depth - 1]].is_skipped
                       : 1;
 
-    struct tally_context context = {tally->event, tally->thread, tally->cpu, tally->region};
+    struct tally_context context = {tally->event, tally->thread, tally->cpu, tally->region,
+                                    tally->address};
     if (memcmp(&context, &ranker->last_context, sizeof context) != 0) {
         ranker->last_context = context;
         ranker->last_context_number = number_context(ranker, context);
@@ -206,19 +228,16 @@ static int compare_rows(const void *a, const void *b, void *context)
     int self = weight_compare(x->shares.self, y->shares.self);
     int total = weight_compare(x->shares.total, y->shares.total);
     int result = COMPARE(x->event, y->event) ?: order->by_total ? total ?: self : self ?: total;
-    for (size_t i = 0; !result && i < order->key_count; i++)
-        result = strcmp(x->values[i].text ?: "", y->values[i].text ?: "")
-                     ?: COMPARE(x->values[i].number, y->values[i].number);
-    return result;
+    return result ?: key_values_compare(x->values, y->values, order->key_count);
 }
 
 void ranking_start(struct ranking *ranking, const struct profile *profile,
                    const struct sort_keys *keys)
 {
     *ranking = (struct ranking){.profile = profile, .keys = *keys, .ranker = NEW(struct ranker)};
-    *ranking->ranker =
-        (struct ranker){profile, &ranking->keys, .by_region = sort_keys_have(keys, SORT_REGION),
-                        .last_context.event = PROFILE_NONE};
+    *ranking->ranker = (struct ranker){
+        profile, &ranking->keys, .by_region = sort_keys_have(keys, SORT_REGION),
+        .by_address = sort_keys_have(keys, SORT_ADDR), .last_context.event = PROFILE_NONE};
     for (size_t i = 0; i < keys->len; i++)
         ranking->ranker->by_frame |= is_frame_key(keys->at[i]);
 }
@@ -271,9 +290,10 @@ struct key_value ranking_frame_value(const struct profile *profile, uint32_t fra
 struct key_value ranking_tally_value(const struct profile *profile,
                                      const struct profile_tally *tally, enum sort_key key)
 {
-    return context_value(
-        profile, (struct tally_context){tally->event, tally->thread, tally->cpu, tally->region},
-        key);
+    return context_value(profile,
+                         (struct tally_context){tally->event, tally->thread, tally->cpu,
+                                                tally->region, tally->address},
+                         key);
 }
 
 void ranking_free(struct ranking *ranking)

@@ -10,6 +10,12 @@ struct key_value {
     uint64_t number;  /* or PROFILE_NONE */
 };
 
+/* That of a key of code at one of the profile's addresses, which may be PROFILE_NONE. */
+struct key_value address_key_value(const struct profile *profile, uint32_t address,
+                                   enum sort_key key);
+
+int key_values_compare(const struct key_value *a, const struct key_value *b, size_t count);
+
 struct shares {
     struct weight self;
     struct weight total; /* of the samples that have it anywhere on their stack, each once */

@@ -5,7 +5,7 @@
 #include "support/memory.h"
 
 const char *const sort_key_names[SORT_KEY_COUNT] = {
-    "comm", "pid", "tid", "cpu", "rank", "region", "dso", "symbol", "srcfile", "srcline",
+    "comm", "pid", "tid", "cpu", "rank", "region", "dso", "symbol", "srcfile", "srcline", "addr",
 };
 
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
@@ -16,6 +16,12 @@ bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
     return false;
 }
 
+static void add_once(struct sort_keys *keys, enum sort_key key)
+{
+    if (!sort_keys_have(keys, key))
+        keys->at[keys->len++] = key;
+}
+
 /* As in perf, the start of a name will do: "sym". */
 static int add_key(struct sort_keys *keys, const char *word, struct tacho_error *error)
 {
@@ -23,8 +29,7 @@ static int add_key(struct sort_keys *keys, const char *word, struct tacho_error 
     size_t length = strlen(word);
     for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++) {
         if (length >= 3 && strncasecmp(word, sort_key_names[key], length) == 0) {
-            if (!sort_keys_have(keys, key))
-                keys->at[keys->len++] = key;
+            add_once(keys, key);
             return 0;
         }
         spelling_offer(&spelling, sort_key_names[key]);
@@ -33,11 +38,13 @@ static int add_key(struct sort_keys *keys, const char *word, struct tacho_error 
     if (strcasecmp(word, "overhead") == 0)
         return 0;
     error_describe(error, -EINVAL, "there is no key named '%s'", word);
-    if (spelling.nearest[0])
+    if (text_ends_with(word, "_from") || text_ends_with(word, "_to"))
+        error_remedy(error, "With --branch-stack, a key such as symbol goes for both ends.");
+    else if (spelling.nearest[0])
         error_remedy(error, "Did you mean %s?", spelling.nearest);
     else
-        error_remedy(error, "The keys are comm, pid, tid, cpu, rank, region, dso, symbol, srcfile "
-                            "and srcline.");
+        error_remedy(error, "The keys are comm, pid, tid, cpu, rank, region, dso, symbol, srcfile, "
+                            "srcline and addr.");
     return -EINVAL;
 }
 
@@ -47,6 +54,10 @@ int sort_keys_parse(struct sort_keys *keys, const char *text, struct tacho_error
     int status = 0;
     for (char *word; !status && (word = strsep(&rest, ","));)
         status = add_key(keys, text_trim(word), error);
+    if (sort_keys_have(keys, SORT_ADDR)) {
+        add_once(keys, SORT_SYMBOL);
+        add_once(keys, SORT_DSO);
+    }
     free(copy);
     return status;
 }

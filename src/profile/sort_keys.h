@@ -16,6 +16,7 @@ enum sort_key {
     SORT_SYMBOL,
     SORT_SRCFILE,
     SORT_SRCLINE,
+    SORT_ADDR,
     SORT_KEY_COUNT,
 };
 
@@ -26,9 +27,14 @@ struct sort_keys {
     size_t len;
 };
 
-/* Adds those of "comm,dso". */
+/* Adds those of "comm,dso". An address brings its function and binary. */
 int sort_keys_parse(struct sort_keys *keys, const char *text, struct tacho_error *error);
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
+
+static inline bool sort_key_is_of_code(enum sort_key key)
+{
+    return key >= SORT_DSO;
+}
 
 static inline bool sort_key_is_number(enum sort_key key)
 {

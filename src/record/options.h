@@ -31,6 +31,7 @@ struct call_graph {
 struct sample_options {
     uint64_t frequency, period; /* at most one; with neither, each event has a default */
     struct call_graph call_graph;
+    uint64_t branches;  /* PERF_SAMPLE_BRANCH_*; 0 for no branch records */
     uint64_t ring_size; /* bytes for each CPU, a power of two; 0 to suit the rate */
     bool data, raw, weight, switches, off_cpu, user_only, kernel_only;
     bool no_names;
@@ -41,3 +42,6 @@ struct sample_options {
 
 /* "unwind[,SIZE]", "fp[,DEPTH]", "dwarf[,SIZE]", "lbr" or "none". */
 int call_graph_parse(struct call_graph *graph, const char *text, struct tacho_error *error);
+
+/* Adds the kinds of "any_call,u". With nothing but privilege levels, those are all kinds. */
+int branch_filter_parse(uint64_t *branches, const char *text, struct tacho_error *error);

@@ -32,6 +32,8 @@ static void keep_sample(void *context, const void *record)
         size_t size = record_header(record).size;
         kept = memcpy(put_room(&refiner->out, size), record, size);
         count_kept(&refiner->totals, &sample, unwound ? chain : NULL);
+        if (sample.branches.count) /* so that their ends get names too */
+            walk_frames(refiner->walker, attr, &sample, WALK_BRANCH_ENDS);
     } else {
         refiner->totals.out_of_focus++;
         refiner->totals.maybe_in_focus += unwound && chain->truncated;

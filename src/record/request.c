@@ -16,6 +16,7 @@ enum {
     PERF_DWARF_STACK_SIZE = 8192,
     STACK_COPY_MIN = 4096,
     PLAIN_SAMPLE_SIZE = 512,
+    BRANCH_RECORDS_SIZE = 32 * sizeof(struct perf_branch_entry),
     RATE_GUESS = 10000, /* for an event that is sampled by its count */
     RING_SIZE_MIN = 512 << 10,
     RING_SIZE_MAX = 32 << 20,
@@ -179,6 +180,34 @@ static int add_group(struct sample_request *request, const struct sample_options
     return 0;
 }
 
+static bool can_have_branches(const struct sampled_event *event)
+{
+    uint32_t type = event->encoding.attr.type;
+    return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
+           (event->encoding.pmu && event->encoding.pmu->core);
+}
+
+/* For the events that can have them. If none can, opening the first says why. */
+static int ask_for_branches(struct sample_request *request, uint64_t kinds,
+                            struct tacho_error *error)
+{
+    bool any_can = false;
+    VEC_EACH(event, &request->events)
+        any_can |= can_have_branches(event);
+    VEC_EACH(event, &request->events) {
+        struct perf_event_attr *attr = &event->encoding.attr;
+        if (!attr->sample_period || (any_can && !can_have_branches(event)))
+            continue;
+        if (event->call_graph == CALL_GRAPH_LBR)
+            return fail_with(error, -EINVAL,
+                             "branch records hold either the last branches or a stack: choose one "
+                             "of -b or -j, and --call-graph lbr");
+        attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+        attr->branch_sample_type = kinds;
+    }
+    return 0;
+}
+
 static void take_turns(struct sample_request *request)
 {
     struct sampled_event *leader = request->events.at;
@@ -243,6 +272,8 @@ int sample_request_make(struct sample_request *request, const struct sample_opti
         if (result < 0)
             return result;
     }
+    if (options->branches && ask_for_branches(request, options->branches, error) < 0)
+        return -EINVAL;
     if (netburst_groups_clash(plan))
         take_turns(request);
     if (options->off_cpu)
@@ -285,7 +316,8 @@ uint64_t sample_request_ring_size(const struct sample_request *request, int cpu_
     VEC_EACH(event, &request->events) {
         const struct perf_event_attr *attr = &event->encoding.attr;
         uint64_t stack_size = lacks_stack_size(attr) ? STACK_COPY_MAX : attr->sample_stack_user;
-        bytes_a_second += expected_rate(event) * (PLAIN_SAMPLE_SIZE + stack_size);
+        uint64_t branches_size = attr->branch_sample_type ? BRANCH_RECORDS_SIZE : 0;
+        bytes_a_second += expected_rate(event) * (PLAIN_SAMPLE_SIZE + stack_size + branches_size);
     }
     struct sysinfo memory;
     sysinfo(&memory);

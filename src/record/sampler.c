@@ -186,7 +186,7 @@ static bool clock_can_stand_in(const struct sampled_event *event, int failure)
 {
     const struct perf_event_attr *attr = &event->encoding.attr;
     return attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES &&
-           event->call_graph != CALL_GRAPH_LBR && !event_failure_is_fatal(failure) &&
+           !(attr->sample_type & PERF_SAMPLE_BRANCH_STACK) && !event_failure_is_fatal(failure) &&
            event_failure_status(failure) == TACHO_UNSUPPORTED;
 }
 

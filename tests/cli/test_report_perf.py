@@ -134,7 +134,7 @@ def test_script_ends_quietly_when_its_reader_does(sh):
     perf_record(sh, *FAULTS, "-g", program="report_maze")
     done = sh.run("sh", "-c", "tacho script | head -1")
     assert done.stdout.startswith("report_maze") and not done.stderr
-    assert "The fields are" in sh.tacho("script", "-F", "brstack", status=2).stderr
+    assert "The fields are" in sh.tacho("script", "-F", "brstackinsn", status=2).stderr
 
 
 def test_a_binary_that_became_a_fifo_cannot_hang_it(sh):

@@ -66,6 +66,33 @@ TEST(frame_pointers_do_not_skip_the_caller_of_a_leaf)
     }
 }
 
+#define TACHO_TOOL " '" BUILD_DIR "/tacho' "
+#define CALLS " '" BUILD_DIR "/tests/workloads/probe_calls' loop >/dev/null;"
+
+/* Each call of count_down takes its one branch 100,000 times but for the last. */
+TEST(branch_records_show_the_loop)
+{
+    need_model("skylake icelake sapphirerapids zen4");
+    uint64_t percent = number_from(
+        RECORD "-q -b -e cycles:u -c 100000" CALLS FOLDED " | grep -q 'main;.*count_down';"
+               "perf script -F brstack > perfs;" TACHO_TOOL
+               "script -F brstack | cmp - perfs;" TACHO_TOOL
+               "annotate count_down | grep -q '(100%).* jn[ze] ';" TACHO_TOOL
+               "report -b -q | awk '/count_down.*count_down/ { print int($1); exit }'");
+    assert_in_range(percent, 80, 100);
+}
+
+TEST(a_branch_filter_keeps_only_its_kind)
+{
+    need_model("skylake icelake sapphirerapids");
+    uint64_t calls = number_from(
+        RECORD
+        "-q -j any_call,u -e cycles:u,page-faults -c 100000" CALLS TACHO_TOOL
+        "report -b -q --sort symbol > rows; test $(grep -c 'count_down.*count_down' rows) = 0;"
+        "awk '$NF == \"count_down\" { print $2; exit }' rows | tr -d ,");
+    assert_true(calls > 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -73,6 +100,8 @@ int main(void)
         cmocka_unit_test(perf_sees_the_same_callers),
         cmocka_unit_test(a_fixed_period_gives_the_known_count),
         cmocka_unit_test(a_leader_reads_the_instructions_of_its_group),
+        cmocka_unit_test(branch_records_show_the_loop),
+        cmocka_unit_test(a_branch_filter_keeps_only_its_kind),
         cmocka_unit_test(throttling_is_noted),
         cmocka_unit_test(frame_pointers_do_not_skip_the_caller_of_a_leaf),
     };

@@ -1,7 +1,5 @@
 #include "output/browser/outline_table.h"
 
-#include <inttypes.h>
-
 #include "output/profile/ranking_table.h"
 #include "support/memory.h"
 #include "support/numbers.h"
@@ -27,15 +25,9 @@ struct outline_layout {
     uint32_t hidden_depth; /* so that the chosen line is never indented out of sight */
 };
 
-char *key_value_text(enum sort_key key, struct key_value value)
+char *key_cell_text(enum sort_key key, struct key_value value)
 {
-    if (!value.text)
-        return value.number == PROFILE_NONE ? text_copy(UNKNOWN_NAME)
-                                            : text_format("%" PRIu64, value.number);
-    return text_format(value.number == PROFILE_NONE ? "%s" : "%s:%" PRIu64,
-                       key == SORT_SRCFILE || key == SORT_SRCLINE ? basename(value.text)
-                                                                  : value.text,
-                       value.number);
+    return key_value_text(key, value, false) ?: text_copy(UNKNOWN_NAME);
 }
 
 static size_t natural_width(const struct outline *outline, size_t column)
@@ -43,7 +35,7 @@ static size_t natural_width(const struct outline *outline, size_t column)
     enum sort_key key = outline->keys.at[column];
     size_t width = strlen(sort_key_title(key));
     for (size_t i = 0; i < MIN(outline->ranking.rows.len, ROWS_MEASURED); i++) {
-        char *text = key_value_text(key, outline->ranking.rows.at[i].values[column]);
+        char *text = key_cell_text(key, outline->ranking.rows.at[i].values[column]);
         width = MAX(width, text_columns(text));
         free(text);
     }
@@ -159,7 +151,7 @@ static void put_row(const struct outline_layout *layout, size_t row, unsigned ma
         char *text = key == SORT_SYMBOL
                          ? function_cell(outline, "", line->row->values[i].text,
                                          line->row->inlined ? " (inlined)" : "", layout->widths[i])
-                         : key_value_text(key, line->row->values[i]);
+                         : key_cell_text(key, line->row->values[i]);
         area_put(layout->area, row, layout->starts[i], layout->widths[i],
                  mark | (key == SORT_DSO && i ? STYLE_DIM : STYLE_PLAIN), text);
         free(text);

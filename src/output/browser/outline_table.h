@@ -6,4 +6,4 @@
 void outline_draw(struct outline *outline, const struct area *area);
 
 /* As a cell shows it. The caller frees it. */
-char *key_value_text(enum sort_key key, struct key_value value);
+char *key_cell_text(enum sort_key key, struct key_value value);

@@ -7,7 +7,8 @@
 enum { SIDE_BY_SIDE_MAX = 4, TYPICAL_COLUMN = 9, TYPICAL_KEY = 18 };
 
 static const char *const key_titles[SORT_KEY_COUNT] = {
-    "Command", "PID", "TID", "CPU", "Rank", "Region", "Binary", "Function", "File", "Line",
+    "Command", "PID",      "TID",  "CPU",  "Rank",    "Region",
+    "Binary",  "Function", "File", "Line", "Address",
 };
 
 struct ranking_printer {
@@ -58,7 +59,8 @@ static void add_columns(struct ranking_printer *view)
     }
     for (size_t i = 0; i < view->ranking->keys.len; i++) {
         enum sort_key key = view->ranking->keys.at[i];
-        table_column(&view->table, sort_key_is_number(key) ? COLUMN_NUMBER : COLUMN_NAME,
+        table_column(&view->table,
+                     sort_key_is_number(key) || key == SORT_ADDR ? COLUMN_NUMBER : COLUMN_NAME,
                      key_titles[key]);
     }
 }
@@ -84,23 +86,28 @@ static void add_function_cell(struct ranking_printer *view, const char *name, bo
     free(shown);
 }
 
+char *key_value_text(enum sort_key key, struct key_value value, bool whole_paths)
+{
+    if (!value.text)
+        return value.number == PROFILE_NONE
+                   ? NULL
+                   : text_format(key == SORT_ADDR ? "0x%" PRIx64 : "%" PRIu64, value.number);
+    bool is_path = key == SORT_SRCLINE || key == SORT_SRCFILE;
+    return text_format(value.number == PROFILE_NONE ? "%s" : "%s:%" PRIu64,
+                       is_path && !whole_paths ? basename(value.text) : value.text, value.number);
+}
+
 static void add_key_cells(struct ranking_printer *view, const struct ranking_row *row)
 {
     for (size_t i = 0; i < view->ranking->keys.len; i++) {
         enum sort_key key = view->ranking->keys.at[i];
-        struct key_value value = row->values[i];
+        char *text = key_value_text(key, row->values[i], view->options->whole_names);
         if (key == SORT_SYMBOL)
-            add_function_cell(view, value.text, row->inlined);
-        else if (!value.text && value.number == PROFILE_NONE)
-            table_cell(&view->table, STYLE_DIM, UNKNOWN_NAME);
-        else if (!value.text)
-            table_cell(&view->table, STYLE_PLAIN, "%" PRIu64, value.number);
-        else if (key != SORT_SRCLINE && key != SORT_SRCFILE)
-            table_cell(&view->table, key == SORT_DSO ? STYLE_DIM : STYLE_PLAIN, "%s", value.text);
+            add_function_cell(view, text, row->inlined);
         else
-            table_cell(
-                &view->table, STYLE_PLAIN, value.number == PROFILE_NONE ? "%s" : "%s:%" PRIu64,
-                view->options->whole_names ? value.text : basename(value.text), value.number);
+            table_cell(&view->table, !text || key == SORT_DSO ? STYLE_DIM : STYLE_PLAIN, "%s",
+                       text ?: UNKNOWN_NAME);
+        free(text);
     }
 }
 

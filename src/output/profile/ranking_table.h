@@ -14,3 +14,6 @@ bool row_is_shown(const struct ranking *ranking, const struct ranking_row *row,
                   const struct view_options *options);
 
 const char *sort_key_title(enum sort_key key);
+
+/* NULL if it is unknown. The caller frees it. */
+char *key_value_text(enum sort_key key, struct key_value value, bool whole_paths);

@@ -1,7 +1,5 @@
 #include "output/profile/report_data.h"
 
-#include <inttypes.h>
-
 #include "output/profile/diff_table.h"
 #include "output/profile/ranking_table.h"
 #include "stat/result/json.h"
@@ -9,16 +7,14 @@
 #include "support/memory.h"
 #include "support/printable.h"
 
-static json_t *json_key_value(struct key_value value)
+json_t *json_key_value(enum sort_key key, struct key_value value)
 {
-    if (!value.text)
-        return value.number == PROFILE_NONE ? json_null() : json_count(value.number);
-    if (value.number == PROFILE_NONE)
-        return json_text(value.text);
-    char *line = text_format("%s:%" PRIu64, value.text, value.number);
-    json_t *text = json_text(line);
-    free(line);
-    return text;
+    if (sort_key_is_number(key) && value.number != PROFILE_NONE)
+        return json_count(value.number);
+    char *text = key_value_text(key, value, true);
+    json_t *json = text ? json_text(text) : json_null();
+    free(text);
+    return json;
 }
 
 static json_t *ranking_row_json(const struct ranking *ranking, const struct ranking_row *row)
@@ -27,7 +23,8 @@ static json_t *ranking_row_json(const struct ranking *ranking, const struct rank
     json_t *object = json_object();
     json_put(object, "event", json_text(event->name));
     for (size_t i = 0; i < ranking->keys.len; i++)
-        json_put(object, sort_key_names[ranking->keys.at[i]], json_key_value(row->values[i]));
+        json_put(object, sort_key_names[ranking->keys.at[i]],
+                 json_key_value(ranking->keys.at[i], row->values[i]));
     if (sort_keys_have(&ranking->keys, SORT_SYMBOL))
         json_put(object, "inlined", json_boolean(row->inlined));
     json_put_weight(object, "self", row->shares.self, event->weight);
@@ -117,7 +114,8 @@ void stats_write_json(FILE *stream, const struct profile *profile)
 
 void stats_write_csv(FILE *stream, const struct profile *profile, const char *separator)
 {
-    struct data_rows rows = csv_rows_start(stream, separator, event_json("", (struct weight){0}, false));
+    struct data_rows rows =
+        csv_rows_start(stream, separator, event_json("", (struct weight){0}, false));
     VEC_EACH(event, &profile->events)
         data_rows_add(&rows, event_json(event->name, event->weight, event->in_ns));
 }
@@ -144,6 +142,7 @@ void diff_write_json(FILE *stream, const struct diff *diff, const struct view_op
 void diff_write_csv(FILE *stream, const struct diff *diff, const struct view_options *options,
                     const char *separator)
 {
-    struct data_rows rows = csv_rows_start(stream, separator, diff_row_json(diff, &diff->rows.at[0]));
+    struct data_rows rows =
+        csv_rows_start(stream, separator, diff_row_json(diff, &diff->rows.at[0]));
     write_diff(&rows, diff, options);
 }

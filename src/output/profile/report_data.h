@@ -14,6 +14,8 @@ void ranking_write_json(FILE *stream, const struct ranking *ranking, uint32_t ev
 void ranking_write_csv(FILE *stream, const struct ranking *ranking, uint32_t event,
                        const struct view_options *options, const char *separator);
 
+json_t *json_key_value(enum sort_key key, struct key_value value);
+
 /* What every document starts with. */
 json_t *profile_stats_json(const struct profile *profile);
 

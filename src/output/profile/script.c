@@ -63,6 +63,9 @@ static struct event_layout make_layout(struct script *script, const struct repla
     if (layout.fields & FIELD_WEIGHT && !(attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE))
         notes_add(replay_notes(replay), NOTE_CAVEAT, "no-weights",
                   "Samples have no weights, so weight is 0.");
+    if (layout.fields & FIELDS_OF_BRANCHES && !(attr->sample_type & PERF_SAMPLE_BRANCH_STACK))
+        notes_add_on(replay_notes(replay), NOTE_CAVEAT, "no-branches", layout.name,
+                     "%s has no branch records; `tacho record -b` takes them.", layout.name);
     return layout;
 }
 
@@ -185,6 +188,38 @@ static void put_stack(struct script *script, const struct chain *chain, unsigned
         put_stack_marker(&script->out, TRUNCATED_NAME, fields);
 }
 
+static void put_branch_flags(struct bytes *out, struct branch_record branch)
+{
+    static const char *const types[] = {
+        "",       "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",   "SYSCALL",
+        "SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX", ""};
+    put_text(out, branch.is_mispredicted ? "/M" : branch.is_predicted ? "/P" : "/-");
+    put_text(out, branch.in_transaction ? "/X" : "/-");
+    put_text(out, branch.aborts ? "/A/" : "/-/");
+    put_number(out, branch.cycles, 10, ' ', 0);
+    put_u8(out, '/');
+    put_text(out, types[branch.type]);
+    put_u8(out, ' ');
+}
+
+/* The latest first, each as FROM/TO/FLAGS. */
+static void put_branches(struct script *script, const struct sample *sample, bool by_name)
+{
+    struct bytes *out = &script->out;
+    const struct chain *ends = replay_frames(script->replay, WALK_BRANCH_ENDS);
+    for (size_t i = 0; i < ends->depth; i++) {
+        put_u8(out, i % 2 ? '/' : ' ');
+        if (by_name) {
+            put_branch_end(out, &script->frames, &ends->frames[i]);
+        } else {
+            put_text(out, "0x");
+            put_number(out, ends->frames[i].address, 16, ' ', 0);
+        }
+        if (i % 2)
+            put_branch_flags(out, branch_record_at(sample, i / 2));
+    }
+}
+
 static void put_sample(struct script *script, const struct replayed_sample *sample)
 {
     const struct filter *filter = replay_filter(script->replay);
@@ -203,6 +238,8 @@ static void put_sample(struct script *script, const struct replayed_sample *samp
         put_stack(script, chain, layout->fields);
     else if (shows_code)
         put_sampled_frame(&script->out, &script->frames, chain->frames, layout->fields);
+    if (layout->fields & FIELDS_OF_BRANCHES)
+        put_branches(script, sample->sample, !(layout->fields & FIELD_BRSTACK));
     put_u8(&script->out, '\n');
 }
 

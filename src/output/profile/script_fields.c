@@ -6,8 +6,8 @@
 
 /* In the order of their bits. */
 static const char *const names[] = {
-    "comm", "pid",    "tid", "cpu", "time",   "period", "event",   "trace",
-    "addr", "weight", "ip",  "sym", "symoff", "dso",    "srcline",
+    "comm",   "pid", "tid", "cpu",    "time", "period",  "event",   "trace",      "addr",
+    "weight", "ip",  "sym", "symoff", "dso",  "srcline", "brstack", "brstacksym",
 };
 
 static const char *const class_prefixes[CLASS_COUNT] = {"hw:", "sw:", "trace:"};

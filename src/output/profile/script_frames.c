@@ -147,6 +147,13 @@ void put_sampled_frame(struct bytes *out, struct frame_texts *texts, const struc
     put_kept_text(out, texts, frame->location, fields | AS_SAMPLED_FRAME);
 }
 
+void put_branch_end(struct bytes *out, struct frame_texts *texts, const struct frame *frame)
+{
+    size_t space = out->len; /* that the kept text starts with */
+    put_kept_text(out, texts, frame->location, FIELD_SYM | FIELD_SYMOFF | AS_SAMPLED_FRAME);
+    memmove(out->at + space, out->at + space + 1, --out->len - space);
+}
+
 bool location_is_wanted(struct frame_texts *texts, uint32_t location, const struct filter *filter)
 {
     const uint64_t *verdict = map_find(&texts->numbers, key_of(location, AS_VERDICT));

@@ -29,6 +29,9 @@ void put_stack_marker(struct bytes *out, const char *name, unsigned fields);
 void put_sampled_frame(struct bytes *out, struct frame_texts *texts, const struct frame *frame,
                        unsigned fields);
 
+/* "solve+0x1a". */
+void put_branch_end(struct bytes *out, struct frame_texts *texts, const struct frame *frame);
+
 /* Whether the innermost function at a location passes the filter. */
 bool location_is_wanted(struct frame_texts *texts, uint32_t location, const struct filter *filter);
 

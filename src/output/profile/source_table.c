@@ -1,21 +1,27 @@
 #include "output/profile/source_table.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/file.h"
+#include "annotate/annotation.h"
+#include "annotate/source_files.h"
 #include "base/text.h"
 #include "profile/ranking.h"
 #include "support/memory.h"
 
-enum { CONTEXT_LINES = 4, TAB_WIDTH = 8, SHARE_COLUMNS = 4 };
+enum { CONTEXT_LINES = 4, SHARE_COLUMNS = 4 };
+
+#define CAUSE_PERCENT_MIN 0.1 /* of the event, for a function to be worth decoding */
 
 struct hot_line {
     const char *file;
     uint64_t number;
     struct shares shares;
     const struct profile_tally *last_added; /* to its total */
+
+    /* What samples on other lines have probably waited for here. */
+    struct weight caused;
+    enum instruction_cost cost;
+    uint32_t landed_on; /* the line of the first of them, or 0 */
 };
 
 struct hot_lines {
@@ -27,51 +33,31 @@ struct source_listing {
     const struct view_options *options;
     struct weight whole;
     struct table table;
-    FILE *file; /* or NULL */
-    uint64_t lines_read;
-    char *line;
-    size_t line_room;
+    const struct source_file *file;
 };
 
-static FILE *open_source(const char *folder, const char *path)
+static void skip_shares(struct table *table)
 {
-    char *whole = text_format("%s%s%s", folder, *folder ? "/" : "", path);
-    int fd = file_open_regular(whole);
-    free(whole);
-    struct stat status;
-    /* The kernel's own files have no size, and reading some of them would never end. */
-    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size && status.st_size <= SOURCE_FILE_MAX)
-        return must_have(fdopen(fd, "r"));
-    close_fd(&fd);
-    return NULL;
+    for (int empty = SHARE_COLUMNS; empty; empty--)
+        table_text(table, "");
 }
 
-static char *expand_tabs(const char *text)
+static void add_cause(struct source_listing *listing, const struct hot_line *hot)
 {
-    char *expanded = allocate(strlen(text) + 1, TAB_WIDTH), *end = expanded;
-    for (; *text; text++) {
-        size_t spaces = *text == '\t' ? TAB_WIDTH - (size_t)(end - expanded) % TAB_WIDTH : 0;
-        end = spaces ? (char *)memset(end, ' ', spaces) + spaces : mempcpy(end, text, 1);
-    }
-    return expanded;
-}
-
-/* NULL if the file has no such line. Lines must be asked for in order. */
-static char *read_line(struct source_listing *listing, uint64_t number)
-{
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    for (; listing->lines_read < number; listing->lines_read++)
-        if (!listing->file || getline(&listing->line, &listing->line_room, listing->file) < 0)
-            return NULL;
-    text_trim_end(listing->line);
-    bool marked = text_starts_with(listing->line, byte_order_mark);
-    return expand_tabs(listing->line + (marked ? strlen(byte_order_mark) : 0));
+    char *where =
+        hot->landed_on ? text_format(" on line %u", hot->landed_on) : text_copy(" after it");
+    skip_shares(&listing->table);
+    table_text(&listing->table, "");
+    table_cell(&listing->table, STYLE_YELLOW, "↑ %s here is the likely cause of %.2f%%%s",
+               instruction_cost_name(hot->cost), 100 * weight_share(hot->caused, listing->whole),
+               where);
+    free(where);
 }
 
 static void add_line(struct source_listing *listing, uint64_t number, const struct hot_line *hot)
 {
     struct table *table = &listing->table;
-    char *text = read_line(listing, number);
+    const char *text = source_file_line(listing->file, number);
     if (!text && !hot)
         return;
     if (hot) {
@@ -81,18 +67,18 @@ static void add_line(struct source_listing *listing, uint64_t number, const stru
         else
             share_cell(table, hot->shares.total, listing->whole);
         weight_cells(table, hot->shares.self, listing->options);
+    } else {
+        skip_shares(table);
     }
-    for (int empty = hot ? 0 : SHARE_COLUMNS; empty; empty--)
-        table_text(table, "");
     table_cell(table, STYLE_DIM, "%" PRIu64, number);
     table_cell(table, hot ? STYLE_BOLD : STYLE_PLAIN, "%s", text ?: "");
-    free(text);
+    if (hot && hot->caused.samples)
+        add_cause(listing, hot);
 }
 
 static void add_gap(struct table *table)
 {
-    for (int empty = SHARE_COLUMNS; empty; empty--)
-        table_text(table, "");
+    skip_shares(table);
     table_cell(table, STYLE_DIM, "…");
     table_end_row(table);
 }
@@ -102,7 +88,7 @@ static void add_lines(struct source_listing *listing, const struct hot_line *hot
 {
     for (uint64_t next = 1; hot < end; hot++) {
         if (hot->number > next + CONTEXT_LINES) {
-            if (next > 1 && listing->file)
+            if (next > 1 && listing->file->lines.len)
                 add_gap(&listing->table);
             next = hot->number - CONTEXT_LINES;
         }
@@ -118,12 +104,8 @@ static void print_file(struct profile *profile, const struct source_view *source
                        const struct view_options *options, const struct terminal *terminal)
 {
     struct source_listing listing = {options, .whole = profile->events.at[source->event].weight};
-    listing.file = (source->symfs ? open_source(source->symfs, hot->file) : NULL)
-                       ?: open_source("", hot->file);
-    if (!listing.file)
-        notes_add_on(&profile->notes, NOTE_CAVEAT, "no-source", hot->file,
-                     "%s cannot be read; --symfs names a folder that holds it under that path.",
-                     hot->file);
+    struct source_files sources = {.symfs = source->symfs};
+    listing.file = source_files_get(&sources, hot->file, &profile->notes);
     table_column(&listing.table, COLUMN_NUMBER, "Self");
     table_column(&listing.table, COLUMN_NUMBER, "Total");
     add_weight_columns(&listing.table);
@@ -133,9 +115,7 @@ static void print_file(struct profile *profile, const struct source_view *source
     terminal_paragraph(terminal, STYLE_PLAIN, "", hot->file);
     print_view(&listing.table, options, terminal);
     table_free(&listing.table);
-    free(listing.line);
-    if (listing.file)
-        fclose(listing.file);
+    source_files_free(&sources);
 }
 
 static int by_file_and_line(const void *a, const void *b)
@@ -160,6 +140,16 @@ int source_check(const struct profile *profile, const bool *chosen, struct tacho
     return -ENODATA;
 }
 
+/* The file is one of the profile's texts. */
+static struct hot_line *hot_line_at(struct hot_lines *lines, const char *file, uint32_t line)
+{
+    uint64_t place[] = {(uintptr_t)file, line};
+    uint32_t number = intern_bytes(&lines->places, place, sizeof place);
+    if (number == lines->all.len)
+        VEC_PUSH(&lines->all, {.file = file, .number = line});
+    return &lines->all.at[number];
+}
+
 static void add_tally(struct hot_lines *lines, const struct profile *profile, const bool *chosen,
                       const struct profile_tally *tally)
 {
@@ -168,17 +158,68 @@ static void add_tally(struct hot_lines *lines, const struct profile *profile, co
         const struct profile_frame *frame = &profile->frames.at[stack->frames[i]];
         if (!chosen[frame->function] || !frame->line)
             continue;
-        uint64_t place[] = {(uintptr_t)frame->file, frame->line};
-        uint32_t number = intern_bytes(&lines->places, place, sizeof place);
-        if (number == lines->all.len)
-            VEC_PUSH(&lines->all, {.file = frame->file, .number = frame->line});
-        struct hot_line *hot = &lines->all.at[number];
+        struct hot_line *hot = hot_line_at(lines, frame->file, frame->line);
         if (!i)
             weight_add(&hot->shares.self, tally->weight);
         if (hot->last_added != tally)
             weight_add(&hot->shares.total, tally->weight);
         hot->last_added = tally;
     }
+}
+
+/* The line that an instruction has in a chosen function, or NULL. */
+static const struct code_origin *chosen_origin(const struct interner *names,
+                                               const struct annotation *annotation,
+                                               uint32_t instruction)
+{
+    for (uint32_t i = annotation->instructions.at[instruction].origin; i != PROFILE_NONE;) {
+        const struct code_origin *origin = &annotation->origins.at[i];
+        if (origin->file && origin->line &&
+            interner_find(names, origin->function, strlen(origin->function)) != NOT_INTERNED)
+            return origin;
+        i = origin->caller;
+    }
+    return NULL;
+}
+
+static void add_causes_in(struct hot_lines *lines, struct profile *profile,
+                          const struct interner *names, const struct annotation *annotation,
+                          uint32_t event)
+{
+    const struct annotated_instruction *at = annotation->instructions.at;
+    for (uint32_t i = 0; i < annotation->instructions.len; i++) {
+        if (at[i].cause == PROFILE_NONE || at[at[i].cause].cost == COST_BRANCH)
+            continue;
+        const struct code_origin *cause = chosen_origin(names, annotation, at[i].cause);
+        const struct code_origin *landed = chosen_origin(names, annotation, i);
+        bool in_one_file = cause && landed && cause->file == landed->file;
+        if (!cause || (in_one_file && cause->line == landed->line))
+            continue;
+        struct hot_line *hot =
+            hot_line_at(lines, profile_keep_text(profile, cause->file), cause->line);
+        uint32_t line = in_one_file ? landed->line : 0;
+        hot->landed_on = !hot->caused.samples || hot->landed_on == line ? line : 0;
+        hot->cost = MAX(hot->cost, at[at[i].cause].cost);
+        weight_add(&hot->caused, at[i].weights[event]);
+    }
+}
+
+static void add_causes(struct hot_lines *lines, struct profile *profile,
+                       const struct source_view *source)
+{
+    struct interner names = {0};
+    for (size_t i = 0; i < profile->functions.len; i++)
+        if (source->chosen[i])
+            intern(&names, profile->functions.at[i].name);
+    struct annotations all;
+    annotations_make(&all, profile,
+                     &(struct annotate_request){source->chosen, source->event, CAUSE_PERCENT_MIN,
+                                                .style = source->naming.style, .hides_source = true,
+                                                .hides_inlines = !source->naming.inlines});
+    VEC_EACH(annotation, &all.list)
+        add_causes_in(lines, profile, &names, annotation, source->event);
+    annotations_free(&all);
+    interner_free(&names);
 }
 
 /* Returns how many lines the limit leaves out. */
@@ -188,6 +229,7 @@ static size_t keep_shown(struct hot_lines *lines, struct weight whole,
     size_t kept = 0, omitted = 0;
     VEC_EACH(hot, &lines->all) {
         struct weight part = options->hide_total ? hot->shares.self : hot->shares.total;
+        weight_add(&part, hot->caused);
         if (part.samples && 100 * weight_share(part, whole) >= options->percent_limit)
             lines->all.at[kept++] = *hot;
         else
@@ -204,6 +246,8 @@ void source_print(struct profile *profile, const struct source_view *source,
     VEC_EACH(tally, &profile->tallies)
         if (tally->event == source->event)
             add_tally(&lines, profile, source->chosen, tally);
+    if (profile->events.at[source->event].skids)
+        add_causes(&lines, profile, source);
     interner_free(&lines.places);
     size_t omitted = keep_shown(&lines, profile->events.at[source->event].weight, options);
 

@@ -1,6 +1,7 @@
 #include "output/profile/views.h"
 
 #include "base/text.h"
+#include "output/profile/branch_table.h"
 #include "output/profile/firefox.h"
 #include "output/profile/folded.h"
 #include "output/profile/html.h"
@@ -74,8 +75,29 @@ static int check_source(const struct view_input *input, struct tacho_error *erro
 
 static void write_source(struct view_input *input, const struct terminal *out)
 {
-    struct source_view source = {input->event, input->functions, input->request.symfs};
+    struct source_view source = {input->event, input->functions, input->request.symfs,
+                                 input->naming};
     source_print(&input->profile, &source, &input->request.options, out);
+}
+
+static int check_branches(const struct view_input *input, struct tacho_error *error)
+{
+    return branch_ranking_check(&input->profile, input->event, &input->request.keys, error);
+}
+
+static void write_branches(struct view_input *input, const struct terminal *out)
+{
+    struct view_request *request = &input->request;
+    struct branch_ranking ranking;
+    branch_ranking_build(&ranking, &input->profile, input->event, &request->keys);
+    if (request->format == VIEW_AS_TABLE) {
+        limit_rows(&request->options, out);
+        branches_print(&ranking, &request->options, out);
+    } else {
+        branches_write(out->stream, &ranking, &request->options,
+                       request->format == VIEW_AS_CSV ? request->separator : NULL);
+    }
+    branch_ranking_free(&ranking);
 }
 
 /* For a format that counts samples, whatever they stand for. */
@@ -124,11 +146,14 @@ enum {
 
 static const struct view views[] = {
     {NULL, AS_ROWS, NEEDS_RANKING, USES_COLUMNS | USES_CHILDREN | USES_SORT, write_ranking, NULL},
+    {"--branch-stack", AS_ROWS, NEEDS_ONE_EVENT | NEEDS_BRANCHES, USES_COLUMNS | USES_SORT,
+     write_branches, check_branches},
     {"--tree top", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callees, NULL},
     {"--tree bottom", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS, write_callers, NULL},
     {"--callees", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callees, NULL},
     {"--callers", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callers, NULL},
-    {"--source", AS_TABLE, NEEDS_ONE_EVENT | NEEDS_LINES, USES_COLUMNS, write_source, check_source},
+    {"--source", AS_TABLE, NEEDS_ONE_EVENT | NEEDS_LINES | NEEDS_ADDRESSES, USES_COLUMNS,
+     write_source, check_source},
     {"--tui", AS_TABLE, 0, USES_COLUMNS | USES_CHILDREN | USES_SORT, write_nothing, NULL},
     {"--stats", AS_ROWS, NEEDS_ONLY_COUNTS, USES_WEIGHTS | USES_SORT, write_stats, NULL},
     {"--header-only", AS_TABLE, NEEDS_ONLY_COUNTS, USES_EVENT | USES_SORT, write_nothing, NULL},
@@ -160,9 +185,15 @@ struct profile_options view_start(const struct view *view, struct view_input *in
         .shows_all_events = !input->request.event && view->needs & NEEDS_RANKING,
         .cpus = sort_keys_have(keys, SORT_CPU),
         .timeline = view->needs & NEEDS_TIMELINE,
+        .addresses =
+            view->needs & (NEEDS_ADDRESSES | NEEDS_BRANCHES) || sort_keys_have(keys, SORT_ADDR),
+        .branches = view->needs & NEEDS_BRANCHES,
     };
+    input->naming = naming;
     options.naming.lines |= view->needs & NEEDS_LINES || sort_keys_have(keys, SORT_SRCLINE) ||
                             sort_keys_have(keys, SORT_SRCFILE);
+    if (view->needs & NEEDS_BRANCHES || (view->needs & NEEDS_RANKING && options.addresses))
+        options.depth = DEPTH_SAMPLED_FRAMES;
     if (view->needs & NEEDS_ONLY_COUNTS)
         options.depth = filter_looks_at_code(filter) ? DEPTH_SAMPLED_FRAMES : DEPTH_COUNTS;
     if (view->needs & NEEDS_RANKING) {
@@ -184,6 +215,8 @@ int view_prepare(const struct view *view, struct view_input *input, struct tacho
         input->functions = allocate(profile->functions.len, sizeof *input->functions);
         status = profile_find_functions(profile, request->function, input->functions, error);
     }
+    if (sort_keys_have(&request->keys, SORT_ADDR))
+        note_offsets_for_addresses(profile);
     if (!status && view->check)
         status = view->check(input, error);
     if (!status && !request->event && view->needs & NEEDS_ONE_EVENT)

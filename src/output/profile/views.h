@@ -27,6 +27,8 @@ enum view_need {
     NEEDS_LINES = 1 << 2,
     NEEDS_TIMELINE = 1 << 3,
     NEEDS_ONE_EVENT = 1 << 4, /* it leaves the others out */
+    NEEDS_ADDRESSES = 1 << 5,
+    NEEDS_BRANCHES = 1 << 6, /* and no stacks */
 };
 
 /* The options that it has a use for. */
@@ -52,6 +54,7 @@ struct view_request {
 struct view_input {
     struct view_request request;
     struct profile profile;
+    struct naming_options naming;
     struct ranking ranking;
     uint32_t event;
     bool *functions; /* which of the profile's were asked for, or NULL */
