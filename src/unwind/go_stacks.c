@@ -223,13 +223,19 @@ static bool is_still_in_call(struct join *join, const struct frame_record *recor
            is_in_same_c_call(join, callers_sp);
 }
 
+static bool chain_goes_on(const struct join *join)
+{
+    return join->in_chain < join->sample->chain_length &&
+           space_locate(join->walk.space, chain_word(join, join->in_chain) - 1).binary;
+}
+
 /* Takes the next return address from the kernel's chain, or else from the process, which has run
  * on. There, the record must still be that of the last function. */
 static bool step_by_record(struct join *join)
 {
     const struct rule *callee = last_rule(join);
     bool is_first = join->walk.stack->count - 1 == join->crossed_at;
-    bool is_live = join->in_chain >= join->sample->chain_length;
+    bool is_live = !chain_goes_on(join);
     int32_t callee_size = callee->offset;
     if (callee->kind != RULE_STACK_SWITCH && callee->kind != RULE_CALL && !is_first)
         doubt_the_rest(join); /* C's frames may follow, which need have no records */
