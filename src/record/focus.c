@@ -67,11 +67,11 @@ static bool names_binary(const struct wanted_function *wanted, const struct bina
     return !wanted->file || file_is_called(binary_name(binary), basename(wanted->file));
 }
 
-/* JIT maps have scopes in plain text: Lapp/Grid;::solve. */
+/* JIT maps and Go have scopes in plain text: Lapp/Grid;::solve, main.solve. */
 static bool is_name_in_scope(const char *full, const char *name)
 {
     size_t before = strlen(full) - strlen(name);
-    return text_ends_with(full, name) && (!before || full[before - 1] == ':');
+    return text_ends_with(full, name) && (!before || strchr(":.", full[before - 1]));
 }
 
 static bool names_symbol(const struct name_query *name, const char *symbol)

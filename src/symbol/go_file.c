@@ -124,3 +124,16 @@ bool elf_file_go_function(struct elf_file *file, uint64_t offset, uint64_t *addr
     return elf_file_go_table(file) && elf_file_address(file, offset, address) &&
            go_function_at(file->go_table, *address, function);
 }
+
+void go_symbols_visit(struct elf_file *file, elf_symbol_visitor *visit, void *context)
+{
+    const struct go_table *table = elf_file_go_table(file);
+    struct go_function function;
+    for (uint64_t i = 0; table && i < table->function_count; i++) {
+        if (!go_function_numbered(table, i, &function))
+            continue;
+        struct symbol symbol = {function.start, function.end, function.name, BINDING_GLOBAL,
+                                .sized = true};
+        visit(context, &(struct elf_symbol){symbol, STT_FUNC});
+    }
+}

@@ -151,12 +151,18 @@ bool go_function_at(const struct go_table *table, uint64_t address, struct go_fu
     return low && describe(table, low - 1, address, function);
 }
 
+bool go_function_numbered(const struct go_table *table, uint64_t number,
+                          struct go_function *function)
+{
+    return describe(table, number, start_of(table, number), function);
+}
+
 bool go_function_named(const struct go_table *table, const char *name, struct go_function *function)
 {
     for (uint64_t i = 0; i < table->function_count; i++) {
         const char *known = text_at(table->names, u32_at(record_of(table, i), FIELD_NAME));
         if (known && text_equal(known, name))
-            return describe(table, i, start_of(table, i), function);
+            return go_function_numbered(table, i, function);
     }
     return false;
 }

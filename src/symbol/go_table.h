@@ -32,6 +32,10 @@ bool go_table_open(struct go_table *table, struct cursor bytes);
 /* False outside the code that Go compiled or assembled. */
 bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *function);
 
+/* For a number below `function_count`. */
+bool go_function_numbered(const struct go_table *table, uint64_t number,
+                          struct go_function *function);
+
 /* Looks at every function's name. */
 bool go_function_named(const struct go_table *table, const char *name,
                        struct go_function *function);

@@ -9,6 +9,7 @@
 #include "support/memory.h"
 #include "symbol/debug_file.h"
 #include "symbol/debuginfod.h"
+#include "symbol/go_file.h"
 #include "symbol/process_memory.h"
 
 size_t path_length_undeleted(const char *path)
@@ -184,6 +185,7 @@ bool image_visit_symbols(struct image *image, elf_symbol_visitor *visit, void *c
         return false;
     if (elf_symbols_visit(file, visit, context))
         return true;
+    go_symbols_visit(file, visit, context);
     /* Fedora and others keep the symbols that are not exported in a compressed section. */
     if (!image->mini_debug_tried)
         image->mini_debug = debug_file_unpack(file);

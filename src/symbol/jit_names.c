@@ -42,13 +42,15 @@ static const struct jit_entry *find_afterwards(struct jit *jit, uint64_t address
     return jit_code_find(&jit->afterwards, address, &address);
 }
 
-static enum lack lack_of(const struct jit *jit)
+static enum lack lack_of(const struct binary *binary)
 {
+    const struct jit *jit = binary->jit;
     if (jit->map.file.failure == -EPERM || jit->dump.file.failure == -EPERM)
         return LACK_UNTRUSTED_JIT_FILE;
     if (jit->map.file.failure == -EFBIG)
         return LACK_HUGE_JIT_MAP;
-    return jit->code.entries.len || jit->afterwards.entries.len ? LACK_NO_SYMBOL : LACK_JIT_MAP;
+    bool has_names = jit->code.entries.len || jit->afterwards.entries.len || binary->carried.added;
+    return has_names ? LACK_NO_SYMBOL : LACK_JIT_MAP;
 }
 
 static struct function find_in_jit(struct binary *binary, struct name_tables *tables UNUSED,
@@ -60,7 +62,7 @@ static struct function find_in_jit(struct binary *binary, struct name_tables *ta
     if (!entry && !binary->options->live)
         entry = find_afterwards(jit, address);
     if (!entry)
-        return function_lacking(binary, lack_of(jit));
+        return function_lacking(binary, lack_of(binary));
     uint64_t shift = offset - address;
     return (struct function){entry->start + shift, entry->end + shift, entry->name};
 }

@@ -126,7 +126,15 @@ def test_calls_are_not_followed(sh, program):
     assert "Go moves them" in refusal and "--start-at" in refusal
 
 
-def test_functions_switch_the_gate(anyone, program):
+def test_a_function_goes_by_its_short_name(sh, programs):
+    record(sh, "--function", "leaf", build(programs, "go", "goroutines", STRIPPED))
+    counts = stacks(sh)
+    assert under(counts, "main.leaf") == counts.total() > 0
+
+
+@pytest.mark.parametrize("flags", [(), (STRIPPED,)], ids=" ".join)
+def test_functions_switch_the_gate(anyone, programs, flags):
+    program = build(programs, "go", "goroutines", *flags)
     result = stat(anyone, "-e", "page-faults", "--start-at", "main.touchPages",
                   "--stop-at", "main.askTheTime", program)
     assert 1000 <= faults(result) <= 1050

@@ -68,8 +68,8 @@ def test_code_that_a_dump_moves_keeps_its_name_and_rules(sh):
 
 
 def test_perfs_recording_needs_no_injection(sh):
-    perf(sh, "record", "-o", "perf.data", "-k", "mono", "-e", "cpu-clock", "-F", "999", "--call-graph", "dwarf",
-         *phases(sh, "late-dump"))
+    perf(sh, "record", "-o", "perf.data", "-k", "mono", "-e", "cpu-clock", "-F", "999",
+         "--call-graph", "dwarf", *phases(sh, "late-dump"))
     assert_in_turn(sh)
     counts = stacks(sh)
     assert under(counts, "main", "second", "spin") > 0.25 * under(counts, "spin")

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "profile/ranking.h"
 #include "support/memory.h"
+#include "symbol/jit_spelling.h"
 
 enum { CONTEXT_LINES = 4, SHARE_COLUMNS = 4 };
 
@@ -135,8 +136,12 @@ int source_check(const struct profile *profile, const bool *chosen, struct tacho
     const struct profile_dso *dso = &profile->dsos.at[lacking->dso];
     error_describe(error, -ENODATA, "%s has no line numbers for %s%s%s", dso->name, lacking->name,
                    dso->absence ? ": " : "", dso->absence ?: "");
-    error_remedy(error,
-                 dso->absence ? ABSENCE_REMEDY : "Build it with -g, or install its debug symbols.");
+    if (text_starts_with(dso->name, JIT_TITLE))
+        error_remedy(error, "Only a jitdump file has the lines of generated code: node writes one "
+                            "with --perf-prof.");
+    else
+        error_remedy(error, dso->absence ? ABSENCE_REMEDY
+                                         : "Build it with -g, or install its debug symbols.");
     return -ENODATA;
 }
 

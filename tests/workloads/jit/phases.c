@@ -46,7 +46,8 @@ static uint64_t now(clockid_t clock)
 
 static __attribute__((noinline)) void spin(void)
 {
-    for (uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + phase_ns; now(CLOCK_THREAD_CPUTIME_ID) < end;)
+    for (uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + phase_ns;
+         now(CLOCK_THREAD_CPUTIME_ID) < end;)
         for (volatile int i = 0; i < 100000; i++)
             continue;
 }
