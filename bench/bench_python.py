@@ -63,7 +63,7 @@ def costs(python: Path, spy: Union[str, Path]) -> Iterator[Figure]:
 
 
 def figures() -> Iterator[Figure]:
-    spy = shutil.which("py-spy") or shutil.which(CONDA / "py-spy" / "bin" / "py-spy")
+    spy = shutil.which("py-spy") or shutil.which(f"{CONDA}/py-spy/bin/py-spy")
     if not spy:
         print("py-spy is not installed: scripts/conda-packages py-spy", file=sys.stderr)
         return

@@ -1,4 +1,4 @@
-"""Python frames, on the distribution's CPython and on those that scripts/conda-packages installs."""
+"""Python frames, on the distribution's CPython and those that scripts/conda-packages installs."""
 
 import json
 import os
@@ -264,8 +264,8 @@ def test_stacks_pass_the_trampolines_of_x_perf(sh, python):
     if not ask(python, "sysconfig.get_config_var('PY_HAVE_PERF_TRAMPOLINE')"):
         pytest.skip(f"{python} has no -X perf")
     script = known(sh, python, "serve", 0.3, 20000)[1:]
-    done = sh.tacho("record", "-F4000", "sh", "-c", 'echo $$; exec "$@"', "sh", python, "-X", "perf",
-                    *script)
+    done = sh.tacho("record", "-F4000", "sh", "-c", 'echo $$; exec "$@"', "sh", python,
+                    "-X", "perf", *script)
     os.remove(f"/tmp/perf-{int(done.stdout)}.map")
     counts = stacks(sh)
     assert under(counts, "<module>", "main", "serve", "squeeze", "deflate") > 1000
