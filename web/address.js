@@ -70,6 +70,7 @@ class Address {
       fields.set(choices.inverted ? 'callers' : 'callees', this.functions.words[choices.focus]);
     else if (choices.inverted) fields.set('tree', 'bottom');
     for (const func of choices.zoom) fields.append('zoom', this.functions.words[func]);
+    if (choices.code !== NONE) fields.set('code', this.functions.words[choices.code]);
     if (choices.search) fields.set('search', choices.search);
     if (choices.sort !== first.sort) fields.set('sort', choices.sort);
     if (choices.reversed) fields.set('order', 'reversed');
@@ -108,6 +109,8 @@ class Address {
       callees: (word) => focusOn(word, false),
       tree: (word) => (choices.inverted = word === 'bottom') || word === 'top',
       zoom: (word) => given(this.functions.indices.get(word), (func) => choices.zoom.push(func)),
+      code: (word) =>
+        profile.hasCode && given(this.functions.indices.get(word), (code) => (choices.code = code)),
       search: (word) => ((choices.search = word), true),
       sort: (word) => sortingsOf(profile).includes(word) && (choices.sort = word),
       order: (word) => (choices.reversed = word === 'reversed'),
@@ -150,12 +153,15 @@ export function setUpAddress(view) {
     restore();
     isRestoring = false;
   });
-  view.watch(['weights', 'zoomed', 'stretch', 'search', 'sort', 'reversed', 'adjusting'], () => {
-    const text = address.write();
-    if (isRestoring || view.choices.adjusting || text === written) return;
-    const url = location.href.replace(/#.*|$/, () => (text ? `#${text}` : ''));
-    history[isSameSearch(text, written) ? 'replaceState' : 'pushState'](null, '', url);
-    written = text;
-    showStrays([]);
-  });
+  view.watch(
+    ['weights', 'zoomed', 'stretch', 'code', 'search', 'sort', 'reversed', 'adjusting'],
+    () => {
+      const text = address.write();
+      if (isRestoring || view.choices.adjusting || text === written) return;
+      const url = location.href.replace(/#.*|$/, () => (text ? `#${text}` : ''));
+      history[isSameSearch(text, written) ? 'replaceState' : 'pushState'](null, '', url);
+      written = text;
+      showStrays([]);
+    },
+  );
 }

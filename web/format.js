@@ -19,7 +19,7 @@ export function formatCount(count, noun) {
 }
 
 /** @param {number} share */
-function formatShare(share) {
+export function formatShare(share) {
   return share && share < 0.00005 ? '<0.01%' : `${(share * 100).toFixed(2)}%`;
 }
 

@@ -1,5 +1,6 @@
 // cmake/embed_page.cmake joins these modules into one script, so their top-level names must differ.
 import { setUpAddress } from './address.js';
+import { setUpCode } from './code.js';
 import { setUpControls } from './controls.js';
 import { find, onKeys } from './dom.js';
 import { Flame } from './flame.js';
@@ -11,7 +12,9 @@ import { Timeline } from './timeline.js';
 import { View } from './view.js';
 
 async function start() {
-  const view = new View(await readProfile((id) => find(`#${id}`).textContent));
+  const textOf = (/** @type {string} */ id) => find(`#${id}`).textContent;
+  const profile = await readProfile(textOf);
+  const view = new View(profile, profile.hasCode ? JSON.parse(textOf('listings')) : []);
   document.body.ariaBusy = 'false';
   setUpAddress(view);
   setUpHeader(view);
@@ -20,6 +23,7 @@ async function start() {
   new Timeline(view);
   new Flame(view);
   new FunctionTable(view);
+  setUpCode(view);
   onKeys(document.body, { Escape: () => view.undo() });
 }
 

@@ -13,6 +13,7 @@
  * @typedef {object} Names
  * @property {string} version
  * @property {boolean} diff Whether the recordings are a before and an after.
+ * @property {boolean} hasCode Whether it was made --with-code.
  * @property {number} event The one to open on.
  * @property {number} lost
  * @property {string} [filter] The options of tacho that chose the samples.
@@ -130,6 +131,7 @@ function readTallies(input, threadOf) {
     region: input.next(),
     samples: input.next(),
     period: input.next(),
+    instruction: input.next(),
   };
 }
 

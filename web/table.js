@@ -56,7 +56,7 @@ function changeColumn(view, title, part) {
 }
 
 /** @param {View} view @returns {Column} */
-function nameColumn({ profile, palette }) {
+function nameColumn({ profile, palette, listings }) {
   /** @param {FunctionWeights} row */
   const cell = ({ func }) => {
     const { name, binary, inlined } = profile.functions[func];
@@ -70,6 +70,7 @@ function nameColumn({ profile, palette }) {
       make('span', 'binary', where),
     );
     if (!profile.diff) parts.prepend(swatch(palette.ofBinary(binary)));
+    if (listings.has(func)) parts.append(make('button', 'to-code', 'code'));
     const made = make('td', 'text', parts);
     made.title = `${name}\n${where}`;
     return made;
@@ -124,7 +125,9 @@ export class FunctionTable {
 
     view.watch(['weights', 'matches', 'sort', 'reversed'], () => this.#sort());
     view.watch(['zoom'], () => this.#moveTo(view.zoomed.func));
-    view.watch(['weights', 'matches', 'sort', 'reversed', 'zoom', 'dark'], () => this.#draw());
+    view.watch(['weights', 'matches', 'sort', 'reversed', 'zoom', 'code', 'dark'], () =>
+      this.#draw(),
+    );
     onResize(this.#port, () => this.#draw());
     this.#port.onscroll = () => this.#draw();
     this.#listen();
@@ -148,7 +151,10 @@ export class FunctionTable {
       Number(/** @type {Element} */ (target).closest('tr')?.dataset.function ?? NONE);
     this.#body.onmousemove = (event) => this.#point(under(event));
     this.#body.onmouseleave = this.#port.onblur = () => this.#point(NONE);
-    this.#body.onclick = (event) => this.#toggleFocus(under(event));
+    this.#body.onclick = (event) =>
+      event.target instanceof HTMLButtonElement
+        ? this.view.choose({ code: under(event), pointed: NONE })
+        : this.#toggleFocus(under(event));
     onKeys(this.#port, { ArrowUp: () => this.#step(-1), ArrowDown: () => this.#step(1) });
     this.#port.onkeydown = ({ key, target }) => {
       if (key === 'Enter' && target === this.#port) this.#toggleFocus(this.#current);
@@ -163,8 +169,9 @@ export class FunctionTable {
     if (pointed !== this.view.choices.pointed) this.view.choose({ pointed });
   }
 
-  /** @param {number} func */
+  /** While code is shown, it shows that function's instead. @param {number} func */
   #toggleFocus(func) {
+    if (this.view.choices.code !== NONE) return this.view.choose({ code: func });
     this.view.choose({ focus: func === this.view.choices.focus ? NONE : func, pointed: NONE });
   }
 
@@ -218,7 +225,8 @@ export class FunctionTable {
       const cells = this.columns.map((column) => column.cell(row));
       const made = make('tr', row.func === this.#current ? 'current' : '', ...cells);
       made.dataset.function = String(row.func);
-      made.ariaCurrent = String(row.func === this.view.choices.focus);
+      const { code, focus } = this.view.choices;
+      made.ariaCurrent = String(row.func === (code === NONE ? focus : code));
       return made;
     });
     this.#body.replaceChildren(

@@ -1,11 +1,13 @@
 // What the reader has chosen, and all that follows from it. The parts of the page change it, and
 // draw from it; none knows of another.
 import { rootBox } from './boxes.js';
+import { listingsByFunction } from './listings.js';
 import { markFunctions, markMatches } from './marks.js';
 import { Palette } from './palette.js';
 import { MICROSECOND, NONE, shortName } from './profile.js';
 import { Weights } from './weights.js';
 /** @import { Box } from './boxes.js' */
+/** @import { Listing } from './listings.js' */
 /** @import { Marks } from './marks.js' */
 /** @import { Profile } from './profile.js' */
 /** @import { TimeRange } from './ranges.js' */
@@ -17,6 +19,7 @@ import { Weights } from './weights.js';
  * @property {boolean} inverted
  * @property {number} focus The function whose calls the graph merges, or NONE.
  * @property {number[]} zoom The path of the box that fills the graph.
+ * @property {number} code The function whose code takes the graph's place, or NONE.
  * @property {string} search
  * @property {string} sort The column that orders the table.
  * @property {boolean} reversed
@@ -43,6 +46,7 @@ export function firstChoices(profile) {
     inverted: false,
     focus: NONE,
     zoom: [],
+    code: NONE,
     search: '',
     sort: 'self',
     reversed: false,
@@ -59,9 +63,10 @@ export class View {
   /** @type {Map<string, number>} The function that each part highlights, the latest last. */
   #highlights = new Map();
 
-  /** @param {Profile} profile */
-  constructor(profile) {
+  /** @param {Profile} profile @param {Listing[]} listings */
+  constructor(profile, listings) {
     this.profile = profile;
+    this.listings = listingsByFunction(profile, listings);
     const longest = Math.max(...profile.recordings.map(({ duration }) => duration));
     this.duration = Math.ceil(longest / MICROSECOND) * MICROSECOND;
     /** @type {Choices} */
@@ -109,7 +114,8 @@ export class View {
 
   /** @param {Partial<Choices>} changes */
   choose(changes) {
-    if ('inverted' in changes || 'focus' in changes) changes = { zoom: [], ...changes };
+    if ('inverted' in changes || 'focus' in changes) changes = { zoom: [], code: NONE, ...changes };
+    if (typeof changes.match === 'number') changes = { code: NONE, ...changes };
     if ('search' in changes) changes = { match: null, ...changes };
     Object.assign(this.choices, changes);
     const changed = new Set(/** @type {Aspect[]} */ (Object.keys(changes)));
@@ -124,13 +130,15 @@ export class View {
       ([key, value]) =>
         JSON.stringify(value) !== JSON.stringify(this.choices[/** @type {keyof Choices} */ (key)]),
     );
-    if (differing.length) this.choose({ ...Object.fromEntries(differing), zoom: choices.zoom });
+    const { zoom, code } = choices;
+    if (differing.length) this.choose({ ...Object.fromEntries(differing), zoom, code });
   }
 
   /** Takes back one kind of choice, the most passing first. */
   undo() {
-    const { search, zoom, focus } = this.choices;
-    if (search) this.choose({ search: '' });
+    const { code, search, zoom, focus } = this.choices;
+    if (code !== NONE) this.choose({ code: NONE });
+    else if (search) this.choose({ search: '' });
     else if (zoom.length) this.choose({ zoom: [] });
     else if (focus !== NONE) this.choose({ focus: NONE });
     else this.choose({ range: null, stretch: null, threads: [], region: null });

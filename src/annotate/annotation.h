@@ -70,10 +70,10 @@ struct annotated_instruction {
 };
 
 struct annotated_loop {
-    uint32_t first, last; /* instructions; those between them need not all be in it */
-    uint32_t size;        /* how many are */
-    uint32_t parent;      /* an earlier loop, or PROFILE_NONE */
-    uint32_t depth;       /* from 0 */
+    uint32_t first, last;   /* instructions; those between them need not all be in it */
+    uint32_t size;          /* how many are */
+    uint32_t parent;        /* an earlier loop, or PROFILE_NONE */
+    uint32_t depth;         /* from 0 */
     struct weight *weights; /* with those of the loops within it */
 };
 
@@ -119,6 +119,9 @@ struct annotations {
 void annotations_make(struct annotations *all, const struct profile *profile,
                       const struct annotate_request *request);
 void annotations_free(struct annotations *all);
+
+/* The instruction that holds an address, or else the first. */
+uint32_t annotation_find(const struct annotation *annotation, uint64_t address);
 
 /* That of an instruction or a loop, and zero for other lines. */
 struct weight annotation_line_weight(const struct annotation *annotation,

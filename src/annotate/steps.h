@@ -33,9 +33,6 @@ const char *annotate_code(struct annotator *annotator, struct annotation *annota
 void annotate_origins(struct annotator *annotator, struct annotation *annotation,
                       struct binary *binary);
 
-/* The instruction that holds an address, or else the first. */
-uint32_t annotation_find(const struct annotation *annotation, uint64_t address);
-
 /* These need the instructions' weights. */
 void annotate_loops(struct annotation *annotation, size_t event_count);
 void annotate_causes(struct annotation *annotation, uint32_t event);

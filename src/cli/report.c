@@ -16,7 +16,7 @@ struct report_settings {
     bool branches;
     const char *callers, *callees, *source;
     enum tree_side tree;
-    bool stats, header, header_only, tui;
+    bool with_code, stats, header, header_only, tui;
     bool call_graph_lacks_value;
     struct view_request request;
     struct reading_options reading;
@@ -94,6 +94,8 @@ static const struct cli_option output_options[] = {
     {0, "format", VIEW_FORMATS, parse_choice, AT(request.format),
      "how to write it (default: table, or by the ending of -o)"},
     {'o', "output", "FILE", parse_text, AT(output), "write here, not to the standard output"},
+    {0, "with-code", NULL, parse_switch, AT(with_code),
+     "put the source and the instructions of the hot functions in the page"},
     {'n', "show-nr-samples", NULL, parse_switch, AT(request.options.show_samples),
      "show the number of samples"},
     {0, "show-total-period", NULL, parse_switch, AT(request.options.show_period),
@@ -179,6 +181,7 @@ static const struct view *choose_view(const struct report_settings *settings)
         {settings->callees, "--callees"},
         {settings->source, "--source"},
         {settings->stats, "--stats"},
+        {settings->with_code, "--with-code"},
         {settings->tui, "--tui"},
         {settings->header_only, "--header-only"},
     };
@@ -215,6 +218,10 @@ static int check_fit(const struct report_settings *settings, const struct view *
                      struct tacho_error *error)
 {
     const struct view_request *request = &settings->request;
+    if (settings->with_code && (!view || request->format != VIEW_AS_HTML || request->keys.len))
+        return fail_with(error, -EINVAL,
+                         "--with-code comes only as a page, and with no other view or --sort: give "
+                         "-o FILE.html");
     if (!view)
         return fail_with(error, -EINVAL,
                          "choose one of --tui, --tree, --callers, --callees, --source, --stats, "

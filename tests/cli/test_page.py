@@ -263,6 +263,54 @@ def test_inlined_functions_are_marked(blank, sh):
     assert {"holder", "wrapper (inlined)", "innermost (inlined)"} <= set(page.drawn_texts())
 
 
+def code_shares(page):
+    """{the line of source above an instruction: that instruction's share}"""
+    shares, source = {}, ""
+    for kind, share, words in page.each(
+            "#code .line", "[e.classList[1], e.firstChild.textContent, e.lastChild.textContent]"):
+        if kind == "source":
+            source = words
+        elif share:
+            shares[source.partition("/* ")[2]] = share
+    return shares
+
+
+def test_code_comes_on_request_and_follows_the_selection(blank, sh):
+    sh.tacho("record", "-e", "page-faults:u", "-c", 1, sh.workload("report_lines"))
+    sh.tacho("report", "-o", "plain.html")
+    assert "300 faults" not in (sh.folder / "plain.html").read_text()
+    assert "only as a page" in sh.tacho("report", "--with-code", status=2).stderr
+    sh.tacho("report", "--with-code", "-o", "code.html")
+    page = blank.open(sh.folder / "code.html")
+    page.click(".to-code")
+    assert page.address() == "code=innermost"
+    assert page.text("#code h2 b") == "holder" and "in 400 samples" in page.text("#code h2")
+    assert code_shares(page) == {"300 faults */": "75.00%", "100 faults */": "25.00%"}
+    assert [text.split(": ")[1] for text in page.texts(".line.loop")] == ["75.00%", "25.00%"]
+
+    script = sh.tacho("script", "--ns", "-G", "-F", "time,ip,sym", "--no-inline").stdout
+    times = [(number(line), "holder" in line) for line in script.splitlines()]
+    late = [time for time, is_held in times if is_held][320] - times[0][0]
+    page.type_range(f"{late:.6f}s,")
+    assert code_shares(page) == {"100 faults */": "100.00%"}
+    page.press("Escape", "Escape")
+    page.click("th button", "Total")
+    page.click("tr[data-function]", "wrapper")
+    page.press("a")
+    assert page.address() == "callees=wrapper&code=wrapper&sort=total"
+    assert len(code_shares(page)) == 2
+
+
+def test_code_that_is_not_at_hand_says_why(blank, reader):
+    page = blank.open(export(reader, hostile_recording(), "html", "--with-code"))
+    page.press("a")
+    assert "no instructions: the file is gone" in page.text("#code h2")
+    assert page.text("#code h2 b") in HOSTILE.values() and page.texts("img") == []
+    assert page.texts("#code .share") == ["100.00%"]
+    page.click("tr[data-function]", "main")
+    assert "main: The page has the code of" in page.text("#code")
+
+
 def test_no_figure_is_cut(page):
     assert "100.00%" in page.texts("td")
     assert not any(page.each("td:not(.text)", "e.scrollWidth > e.clientWidth"))

@@ -2,29 +2,20 @@
 #include "output/profile/html.h"
 
 #include "base/text.h"
+#include "output/profile/html_code.h"
 #include "output/profile/html_numbers.h"
-#include "support/memory.h"
-#include "support/printable.h"
+#include "output/profile/html_text.h"
 #include "symbol/demangle.h"
 
 /* All of web/ as one text, from cmake/embed_page.cmake. */
 extern const unsigned char page_template[];
 
-enum { SHORT_NAME_BYTES = 40 };
-
 struct page {
     const struct profile *profile;
     uint32_t event;
     bool is_diff;
+    struct page_code code; /* all zero for none */
 };
-
-static json_t *json_printable(const char *text)
-{
-    char *safe = printable(text, "");
-    json_t *string = json_text(safe);
-    free(safe);
-    return string;
-}
 
 static json_t *json_function(const struct profile_function *function)
 {
@@ -73,15 +64,6 @@ static json_t *json_note(const struct note *note)
     return json_printable(note->text);
 }
 
-#define JSON_ARRAY(vec, convert)                                     \
-    ({                                                               \
-        json_t *array_ = must_have(json_array());                    \
-        VEC_EACH(item_, vec)                                         \
-            if (json_array_append_new(array_, (convert)(item_)) < 0) \
-                out_of_memory();                                     \
-        array_;                                                      \
-    })
-
 static json_t *json_notes(const struct profile *profile)
 {
     struct notes shown = notes_by_weight(&profile->notes, NOTE_SCOPE);
@@ -107,9 +89,10 @@ static json_t *json_names(const struct page *page)
 {
     const struct profile *profile = page->profile;
     /* clang-format off */
-    return must_have(json_pack("{ss sb sI sf so* so so so so so so so}",
+    return must_have(json_pack("{ss sb sb sI sf so* so so so so so so so}",
         "version", TACHO_VERSION_TEXT,
         "diff", page->is_diff,
+        "hasCode", page->code.listings != NULL,
         "event", (json_int_t)page->event,
         "lost", (double)profile->lost,
         "filter", profile->filter ? json_printable(profile->filter) : NULL,
@@ -135,21 +118,36 @@ static int write_without_tags(const char *json, size_t size, void *stream)
     return 0;
 }
 
+static void write_json(FILE *stream, const char *id, const json_t *json)
+{
+    fprintf(stream, "<script id=\"%s\" type=\"application/json\">", id);
+    json_dump_callback(json, write_without_tags, stream, JSON_COMPACT | JSON_ENSURE_ASCII);
+    fputs("</script>\n", stream);
+}
+
 static void write_page(FILE *stream, const struct page *page)
 {
     fputs((const char *)page_template, stream);
-    fputs("<script id=\"names\" type=\"application/json\">", stream);
     json_t *names = json_names(page);
-    json_dump_callback(names, write_without_tags, stream, JSON_COMPACT | JSON_ENSURE_ASCII);
+    write_json(stream, "names", names);
     json_decref(names);
-    fputs("</script>\n", stream);
-    html_write_numbers(stream, page->profile, page->is_diff);
+    if (page->code.listings)
+        write_json(stream, "listings", page->code.listings);
+    html_write_numbers(stream, page->profile, page->is_diff, page->code.instructions);
     fputs("</body>\n</html>\n", stream);
 }
 
 void html_write(FILE *stream, const struct profile *profile, uint32_t event)
 {
     write_page(stream, &(struct page){profile, event, .is_diff = false});
+}
+
+void html_write_with_code(FILE *stream, struct profile *profile,
+                          const struct annotate_request *request)
+{
+    struct page page = {profile, request->event, .code = page_code_make(profile, *request)};
+    write_page(stream, &page);
+    page_code_free(&page.code);
 }
 
 void html_write_diff(FILE *stream, const struct diff *diff)

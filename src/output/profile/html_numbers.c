@@ -146,9 +146,14 @@ static int commonest_first(const void *a, const void *b)
                                            ?: COMPARE(x->tally, y->tally);
 }
 
+static uint32_t instruction_of(const struct profile_tally *tally, const uint32_t *instructions)
+{
+    return instructions && tally->address != PROFILE_NONE ? instructions[tally->address] : 0;
+}
+
 /* Returns the place of each. With the commonest first, most samples name a small number. */
 static uint32_t *put_tallies(struct bytes *out, const struct profile *profile,
-                             const uint32_t *nodes)
+                             const uint32_t *nodes, const uint32_t *instructions)
 {
     const struct profile_tally *tallies = profile->tallies.at;
     size_t count = profile->tallies.len;
@@ -162,6 +167,7 @@ static uint32_t *put_tallies(struct bytes *out, const struct profile *profile,
     PUT_COLUMN(out, count, index_or_none(tallies[order[i].tally].region));
     PUT_COLUMN(out, count, order[i].samples);
     PUT_COLUMN(out, count, MIN(tallies[order[i].tally].weight.period, (uint64_t)INT64_MAX));
+    PUT_COLUMN(out, count, instruction_of(&tallies[order[i].tally], instructions));
 
     uint32_t *place = allocate(count, sizeof *place);
     for (uint32_t i = 0; i < count; i++)
@@ -216,11 +222,12 @@ static void write_element(FILE *stream, const char *id, struct bytes *bytes)
 /* Which tally each sample is in makes up half of a large page, and gzip would gain little on it.
  * The first view does not need it, so it stands apart, to be read when it is wanted. It comes
  * first, so that a page that was cut short fails gzip's check. */
-void html_write_numbers(FILE *stream, const struct profile *profile, bool is_diff)
+void html_write_numbers(FILE *stream, const struct profile *profile, bool is_diff,
+                        const uint32_t *instructions)
 {
     struct bytes numbers = {0}, sample_tallies = {0};
     uint32_t *nodes = put_tree(&numbers, profile, is_diff);
-    uint32_t *places = put_tallies(&numbers, profile, nodes);
+    uint32_t *places = put_tallies(&numbers, profile, nodes, instructions);
     put_samples(&numbers, profile);
     put_spans(&numbers, profile);
     gzip_in_place(&numbers);

@@ -122,6 +122,13 @@ static void write_html(struct view_input *input, const struct terminal *out)
     html_write(out->stream, &input->profile, input->event);
 }
 
+static void write_html_with_code(struct view_input *input, const struct terminal *out)
+{
+    struct annotate_request request = {
+        .event = input->event, .symfs = input->request.symfs, .style = input->naming.style};
+    html_write_with_code(out->stream, &input->profile, &request);
+}
+
 static void write_svg(struct view_input *input, const struct terminal *out)
 {
     svg_write(out->stream, &input->profile, input->event);
@@ -159,6 +166,8 @@ static const struct view views[] = {
     {"--header-only", AS_TABLE, NEEDS_ONLY_COUNTS, USES_EVENT | USES_SORT, write_nothing, NULL},
     {NULL, 1 << VIEW_AS_FOLDED, NEEDS_ONE_EVENT, USES_COLUMNS, write_folded, NULL},
     {NULL, 1 << VIEW_AS_HTML, NEEDS_TIMELINE, USES_EVENT, write_html, NULL},
+    {"--with-code", 1 << VIEW_AS_HTML, NEEDS_TIMELINE | NEEDS_ADDRESSES, USES_EVENT,
+     write_html_with_code, NULL},
     {NULL, 1 << VIEW_AS_SVG, NEEDS_ONE_EVENT, USES_EVENT, write_svg, NULL},
     {NULL, 1 << VIEW_AS_PPROF, NEEDS_LINES, USES_EVENT, write_pprof, NULL},
     {NULL, 1 << VIEW_AS_FIREFOX, NEEDS_ONE_EVENT | NEEDS_TIMELINE, USES_EVENT, write_firefox, NULL},
