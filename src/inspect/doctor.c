@@ -222,22 +222,35 @@ static void check_watchdog(struct doctor *d)
         report(d, "watchdog", CHECK_OK, NULL, "the NMI watchdog holds no counter");
 }
 
-/* A read needs the times too. The clock is the same for every event, so any one can tell. */
-static bool user_page_lacks_clock(void)
+struct page_lacks {
+    bool clock, counter;
+};
+
+/* What the user page of an event does not offer; nothing, if there is no page to ask. */
+static struct page_lacks user_page_lacks(uint32_t type, uint64_t config)
 {
-    struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK, .exclude_kernel = 1};
+    struct perf_event_attr attr = {.type = type, .config = config, .exclude_kernel = 1};
     int fd = event_site_open(&EVENT_SITE_SELF, &attr, -1);
     if (fd < 0)
-        return false;
+        return (struct page_lacks){0};
     size_t size = (size_t)getpagesize();
     struct perf_event_mmap_page *page = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
     close(fd);
     if (page == MAP_FAILED)
-        return false;
-    bool lacks = !page->cap_user_time;
+        return (struct page_lacks){0};
+    struct page_lacks lacks = {!page->cap_user_time, !page->cap_user_rdpmc};
     munmap(page, size);
     return lacks;
+}
+
+/* Only root can read the setting. */
+static bool rdpmc_is_off(struct machine *machine, const char *pmu)
+{
+    char setting[8];
+    if (machine_read(machine, setting, sizeof setting, PMU_FOLDER "/%s/rdpmc", pmu) == 0)
+        return text_equal(setting, "0");
+    return machine_is_live(machine) &&
+           user_page_lacks(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS).counter;
 }
 
 static void check_user_reads(struct doctor *d)
@@ -248,13 +261,12 @@ static void check_user_reads(struct doctor *d)
         report(d, name, CHECK_OK, NULL, "do not apply without hardware counters");
         return;
     }
-    char setting[8];
     const char *pmu = d->core_pmus[0]->name;
     bool arm = machine_cpu(d->machine)->vendor == CPU_ARM;
     int64_t arm_access = machine_sysctl(d->machine, "perf_user_access", -1);
-    if (arm && d->core_count > 1) {
-        report(d, name, CHECK_OK, NULL, "do not apply to an Arm CPU with several core types");
-    } else if (user_page_lacks_clock()) {
+    if (d->core_count > 1) {
+        report(d, name, CHECK_OK, NULL, "do not apply to a CPU with several core types");
+    } else if (user_page_lacks(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK).clock) {
         report(d, name, CHECK_LIMITED,
                "Run on a machine whose kernel keeps time by the CPU's own counter (a stable TSC).",
                "%s: user mode cannot read the kernel's clock, as in many virtual machines", slow);
@@ -262,10 +274,7 @@ static void check_user_reads(struct doctor *d)
         report(d, name, CHECK_LIMITED, "Use Linux 5.17 or later.", slow);
     } else if (arm && arm_access == 0) {
         report(d, name, CHECK_LIMITED, "sudo sysctl kernel.perf_user_access=1", slow);
-    } else if (!arm &&
-               machine_read(d->machine, setting, sizeof setting, PMU_FOLDER "/%s/rdpmc", pmu) < 0) {
-        report(d, name, CHECK_OK, NULL, "on by default; only root can see the setting");
-    } else if (!arm && text_equal(setting, "0")) {
+    } else if (!arm && rdpmc_is_off(d->machine, pmu)) {
         char *remedy = text_format("echo 1 | sudo tee /sys/" PMU_FOLDER "/%s/rdpmc", pmu);
         report(d, name, CHECK_LIMITED, remedy, slow);
         free(remedy);

@@ -27,9 +27,11 @@ static void mend(const char *check)
 {
     const char *line = strstr(as_user("doctor"), check);
     assert_non_null(line);
-    const char *remedy = strstr(line, "sudo ");
-    assert_non_null(remedy);
-    char *command = text_copy_n(remedy + strlen("sudo "), strcspn(remedy, "\n") - strlen("sudo "));
+    const char *sudo = strstr(line, "sudo ");
+    assert_non_null(sudo);
+    const char *piped = strstr(line, "echo "), *rest = sudo + strlen("sudo ");
+    char *command = text_format("%.*s%.*s", piped && piped < sudo ? (int)(sudo - piped) : 0,
+                                piped ?: "", (int)strcspn(rest, "\n"), rest);
     run(command);
     free(command);
 }
