@@ -104,7 +104,8 @@ void bank_map_pages(struct bank *bank)
 }
 
 /* An event's enabled time is that of the clocks, or else of its first core type. So those come on
- * last, go off first and are read first: the others then cover all of its time, and no gap passes for multiplexing. */
+ * last, go off first and are read first: the others then cover all of its time, and no gap passes
+ * for multiplexing. */
 int bank_switch(const struct bank *bank, bool on)
 {
     int result = 0;

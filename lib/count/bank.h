@@ -19,23 +19,23 @@ enum { GROUP_MAX = 256 }; /* members; a read takes 8 bytes of stack for each */
 
 /* How a counter's count goes into its event's reading. */
 enum counter_share {
-    SHARE_WHOLE,     /* it is the event's only counter at this site */
-    SHARE_BOX,       /* one of several, each scaled by itself */
-    SHARE_CORE_TYPE, /* one of several that take turns, and together cover the task's time */
+    SHARE_WHOLE,      /* it is the event's only counter at this site */
+    SHARE_BOX,        /* one of several, each scaled by itself */
+    SHARE_CORE_TYPE,  /* one of several that take turns, and together cover the task's time */
     SHARE_SOME_TYPES, /* likewise, but some core type has no counter: only clocks can scale it */
-    SHARE_CLOCK,     /* of no event: it is pinned, so it runs whenever the task is on its core type */
-    SHARE_IF_SOUND,  /* whole, from a driver that can spoil it */
+    SHARE_CLOCK, /* of no event: it is pinned, so it runs whenever the task is on its core type */
+    SHARE_IF_SOUND, /* whole, from a driver that can spoil it */
 };
 
 enum { CORE_TYPES_MAX = 8 };
 
 /* What a counter stands for. Regions get these through shared memory. */
 struct counter_role {
-    uint32_t event;   /* its place among the readings, or NOT_IN_SET for one that nobody wrote */
-    uint32_t flags;   /* of its readings */
-    uint8_t share;    /* enum counter_share */
-    bool leads;       /* it starts a group */
-    bool in_hardware; /* a user page can serve it */
+    uint32_t event;    /* its place among the readings, or NOT_IN_SET for one that nobody wrote */
+    uint32_t flags;    /* of its readings */
+    uint8_t share;     /* enum counter_share */
+    bool leads;        /* it starts a group */
+    bool in_hardware;  /* a user page can serve it */
     uint8_t core_type; /* from 1 on a hybrid CPU; otherwise 0 */
 };
 
@@ -52,7 +52,7 @@ struct bank {
     VEC(struct bank_counter) counters; /* each leader is followed by its members */
     struct bank_counter *end;
     size_t last_leader;
-    bool merges; /* some counter is only a part of its event */
+    bool merges;         /* some counter is only a part of its event */
     uint32_t core_types; /* a bit for each that has counters here */
     bool is_one_paged_group;
     uint64_t owner;  /* the thread that may use the pages */
