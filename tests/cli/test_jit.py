@@ -11,6 +11,7 @@ from record_tools import perf, record, stacks, start_record, under, wait_for_sam
 
 SOURCES = Path(__file__).resolve().parents[1] / "workloads/jit"
 NAMES = ["first", "second", "third"]
+FIRST, SECOND = r"\bfirst\d", r"\bsecond\d"  # the functions of phases.js
 
 
 def remove_files(shell, pid):
@@ -92,9 +93,9 @@ def test_functions_go_by_their_short_names(sh, spelling, typed):
     assert "main" in callers.stdout and "fits" not in callers.stderr
 
 
-def percent_in(shell, part, *options):
+def percent_in(shell, pattern, *options):
     rows = json.loads(shell.tacho("report", "--format", "json", *options).stdout)["rows"]
-    return sum(row["self_percent"] for row in rows if part in (row["symbol"] or ""))
+    return sum(row["self_percent"] for row in rows if re.search(pattern, row["symbol"] or ""))
 
 
 def remedies(shell):
@@ -111,9 +112,9 @@ def script(shell):
 @pytest.mark.parametrize("flags", ["--perf-basic-prof", "--perf-prof --perf-prof-unwinding-info"])
 def test_nodes_phases_have_equal_shares(sh, flags):
     record_jit(sh, "node", "--expose-gc", *flags.split(), script(sh))
-    first, second = percent_in(sh, "first"), percent_in(sh, "second")
+    first, second = percent_in(sh, FIRST), percent_in(sh, SECOND)
     assert first > 15 and abs(first - second) < 8
-    assert percent_in(sh, "second", "--time", "0%-25%") == 0
+    assert percent_in(sh, SECOND, "--time", "0%-25%") == 0
     counts = stacks(sh)
     assert under(counts, "[truncated]") < 0.05 * counts.total()
     if "--perf-prof" in flags:
@@ -126,9 +127,9 @@ def test_the_remedy_for_node_works(sh):
     record(sh, "node", script(sh))
     [flags] = remedies(sh)
     record_jit(sh, "node", *flags, "phases.js")
-    assert percent_in(sh, "first") > 15 and not remedies(sh)
+    assert percent_in(sh, FIRST) > 15 and not remedies(sh)
     record_jit(sh, "node", "phases.js", env={"NODE_OPTIONS": " ".join(flags)})
-    assert percent_in(sh, "first") > 15
+    assert percent_in(sh, FIRST) > 15
 
 
 def test_the_remedies_for_a_jvm_work(sh):
