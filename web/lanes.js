@@ -1,6 +1,6 @@
 // The timeline's rows: which threads each holds, and what falls in each slice of its time.
 import { formatCount } from './format.js';
-import { NONE, isBefore, threadName } from './profile.js';
+import { NONE, TIME_STEP, isBefore, threadName } from './profile.js';
 /** @import { Profile } from './profile.js' */
 
 /**
@@ -80,13 +80,13 @@ export function lanesOf(profile, event, chosen) {
  * @param {Uint8Array} [nodes] If given, only the samples on those with a 1 count.
  */
 function sliceSamples({ samples, tallies }, laneOf, lanes, { event, slices, time: shown }, nodes) {
-  const { count, time, period, thread, event: eventOf } = samples;
+  const { count, step, period, thread, event: eventOf } = samples;
   const tally = nodes && samples.tallies();
   const counts = nodes && new Uint8Array(tallies.count).map((_, i) => nodes[tallies.node[i]]);
   const [from, to, scale] = [shown.from, shown.from + shown.length, slices / shown.length];
   const periods = new Float64Array(lanes * slices);
-  for (let i = 0; i < count; i++) {
-    const at = time[i];
+  for (let i = 0, at = 0; i < count; i++) {
+    at += step[i] * TIME_STEP;
     if (eventOf[i] !== event || at < from || at > to || (tally && !counts?.[tally[i]])) continue;
     periods[laneOf[thread[i]] * slices + Math.min(((at - from) * scale) | 0, slices - 1)] +=
       period[i];

@@ -36,7 +36,7 @@ export const ROOT_BEFORE = 1;
 export const FIRST_NODE = 2;
 
 export const MICROSECOND = 1000;
-const TIME_STEP = MICROSECOND / 2;
+export const TIME_STEP = MICROSECOND / 2;
 
 export const INLINED = 1;
 export const INFERRED = 2;
@@ -148,17 +148,17 @@ function readVarints(bytes, count) {
 
 /** @param {Columns} input @param {number[]} threadOf @param {TextOf} textOf */
 function readSamples(input, threadOf, textOf) {
-  const time = addUp(input.next(), TIME_STEP, Float64Array);
+  const step = input.next(); // from the sample before, in units of TIME_STEP
   /** @type {Int32Array | undefined} */
   let tallies;
   return {
-    count: time.length,
-    time,
+    count: step.length,
+    step,
     period: input.next(),
     event: input.next(),
     thread: readThreads(input, threadOf),
     /** Slow at first, so the view that a page opens on does without. */
-    tallies: () => (tallies ??= readVarints(decodeBase64(textOf('sample-tallies')), time.length)),
+    tallies: () => (tallies ??= readVarints(decodeBase64(textOf('sample-tallies')), step.length)),
   };
 }
 
@@ -198,15 +198,21 @@ function decodeBase64(base64) {
 }
 
 /** @param {string} base64 */
-function unpack(base64) {
+async function unpack(base64) {
+  const zipped = decodeBase64(base64);
   // A Blob's stream would send every byte to the browser's own process and back.
   const packed = new ReadableStream({
     start(controller) {
-      controller.enqueue(decodeBase64(base64));
+      controller.enqueue(zipped);
       controller.close();
     },
   });
-  return new Response(packed.pipeThrough(new DecompressionStream('gzip'))).arrayBuffer();
+  // Gzip ends with the size. A Response would gather the pieces, and then copy them once more.
+  const bytes = new Uint8Array(new DataView(zipped.buffer).getUint32(zipped.length - 4, true));
+  const reader = packed.pipeThrough(new DecompressionStream('gzip')).getReader();
+  for (let at = 0, piece; (piece = (await reader.read()).value); at += piece.length)
+    bytes.set(piece, at);
+  return bytes.buffer;
 }
 
 /** @param {TextOf} textOf @returns {Promise<Profile>} */

@@ -1,5 +1,5 @@
 // How much of the selected samples fell on each node of the tree, and on each function.
-import { FIRST_NODE, NONE, ROOT, ROOT_BEFORE, isBefore } from './profile.js';
+import { FIRST_NODE, NONE, ROOT, ROOT_BEFORE, TIME_STEP, isBefore } from './profile.js';
 /** @import { Profile } from './profile.js' */
 /** @import { TimeRange } from './ranges.js' */
 
@@ -124,9 +124,10 @@ function weighTallies({ tallies, samples: all }, range) {
   if (!range)
     return { samples: new Uint32Array(tallies.samples), period: new Float64Array(tallies.period) };
   const { samples, period } = noWeights(tallies.count);
-  const [{ count, time, period: periodOf }, tally, [from, to]] = [all, all.tallies(), range];
-  for (let i = 0; i < count; i++) {
-    if (time[i] < from || time[i] > to) continue;
+  const [{ count, step, period: periodOf }, tally, [from, to]] = [all, all.tallies(), range];
+  for (let i = 0, time = 0; i < count; i++) {
+    time += step[i] * TIME_STEP;
+    if (time < from || time > to) continue;
     samples[tally[i]]++;
     period[tally[i]] += periodOf[i];
   }
@@ -149,9 +150,10 @@ function selectTallies(profile, filter) {
   return { samples, period };
 }
 
-/** @param {number} count @returns {WeightColumns} */
+/** Filled, since fresh memory that is first read and then written faults twice.
+ * @param {number} count @returns {WeightColumns} */
 function noWeights(count) {
-  return { samples: new Uint32Array(count), period: new Float64Array(count) };
+  return { samples: new Uint32Array(count).fill(0), period: new Float64Array(count).fill(0) };
 }
 
 /**
