@@ -7,7 +7,7 @@
  * @typedef {{name: string, pid: number, tid: number, recording: number}} NamedThread
  * @typedef {NamedThread & {formerNames: string[]}} Thread
  * @typedef {{name: string, kernel: boolean}} Binary
- * @typedef {{name: string, short?: string, binary: number, named: boolean, inlined?: true}} Func
+ * @typedef {{name: string, short?: string, binary: number, named: boolean, inlined?: true, unsampled?: true}} Func
  * @typedef {{name: string, parent: number}} Region
  *
  * @typedef {object} Names

@@ -3,22 +3,27 @@ import { find, make, press, swatch, undoChip } from './dom.js';
 import { formatCount, formatPeriod } from './format.js';
 import { isBefore, threadName } from './profile.js';
 import { formatRange, isSameRange, parseRange } from './ranges.js';
+import { Weight } from './weights.js';
 /** @import { View } from './view.js' */
 
 /** @param {View} view */
-function describeAmount({ profile, event, weights: { whole } }) {
+function describeAmount({ profile, event, weights: { whole, functions } }) {
+  // As in `report`, what stands in for time without samples adds to the time alone.
+  const sampled = Object.assign(new Weight(), whole);
+  for (const { func, self } of functions)
+    if (profile.functions[func].unsampled) sampled.subtract(self);
   /** @param {number} period @param {number} samples */
   const amount = (period, samples) =>
     (period === samples ? '' : `${formatPeriod(event, period)} in `) +
     formatCount(samples, 'sample');
-  const after = amount(whole.period, whole.samples);
+  const after = amount(whole.period, sampled.samples);
   if (!profile.diff) return after;
   const percent = (whole.period / whole.periodBefore - 1) * 100;
   const change =
     whole.isComparable && isFinite(percent)
       ? ` (${percent < 0 ? '−' : '+'}${Math.abs(percent).toFixed(1)}%)`
       : ': nothing to compare';
-  return `${amount(whole.periodBefore, whole.samplesBefore)} → ${after}${change}`;
+  return `${amount(whole.periodBefore, sampled.samplesBefore)} → ${after}${change}`;
 }
 
 /** @param {View} view */

@@ -24,6 +24,8 @@ static json_t *json_function(const struct profile_function *function)
         json_pack("{so so* sI sb}", "name", json_printable(function->name), "short",
                   text_equal(brief, function->name) ? NULL : json_printable(brief), "binary",
                   (json_int_t)function->dso, "named", function->kind == FUNCTION_NAMED);
+    if (function->kind == FUNCTION_UNSAMPLED)
+        json_object_set_new(object, "unsampled", json_true());
     free(brief);
     return object;
 }
