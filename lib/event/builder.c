@@ -17,7 +17,8 @@ void builder_begin(struct event_builder *b)
     };
 }
 
-int builder_add(struct event_builder *b, struct encoding encoding, const struct term *naming_term)
+int builder_add(struct event_builder *b, struct encoding encoding,
+                const struct event_term *naming_term)
 {
     int code = terms_apply(&b->source, b->written->terms, naming_term, &b->event, &encoding);
     if (code < 0)
@@ -98,7 +99,7 @@ int builder_finish(struct event_builder *b)
 }
 
 int builder_add_defined(struct event_builder *b, struct pmu *pmu,
-                        const struct definition *definition, const struct term *naming_term)
+                        const struct definition *definition, const struct event_term *naming_term)
 {
     if (b->encodings.len &&
         (definition->scale != b->event.scale || !text_equal(definition->unit, b->event.unit))) {
@@ -116,11 +117,11 @@ int builder_add_defined(struct event_builder *b, struct pmu *pmu,
 }
 
 /* Arm's fields in config1, such as rdpmc, go with a generic event as they are. */
-static const struct term *term_in_config(const struct event_builder *b, struct pmu *pmu,
-                                         const struct term *skipped)
+static const struct event_term *term_in_config(const struct event_builder *b, struct pmu *pmu,
+                                               const struct event_term *skipped)
 {
     for (size_t i = 0; pmu && i < b->written->terms.count; i++) {
-        const struct term *term = &b->written->terms.at[i];
+        const struct event_term *term = &b->written->terms.at[i];
         const struct pmu_field *field = term == skipped ? NULL : pmu_field(pmu, term->name.text);
         if (field && field->word == 0)
             return term;
@@ -130,8 +131,9 @@ static const struct term *term_in_config(const struct event_builder *b, struct p
 
 /* A generic event's config is only a number, so a field such as cmask needs the PMU's own code. */
 static int add_generic_with_field(struct event_builder *b, struct pmu *pmu,
-                                  const struct generic_event *generic, const struct term *field,
-                                  const struct term *naming_term)
+                                  const struct generic_event *generic,
+                                  const struct event_term *field,
+                                  const struct event_term *naming_term)
 {
     struct definition definition;
     const char *spellings[] = {generic->name, generic->other_name};
@@ -144,9 +146,9 @@ static int add_generic_with_field(struct event_builder *b, struct pmu *pmu,
 }
 
 int builder_add_generic(struct event_builder *b, struct pmu *pmu,
-                        const struct generic_event *generic, const struct term *naming_term)
+                        const struct generic_event *generic, const struct event_term *naming_term)
 {
-    const struct term *field = term_in_config(b, pmu, naming_term);
+    const struct event_term *field = term_in_config(b, pmu, naming_term);
     if (field)
         return add_generic_with_field(b, pmu, generic, field, naming_term);
     struct encoding encoding = encoding_on(pmu);

@@ -21,11 +21,12 @@ struct event_builder {
 void builder_begin(struct event_builder *b);
 
 /* Each applies the written terms, all but the one that named the event, which may be NULL. */
-int builder_add(struct event_builder *b, struct encoding encoding, const struct term *naming_term);
+int builder_add(struct event_builder *b, struct encoding encoding,
+                const struct event_term *naming_term);
 int builder_add_defined(struct event_builder *b, struct pmu *pmu,
-                        const struct definition *definition, const struct term *naming_term);
+                        const struct definition *definition, const struct event_term *naming_term);
 int builder_add_generic(struct event_builder *b, struct pmu *pmu,
-                        const struct generic_event *generic, const struct term *naming_term);
+                        const struct generic_event *generic, const struct event_term *naming_term);
 
 /* Adds the event to the list. Returns 1, or a negative errno. */
 int builder_finish(struct event_builder *b);

@@ -244,11 +244,11 @@ static int add_breakpoint(struct event_builder *b)
 }
 
 /* In cpu/mem-loads,ldlat=30/ and cpu/event=mem-loads/, the term that is a name. */
-static const struct term *find_naming_term(const struct event_builder *b, struct pmu *pmu,
-                                           struct token *name)
+static const struct event_term *find_naming_term(const struct event_builder *b, struct pmu *pmu,
+                                                 struct token *name)
 {
     for (size_t i = 0; i < b->written->terms.count; i++) {
-        const struct term *term = &b->written->terms.at[i];
+        const struct event_term *term = &b->written->terms.at[i];
         bool by_value = term->value.text && strcasecmp(term->name.text, "event") == 0 &&
                         !strchr("0123456789-", term->value.text[0]);
         if (by_value || !term_is_known(term, pmu)) {
@@ -260,10 +260,10 @@ static const struct term *find_naming_term(const struct event_builder *b, struct
 }
 
 static int refuse_second_name(const struct event_builder *b, struct pmu *pmu,
-                              const struct term *first)
+                              const struct event_term *first)
 {
     struct term_list terms = b->written->terms;
-    for (const struct term *term = first + 1; term < terms.at + terms.count; term++)
+    for (const struct event_term *term = first + 1; term < terms.at + terms.count; term++)
         if (!term_is_known(term, pmu) && pmu_alias(pmu, term->name.text))
             return fail_at(&b->source, term->name.at, -EINVAL,
                            "this names a second event, which needs slashes of its own");
@@ -271,13 +271,13 @@ static int refuse_second_name(const struct event_builder *b, struct pmu *pmu,
 }
 
 /* Returns 0, and the term, if this PMU does not know one. */
-static int try_terms_on(struct event_builder *b, struct pmu *pmu, struct term *unknown)
+static int try_terms_on(struct event_builder *b, struct pmu *pmu, struct event_term *unknown)
 {
     struct token name;
-    const struct term *term = find_naming_term(b, pmu, &name);
+    const struct event_term *term = find_naming_term(b, pmu, &name);
     if (!term)
         return builder_add(b, encoding_on(pmu), NULL) ?: 1;
-    *unknown = name.at == term->name.at ? *term : (struct term){.name = name};
+    *unknown = name.at == term->name.at ? *term : (struct event_term){.name = name};
     if (unknown->value.text)
         return 0;
 
@@ -301,7 +301,7 @@ static int try_pmus(struct event_builder *b)
         return 0;
     size_t count = 1;
     struct pmu *const *pmus = exact ? &exact : machine_pmus(b->names.machine, &count);
-    struct term unknown = {0};
+    struct event_term unknown = {0};
     for (size_t i = 0; i < count; i++) {
         if (!exact && !pmu_matches(pmus[i], head.text))
             continue;

@@ -75,13 +75,13 @@ static int take_value(struct scanner *s, struct token *value)
 
 static int take_terms(struct scanner *s, struct term_list *list)
 {
-    struct term terms[TERMS_MAX] = {0};
+    struct event_term terms[TERMS_MAX] = {0};
     size_t count = 0;
     do {
         if (count == TERMS_MAX)
             return fail_at(s->source, s->at, -E2BIG, "an event may have at most %d terms",
                            TERMS_MAX);
-        struct term *term = &terms[count++];
+        struct event_term *term = &terms[count++];
         int code = take_until(s, SPACE ",/{}=", "a term, such as event=0x3c", &term->name);
         if (code == 0 && accept(s, '='))
             code = take_value(s, &term->value);

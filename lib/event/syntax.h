@@ -25,12 +25,12 @@ struct token {
     size_t at;
 };
 
-struct term {
+struct event_term {
     struct token name, value;
 };
 
 struct term_list {
-    struct term *at;
+    struct event_term *at;
     size_t count;
 };
 

@@ -76,14 +76,14 @@ bool raw_code_parse(const char *text, uint64_t *config)
     return errno == 0;
 }
 
-static bool is_raw_code(const struct term *term, struct pmu *pmu, uint64_t *config)
+static bool is_raw_code(const struct event_term *term, struct pmu *pmu, uint64_t *config)
 {
     /* "read" is hexadecimal after its r, and some PMUs have an event of that name. */
     return pmu && !term->value.text && raw_code_parse(term->name.text, config) &&
            !pmu_alias(pmu, term->name.text);
 }
 
-bool term_is_known(const struct term *term, struct pmu *pmu)
+bool term_is_known(const struct event_term *term, struct pmu *pmu)
 {
     uint64_t config;
     return find_setting(term->name.text) || (pmu && pmu_field(pmu, term->name.text)) ||
@@ -98,7 +98,7 @@ static void list_fields(struct pmu *pmu, char *text, size_t size)
         used += (size_t)snprintf(text + used, size - used, "%s, ", fields[i].name);
 }
 
-int term_refuse(const struct event_source *source, const struct term *term, struct pmu *pmu,
+int term_refuse(const struct event_source *source, const struct event_term *term, struct pmu *pmu,
                 const char *nearest_name)
 {
     struct spelling spelling = {.typed = term->name.text};
@@ -125,7 +125,8 @@ int term_refuse(const struct event_source *source, const struct term *term, stru
 }
 
 /* A term with no value means 1. */
-static int term_number(const struct event_source *source, const struct term *term, uint64_t *number)
+static int term_number(const struct event_source *source, const struct event_term *term,
+                       uint64_t *number)
 {
     *number = 1;
     if (!term->value.text || text_to_u64(term->value.text, number))
@@ -134,7 +135,7 @@ static int term_number(const struct event_source *source, const struct term *ter
                    "%s takes a decimal or 0x number of at most 64 bits", term->name.text);
 }
 
-static int apply_field(const struct event_source *source, const struct term *term,
+static int apply_field(const struct event_source *source, const struct event_term *term,
                        const struct pmu_field *field, uint64_t config[PMU_CONFIGS])
 {
     uint64_t number;
@@ -148,7 +149,7 @@ static int apply_field(const struct event_source *source, const struct term *ter
                    UINT64_MAX >> (64 - width));
 }
 
-static int setting_value(const struct event_source *source, const struct term *term,
+static int setting_value(const struct event_source *source, const struct event_term *term,
                          const struct setting_row *row, uint64_t *number)
 {
     if (row->setting == SET_REFUSED)
@@ -217,7 +218,7 @@ struct config_draft {
     uint64_t field_values[PMU_CONFIGS], field_bits[PMU_CONFIGS];
 };
 
-static int apply_term(const struct event_source *source, const struct term *term,
+static int apply_term(const struct event_source *source, const struct event_term *term,
                       struct config_draft *draft, struct event *event, struct encoding *encoding)
 {
     struct pmu *pmu = encoding->pmu;
@@ -240,7 +241,7 @@ static int apply_term(const struct event_source *source, const struct term *term
 }
 
 int terms_apply(const struct event_source *source, struct term_list terms,
-                const struct term *skipped, struct event *event, struct encoding *encoding)
+                const struct event_term *skipped, struct event *event, struct encoding *encoding)
 {
     struct config_draft draft = {0};
     attr_load_config(&encoding->attr, draft.words);
@@ -272,7 +273,7 @@ static int drop_parameters(const struct event_source *source, struct term_list *
 {
     size_t kept = 0;
     for (size_t i = 0; i < terms->count; i++) {
-        const struct term *term = &terms->at[i];
+        const struct event_term *term = &terms->at[i];
         if (!term->value.text || !text_equal(term->value.text, "?"))
             terms->at[kept++] = *term;
         else if (!has_term(written, term->name.text))

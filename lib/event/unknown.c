@@ -116,7 +116,7 @@ int unknown_pmu(const struct event_source *source, const struct names *names, st
 }
 
 int unknown_term(const struct event_source *source, const struct names *names, struct pmu *pmu,
-                 const struct term *term)
+                 const struct event_term *term)
 {
     struct spelling spelling = {.typed = term->name.text};
     if (source->error && !term->value.text) {

@@ -9,4 +9,4 @@ int unknown_tracepoint(const struct event_source *source, const struct names *na
                        struct token name);
 int unknown_pmu(const struct event_source *source, const struct names *names, struct token name);
 int unknown_term(const struct event_source *source, const struct names *names, struct pmu *pmu,
-                 const struct term *term);
+                 const struct event_term *term);

@@ -3,22 +3,23 @@
 #include <stdio.h>
 
 /* A value of by_tid. Both count from 1, so that 0 is "not yet". */
-union task {
+union packed_task {
     uint64_t packed;
     struct {
         uint32_t comm, thread;
     };
 };
 
-static union task task_of(const struct tasks *tasks, uint32_t tid)
+static union packed_task task_of(const struct tasks *tasks, uint32_t tid)
 {
     const uint64_t *packed = map_find(&tasks->by_tid, tid);
-    return (union task){.packed = packed ? *packed : 0};
+    return (union packed_task){.packed = packed ? *packed : 0};
 }
 
 void tasks_rename(struct tasks *tasks, uint32_t tid, const char *comm)
 {
-    *map_at(&tasks->by_tid, tid) = (union task){.comm = intern(&tasks->comms, comm) + 1}.packed;
+    *map_at(&tasks->by_tid, tid) =
+        (union packed_task){.comm = intern(&tasks->comms, comm) + 1}.packed;
 }
 
 void tasks_fork(struct tasks *tasks, const struct task_record *fork)
@@ -26,7 +27,7 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork)
     /* A task that was there already is named by a COMM, which may have come first. */
     if (fork->was_running && task_of(tasks, fork->tid).comm)
         return;
-    union task child = {.comm = task_of(tasks, fork->parent_tid).comm};
+    union packed_task child = {.comm = task_of(tasks, fork->parent_tid).comm};
     *map_at(&tasks->by_tid, fork->tid) = child.packed;
 }
 
@@ -40,7 +41,7 @@ static uint32_t default_comm(struct tasks *tasks, uint32_t tid)
 
 uint32_t tasks_number(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
-    union task task = task_of(tasks, tid);
+    union packed_task task = task_of(tasks, tid);
     if (task.thread && tasks_thread(tasks, task.thread - 1)->pid == pid)
         return task.thread - 1;
     uint32_t comm = task.comm ? task.comm - 1 : default_comm(tasks, tid);

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-struct code {
+struct scanned_code {
     const uint8_t *bytes;
     size_t size;
     uint64_t address;
@@ -19,7 +19,7 @@ struct constant {
 };
 
 /* 0 past the end. */
-static inline uint32_t code_word(const struct code *code, size_t at)
+static inline uint32_t code_word(const struct scanned_code *code, size_t at)
 {
     uint32_t word = 0;
     if (at + sizeof word <= code->size)
@@ -31,17 +31,20 @@ static inline uint32_t code_word(const struct code *code, size_t at)
 
 enum { INSTRUCTION_STEP = 1, FIRST_ARGUMENT = 7 };
 
-static inline bool loads_constant(const struct code *code, size_t at, struct constant *constant)
+static inline bool loads_constant(const struct scanned_code *code, size_t at,
+                                  struct constant *constant)
 {
     bool high_register = at && code->bytes[at - 1] == 0x41;
-    *constant = (struct constant){code->bytes[at] % 8U + 8U * high_register, code_word(code, at + 1)};
+    *constant =
+        (struct constant){code->bytes[at] % 8U + 8U * high_register, code_word(code, at + 1)};
     /* The small ones, and those that spell a name, as some of prctl's options do. */
     return (code->bytes[at] & 0xf8) == 0xb8 &&
            (constant->value < 256 || (constant->value & 0xc0c0c0c0) == 0x40404040);
 }
 
 /* To a register of 32 bits, by add or lea. */
-static inline bool adds_constant(const struct code *code, size_t at, struct constant *constant)
+static inline bool adds_constant(const struct scanned_code *code, size_t at,
+                                 struct constant *constant)
 {
     uint32_t word = code_word(code, at);
     *constant = (struct constant){.value = word >> 16 & 0xff};
@@ -50,7 +53,7 @@ static inline bool adds_constant(const struct code *code, size_t at, struct cons
 }
 
 /* Or jumps there. */
-static inline bool calls_address(const struct code *code, size_t at, uint64_t *target)
+static inline bool calls_address(const struct scanned_code *code, size_t at, uint64_t *target)
 {
     if ((code->bytes[at] & 0xfe) != 0xe8)
         return false;
@@ -59,7 +62,7 @@ static inline bool calls_address(const struct code *code, size_t at, uint64_t *t
 }
 
 /* The pointer at `slot`. */
-static inline bool calls_through(const struct code *code, size_t at, uint64_t *slot)
+static inline bool calls_through(const struct scanned_code *code, size_t at, uint64_t *slot)
 {
     if (code->bytes[at] != 0xff)
         return false;
@@ -68,13 +71,13 @@ static inline bool calls_through(const struct code *code, size_t at, uint64_t *s
     return opcode == 0x15ff || opcode == 0x25ff;
 }
 
-static inline bool enters_kernel(const struct code *code, size_t at)
+static inline bool enters_kernel(const struct scanned_code *code, size_t at)
 {
     return (uint16_t)code_word(code, at) == 0x050f;
 }
 
 /* Moves `at` on to the next instruction that loads a constant below 256. */
-static inline bool find_constant(const struct code *code, uint8_t value, size_t *at)
+static inline bool find_constant(const struct scanned_code *code, uint8_t value, size_t *at)
 {
     struct constant constant;
     for (const uint8_t *next; *at + 1 < code->size; ++*at) {
@@ -91,21 +94,23 @@ static inline bool find_constant(const struct code *code, uint8_t value, size_t 
 
 enum { INSTRUCTION_STEP = 4, FIRST_ARGUMENT = 0 };
 
-static inline bool loads_constant(const struct code *code, size_t at, struct constant *constant)
+static inline bool loads_constant(const struct scanned_code *code, size_t at,
+                                  struct constant *constant)
 {
     uint32_t word = code_word(code, at);
     *constant = (struct constant){word & 31, word >> 5 & 0xffff};
     return (word & 0x7fe00000) == 0x52800000;
 }
 
-static inline bool adds_constant(const struct code *code, size_t at, struct constant *constant)
+static inline bool adds_constant(const struct scanned_code *code, size_t at,
+                                 struct constant *constant)
 {
     uint32_t word = code_word(code, at);
     *constant = (struct constant){.value = word >> 10 & 0xfff};
     return (word & 0xffc00000) == 0x11000000;
 }
 
-static inline bool calls_address(const struct code *code, size_t at, uint64_t *target)
+static inline bool calls_address(const struct scanned_code *code, size_t at, uint64_t *target)
 {
     uint32_t word = code_word(code, at);
     *target = code->address + at + (uint64_t)((int32_t)(word << 6) >> 4);
@@ -113,18 +118,18 @@ static inline bool calls_address(const struct code *code, size_t at, uint64_t *t
 }
 
 /* Calls go through a stub here. */
-static inline bool calls_through(const struct code *code, size_t at, uint64_t *slot)
+static inline bool calls_through(const struct scanned_code *code, size_t at, uint64_t *slot)
 {
     *slot = code->address + at;
     return false;
 }
 
-static inline bool enters_kernel(const struct code *code, size_t at)
+static inline bool enters_kernel(const struct scanned_code *code, size_t at)
 {
     return code_word(code, at) == 0xd4000001;
 }
 
-static inline bool find_constant(const struct code *code, uint8_t value, size_t *at)
+static inline bool find_constant(const struct scanned_code *code, uint8_t value, size_t *at)
 {
     for (struct constant constant; *at < code->size; *at += INSTRUCTION_STEP)
         if (loads_constant(code, *at, &constant) && constant.value == value)

@@ -23,15 +23,15 @@ static bool is_switch(uint32_t option)
     return option == PR_TASK_PERF_EVENTS_ENABLE || option == PR_TASK_PERF_EVENTS_DISABLE;
 }
 
-static struct code code_of(const struct elf_file *file, const struct segment *segment)
+static struct scanned_code code_of(const struct elf_file *file, const struct segment *segment)
 {
     bool whole = segment->offset <= file->size && segment->size <= file->size - segment->offset;
-    return (struct code){file->bytes + (whole ? segment->offset : 0), whole ? segment->size : 0,
-                         segment->address};
+    return (struct scanned_code){file->bytes + (whole ? segment->offset : 0),
+                                 whole ? segment->size : 0, segment->address};
 }
 
 /* Whether either option is put in a register around there, or worked out from a condition. */
-static bool switch_is_near(const struct code *code, size_t at, size_t after)
+static bool switch_is_near(const struct scanned_code *code, size_t at, size_t after)
 {
     struct constant constant;
     for (size_t i = at - MIN(at, NEAR); i < MIN(at + after, code->size); i += INSTRUCTION_STEP)
@@ -42,7 +42,7 @@ static bool switch_is_near(const struct code *code, size_t at, size_t after)
 }
 
 /* The constant that is last put in the first argument before `at`, since the call before. */
-static bool option_before(const struct code *code, size_t at, uint32_t *option)
+static bool option_before(const struct scanned_code *code, size_t at, uint32_t *option)
 {
     struct constant constant;
     uint64_t target;
@@ -58,7 +58,8 @@ static bool option_before(const struct code *code, size_t at, uint32_t *option)
     return false;
 }
 
-static bool call_may_switch(const struct prctl_search *search, const struct code *code, size_t at)
+static bool call_may_switch(const struct prctl_search *search, const struct scanned_code *code,
+                            size_t at)
 {
     uint32_t option;
     if (option_before(code, at, &option))
@@ -112,7 +113,7 @@ static void add_stubs(struct prctl_search *search)
 
 /* The system call's number. */
 
-static bool enters_kernel_soon(const struct code *code, size_t *at)
+static bool enters_kernel_soon(const struct scanned_code *code, size_t *at)
 {
     for (size_t end = MIN(*at + NEAR, code->size); *at < end; *at += INSTRUCTION_STEP)
         if (enters_kernel(code, *at))
@@ -121,7 +122,8 @@ static bool enters_kernel_soon(const struct code *code, size_t *at)
 }
 
 /* Where the function around `inside` starts: the nearest place before it that something calls. */
-static void add_function_around(struct prctl_search *search, const struct code *code, size_t inside)
+static void add_function_around(struct prctl_search *search, const struct scanned_code *code,
+                                size_t inside)
 {
     uint64_t address = code->address + inside, nearest = 0, target;
     for (size_t at = 0; at < code->size; at += INSTRUCTION_STEP)
@@ -132,7 +134,7 @@ static void add_function_around(struct prctl_search *search, const struct code *
 }
 
 /* Through syscall() or inline. A static program's own prctl() is found on the way. */
-static bool number_may_switch(struct prctl_search *search, const struct code *code)
+static bool number_may_switch(struct prctl_search *search, const struct scanned_code *code)
 {
     for (size_t at = 0; find_constant(code, SYS_prctl, &at); at += INSTRUCTION_STEP) {
         size_t entry = at;
@@ -149,7 +151,7 @@ static bool number_may_switch(struct prctl_search *search, const struct code *co
     return false;
 }
 
-static bool is_way_in(const struct prctl_search *search, const struct code *code, size_t at)
+static bool is_way_in(const struct prctl_search *search, const struct scanned_code *code, size_t at)
 {
     uint64_t target;
     if (calls_through(code, at, &target))
@@ -163,7 +165,7 @@ static bool is_way_in(const struct prctl_search *search, const struct code *code
     return false;
 }
 
-static bool calls_may_switch(const struct prctl_search *search, const struct code *code)
+static bool calls_may_switch(const struct prctl_search *search, const struct scanned_code *code)
 {
     if (!search->got_slot && !search->ways_in.len)
         return false;
@@ -195,7 +197,7 @@ static enum prctl_use code_prctl_use(const struct elf_file *file)
     add_stubs(&search);
     bool by_number = false, by_call = false;
     VEC_EACH(segment, &file->code) {
-        struct code code = code_of(file, segment);
+        struct scanned_code code = code_of(file, segment);
         by_number = by_number || number_may_switch(&search, &code);
         by_call = by_call || calls_may_switch(&search, &code);
     }
