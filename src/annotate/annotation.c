@@ -97,16 +97,12 @@ static int lowest_address_first(const void *a, const void *b)
     return COMPARE(x->address, y->address);
 }
 
-static void add_sampled_addresses(struct annotation *annotation, const struct profile *profile,
-                                  const struct sampled_code *code)
+static void add_sampled_addresses(struct annotation *annotation, const struct map *sampled)
 {
-    struct map seen = {0};
-    VEC_EACH(tally, &code->tallies)
-        if (!(*map_at(&seen, (*tally)->address))++)
-            VEC_PUSH(&annotation->instructions,
-                     {profile->addresses.at[(*tally)->address].linked, "", .target = PROFILE_NONE});
+    struct map_slot entry;
+    for (size_t at = 0; map_next(sampled, &at, &entry);)
+        VEC_PUSH(&annotation->instructions, {entry.key, "", .target = PROFILE_NONE});
     VEC_SORT(&annotation->instructions, lowest_address_first);
-    map_free(&seen);
 }
 
 /* The function's own weights come first, and those of its instructions follow in one block. */
@@ -121,7 +117,8 @@ static void add_weights(struct annotation *annotation, const struct profile *pro
         instruction->origin = instruction->loop = instruction->cause = PROFILE_NONE;
     }
     VEC_EACH(tally, &code->tallies) {
-        uint32_t found = annotation_find(annotation, profile->addresses.at[(*tally)->address].linked);
+        uint32_t found =
+            annotation_find(annotation, profile->addresses.at[(*tally)->address].linked);
         weight_add(&annotation->instructions.at[found].weights[(*tally)->event], (*tally)->weight);
         weight_add(&annotation->weights[(*tally)->event], (*tally)->weight);
     }
@@ -131,7 +128,8 @@ static void add_weights(struct annotation *annotation, const struct profile *pro
 static uint32_t instruction_at(const struct annotation *annotation, const struct profile *profile,
                                const struct sampled_code *code, uint32_t number)
 {
-    const struct profile_address *at = number == PROFILE_NONE ? NULL : &profile->addresses.at[number];
+    const struct profile_address *at =
+        number == PROFILE_NONE ? NULL : &profile->addresses.at[number];
     return at && at->function == code->function && at->offset >= code->extent.start &&
                    at->offset < code->extent.end
                ? annotation_find(annotation, at->linked)
@@ -188,9 +186,9 @@ static void mark_hot(struct annotation *annotation, uint32_t event)
     for (size_t i = 0; i < count; i++) {
         const struct annotated_loop *loop =
             at[i].loop == PROFILE_NONE ? NULL : &annotation->loops.at[at[i].loop];
-        at[i].is_hot |= at[i].caused.samples ||
-                        (loop && loop->size <= HOT_LOOP_SIZE_MAX &&
-                         weight_share(loop->weights[event], whole) >= HOT_LOOP_SHARE);
+        at[i].is_hot |=
+            at[i].caused.samples || (loop && loop->size <= HOT_LOOP_SIZE_MAX &&
+                                     weight_share(loop->weights[event], whole) >= HOT_LOOP_SHARE);
         if (i == annotation->hottest ||
             weight_share(at[i].weights[event], whole) >= HOT_INSTRUCTION_SHARE)
             for (size_t near = MAX(i, HOT_CONTEXT) - HOT_CONTEXT;
@@ -199,7 +197,8 @@ static void mark_hot(struct annotation *annotation, uint32_t event)
     }
 }
 
-static void note_absence(struct annotator *annotator, const struct profile_dso *dso, const char *cause)
+static void note_absence(struct annotator *annotator, const struct profile_dso *dso,
+                         const char *cause)
 {
     bool is_missing = dso->binary && binary_absence(dso->binary);
     notes_add_on(&annotator->all->notes, NOTE_CAVEAT, "no-code", dso->name,
@@ -208,19 +207,35 @@ static void note_absence(struct annotator *annotator, const struct profile_dso *
                  is_missing ? " " ABSENCE_REMEDY : "");
 }
 
+static void add_instructions(struct annotator *annotator, struct annotation *annotation,
+                             const struct sampled_code *code)
+{
+    const struct profile *profile = annotator->profile;
+    const struct profile_dso *dso = &profile->dsos.at[code->dso];
+    struct map sampled = {0};
+    VEC_EACH(tally, &code->tallies)
+        map_at(&sampled, profile->addresses.at[(*tally)->address].linked);
+    if (!dso->binary)
+        annotation->absence = "the recording does not map it";
+    else if (!code->extent.end)
+        annotation->absence = binary_absence(dso->binary) ?: "no symbol says where it starts";
+    else
+        annotation->absence =
+            annotate_code(annotator, annotation, dso->binary, code->extent, &sampled);
+    if (annotation->absence) {
+        note_absence(annotator, dso, annotation->absence);
+        add_sampled_addresses(annotation, &sampled);
+    }
+    map_free(&sampled);
+}
+
 static struct annotation annotate(struct annotator *annotator, const struct sampled_code *code)
 {
     const struct profile *profile = annotator->profile;
     const struct profile_dso *dso = &profile->dsos.at[code->dso];
     uint32_t event = annotator->request->event;
     struct annotation annotation = {.function = code->function};
-    annotation.absence = code->extent.end ? annotate_code(annotator, &annotation, dso->binary, code->extent)
-                         : dso->binary ? binary_absence(dso->binary) ?: "no symbol says where it starts"
-                                       : "the recording does not map it";
-    if (annotation.absence) {
-        note_absence(annotator, dso, annotation.absence);
-        add_sampled_addresses(&annotation, profile, code);
-    }
+    add_instructions(annotator, &annotation, code);
     add_weights(&annotation, profile, code);
     if (dso->binary)
         annotate_origins(annotator, &annotation, dso->binary);
@@ -244,7 +259,8 @@ void annotations_make(struct annotations *all, const struct profile *profile,
     struct sampled_codes codes = {0};
     gather_codes(&codes, profile, request);
     VEC_EACH(code, &codes.list) {
-        double percent = 100 * weight_share(code->weight, profile->events.at[request->event].weight);
+        double percent =
+            100 * weight_share(code->weight, profile->events.at[request->event].weight);
         if (percent < request->percent_limit || (request->limit && all->list.len == request->limit))
             all->omitted += code->is_chosen;
         else if (code->is_chosen)

@@ -26,9 +26,11 @@ static inline const char *annotator_take(struct annotator *annotator, char *text
     return kept;
 }
 
-/* Adds the instructions of a function. Returns NULL, or why it cannot. */
+/* Adds the instructions of a function. `sampled` has the addresses of its samples for keys.
+ * Returns NULL, or why it cannot. */
 const char *annotate_code(struct annotator *annotator, struct annotation *annotation,
-                          struct binary *binary, struct function function);
+                          struct binary *binary, struct function function,
+                          const struct map *sampled);
 
 void annotate_origins(struct annotator *annotator, struct annotation *annotation,
                       struct binary *binary);

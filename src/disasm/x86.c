@@ -5,9 +5,10 @@
 #include <string.h>
 
 #include "disasm/disassembler.h"
+#include "disasm/x86_spelling.h"
 #include "support/memory.h"
 
-enum { WAIT_OPCODE = 0x9b, X87_OPCODES = 0xd8, X87_OPCODE_MASK = 0xf8 };
+enum { WAIT_OPCODE = 0x9b, X87_OPCODES = 0xd8, X87_OPCODE_MASK = 0xf8, ROOM_FOR_CHANGES = 32 };
 
 static struct {
     __typeof__(ZydisDecoderInit) *DecoderInit;
@@ -16,6 +17,7 @@ static struct {
     __typeof__(ZydisFormatterSetProperty) *FormatterSetProperty;
     __typeof__(ZydisFormatterFormatInstruction) *FormatterFormatInstruction;
     __typeof__(ZydisCalcAbsoluteAddress) *CalcAbsoluteAddress;
+    __typeof__(ZydisMnemonicGetString) *MnemonicGetString;
     bool is_loaded;
 } zydis;
 
@@ -39,7 +41,7 @@ static void load_zydis(void)
     zydis.is_loaded = handle && FIND_IN_ZYDIS(DecoderInit) && FIND_IN_ZYDIS(DecoderDecodeFull) &&
                       FIND_IN_ZYDIS(FormatterInit) && FIND_IN_ZYDIS(FormatterSetProperty) &&
                       FIND_IN_ZYDIS(FormatterFormatInstruction) &&
-                      FIND_IN_ZYDIS(CalcAbsoluteAddress);
+                      FIND_IN_ZYDIS(CalcAbsoluteAddress) && FIND_IN_ZYDIS(MnemonicGetString);
 }
 
 static enum instruction_flow flow_of(const ZydisDecodedInstruction *is)
@@ -86,7 +88,8 @@ static enum instruction_cost cost_of(const struct x86_instruction *instruction,
     enum instruction_cost cost = divides ? COST_DIVISION : COST_SMALL;
     for (size_t i = 0; i < is->operand_count; i++) {
         const ZydisDecodedOperand *operand = &instruction->operands[i];
-        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+            operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
             continue;
         if (is->mnemonic == ZYDIS_MNEMONIC_XCHG)
             return COST_ATOMIC;
@@ -94,7 +97,8 @@ static enum instruction_cost cost_of(const struct x86_instruction *instruction,
         if (divides &&
             (operand->mem.base == ZYDIS_REGISTER_RSP || operand->mem.base == ZYDIS_REGISTER_RIP))
             continue;
-        cost = MAX(cost, operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? COST_LOAD : COST_STORE);
+        cost =
+            MAX(cost, operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? COST_LOAD : COST_STORE);
     }
     return cost;
 }
@@ -124,12 +128,31 @@ static void mark_indirect(char *text)
     operand[1] = '*';
 }
 
+static struct x86_shape shape_of(const struct x86_instruction *instruction)
+{
+    struct x86_shape shape = {.mnemonic = zydis.MnemonicGetString(instruction->is.mnemonic)};
+    bool has_register = false;
+    for (size_t i = 0; i < instruction->is.operand_count_visible; i++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        if (i < 2)
+            *(i ? &shape.from_bits : &shape.to_bits) = operand->size;
+        has_register |= operand->type == ZYDIS_OPERAND_TYPE_REGISTER;
+        shape.has_vector_register |= operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                                     operand->reg.value >= ZYDIS_REGISTER_XMM0 &&
+                                     operand->reg.value <= ZYDIS_REGISTER_ZMM31;
+    }
+    shape.has_only_memory = !has_register && instruction->is.operand_count_visible &&
+                            instruction->operands->type == ZYDIS_OPERAND_TYPE_MEMORY;
+    return shape;
+}
+
 static void decode_x86(struct disassembler *calls, const uint8_t *bytes, size_t size,
                        uint64_t address, struct decoded_instruction *out)
 {
     const struct x86_disassembler *self = (struct x86_disassembler *)calls;
     /* Assemblers take a wait and the x87 instruction after it for one, such as fstcw. */
-    unsigned waits = size > 1 && *bytes == WAIT_OPCODE && (bytes[1] & X87_OPCODE_MASK) == X87_OPCODES;
+    unsigned waits =
+        size > 1 && *bytes == WAIT_OPCODE && (bytes[1] & X87_OPCODE_MASK) == X87_OPCODES;
     *out = (struct decoded_instruction){.size = 1, .cost = COST_SMALL};
     char *text = stpcpy(out->text, waits ? "fwait; " : "");
     struct x86_instruction instruction;
@@ -137,8 +160,8 @@ static void decode_x86(struct disassembler *calls, const uint8_t *bytes, size_t 
                                               &instruction.is, instruction.operands)) ||
         !ZYAN_SUCCESS(zydis.FormatterFormatInstruction(
             &self->formatter, &instruction.is, instruction.operands,
-            instruction.is.operand_count_visible, text,
-            sizeof out->text - sizeof "fwait; *", address + waits, NULL))) {
+            instruction.is.operand_count_visible, text, sizeof out->text - ROOM_FOR_CHANGES,
+            address + waits, NULL))) {
         snprintf(out->text, sizeof out->text, ".byte 0x%02x", *bytes);
         return;
     }
@@ -146,6 +169,7 @@ static void decode_x86(struct disassembler *calls, const uint8_t *bytes, size_t 
     out->flow = flow_of(&instruction.is);
     out->cost = cost_of(&instruction, out);
     find_addresses(&instruction, address + waits, out);
+    x86_respell(text, shape_of(&instruction), self->syntax);
     if (self->syntax == SYNTAX_ATT && !out->target &&
         (out->flow == FLOW_CALL || out->flow == FLOW_JUMP))
         mark_indirect(out->text);

@@ -26,6 +26,7 @@ struct kallsyms_loader {
     char *room; /* for names, in the arena */
     size_t room_left;
     uint64_t shift;
+    bool has_anchor;
     size_t functions, zero_addresses;
     bool in_order; /* the kernel lists its own symbols by address; a copy may have been re-sorted */
 };
@@ -58,6 +59,7 @@ static bool seek_anchor(void *context, char *line)
     if (!text_equal(entry.name, loader->anchor->name) || !entry.address)
         return shows_addresses(loader, &entry);
     loader->shift = loader->anchor->address - entry.address;
+    loader->has_anchor = true;
     return false;
 }
 
@@ -91,6 +93,17 @@ static bool add_function(void *context, char *line)
     symbol_table_add(loader->table, symbol);
     /* Each line costs the kernel time to write. Modules may lie below it, but come last. */
     return !loader->in_order || entry.in_module || symbol_table_wants(loader->table, start);
+}
+
+bool kallsyms_shift(const struct kernel_anchor *anchor, uint64_t *shift)
+{
+    struct kallsyms_loader loader = {.anchor = anchor};
+    int fd = anchor->address ? file_open_regular("/proc/kallsyms") : -1;
+    if (fd >= 0)
+        lines_visit(fd, &(uint64_t){0}, seek_anchor, &loader);
+    close_fd(&fd);
+    *shift = loader.shift;
+    return loader.has_anchor;
 }
 
 int kallsyms_load(const char *path, const struct kernel_anchor *anchor, struct symbol_table *table,

@@ -1,6 +1,7 @@
 #include "symbol/machine_code.h"
 
 #include "symbol/binary_state.h"
+#include "symbol/kernel_code.h"
 #include "symbol/plt.h"
 
 /* Locks the binary. */
@@ -12,8 +13,6 @@ static struct elf_file *lock_file(struct binary *binary)
 
 static const char *why_no_file(struct binary *binary)
 {
-    if (binary_is(binary, BINARY_IN_KERNEL))
-        return "the kernel's code is not in the recording";
     if (binary_is(binary, BINARY_INTERPRETED))
         return "it is interpreted";
     if (binary_is(binary, BINARY_GENERATED))
@@ -24,8 +23,10 @@ static const char *why_no_file(struct binary *binary)
 const char *binary_code(struct binary *binary, uint64_t start, uint64_t end,
                         struct machine_code *code)
 {
-    const struct elf_file *file = lock_file(binary);
     *code = (struct machine_code){0};
+    if (binary_is(binary, BINARY_IN_KERNEL))
+        return kernel_code(binary, start, end, code);
+    const struct elf_file *file = lock_file(binary);
     if (file) {
         VEC_EACH(segment, &file->code) {
             if (start - segment->offset >= segment->size || start >= MIN(end, file->size))
@@ -44,7 +45,8 @@ bool binary_linked_address(struct binary *binary, uint64_t offset, uint64_t *add
 {
     const struct elf_file *file = lock_file(binary);
     *address = offset;
-    bool known = file ? elf_file_address(file, offset, address) : !binary_is(binary, BINARY_ON_DISK);
+    bool known =
+        file ? elf_file_address(file, offset, address) : !binary_is(binary, BINARY_ON_DISK);
     binary_unlock(binary);
     return known;
 }

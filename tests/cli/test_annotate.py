@@ -83,19 +83,24 @@ def by_address(function):
     return {int(one["address"], 16): one for one in function["instructions"]}
 
 
+def assemble(shell, tools, code):
+    """Builds `app`, and gives the addresses of its labels."""
+    shell.need(tools + "as")
+    (shell.folder / "app.s").write_text(
+        f".type work, %function\n{code}\n.size work, . - work\n"
+        ".type helper, %function\nhelper: ret\n.size helper, . - helper\n")
+    shell.run(tools + "as", "-o", "app.o", "app.s")
+    shell.run(tools + "ld", "-e", "0", "-o", "app", "app.o")
+    found = {name: int(address, 16) for address, name in
+             re.findall(r"(\w+) t (\w+)", shell.run(tools + "nm", "app").stdout)}
+    shell.run(tools + "strip", "-K", "work", "-K", "helper", "app")
+    return found
+
+
 @pytest.fixture(params=PROGRAMS, ids=["x86-64", "arm64"])
 def labels(request, reader):
-    """Builds the program, and a recording of it. Gives the addresses of its labels."""
-    tools = request.param
-    reader.need(tools + "as")
-    (reader.folder / "app.s").write_text(
-        f".type work, %function\n{PROGRAMS[tools]}\n.size work, . - work\n"
-        ".type helper, %function\nhelper: ret\n.size helper, . - helper\n")
-    reader.run(tools + "as", "-o", "app.o", "app.s")
-    reader.run(tools + "ld", "-e", "0", "-o", "app", "app.o")
-    found = {name: int(address, 16) for address, name in
-             re.findall(r"(\w+) t (\w+)", reader.run(tools + "nm", "app").stdout)}
-    reader.run(tools + "strip", "-K", "work", "-K", "helper", "app")
+    """Of the program, once there is a recording of it."""
+    found = assemble(reader, request.param, PROGRAMS[request.param])
     recording = CodeRecording(reader.folder / "app", ["cpu-clock", "page-faults"])
     for label, count in dict(landed=60, slow=20, rare=5, calls=10, late=5, helper=25).items():
         recording.sample_at(found[label], count)
@@ -235,6 +240,27 @@ def test_instructions_start_where_objdump_says(reader, tools, path):
     if not Path(path).exists():
         pytest.skip(f"{path} is not installed")
     assert check_against_objdump(reader, tools, path, function_starts(reader, path)[-400:]) > 10000
+
+
+def test_x86_is_spelled_as_assemblers_do(reader):
+    lines = ["movzbl (%rdi), %eax", "movslq %eax, %rax", "movswq 0x2(%rdi), %rcx", "cltq",
+             "seta %al", "cmovge %ecx, %eax", "movsd %xmm0, (%rdi)", "lock incl (%rdi)",
+             "fldt (%rdi)", "call *0x18(%rax)", "nop", "ret"]
+    start = assemble(reader, X86, "work: " + "\n".join(lines))["work"]
+    recording = CodeRecording(reader.folder / "app")
+    recording.sample_at(start)
+    recording.save(reader.folder / "perf.data")
+    assert [one["text"] for one in annotate(reader)[0]["instructions"]] == lines
+    assert annotate(reader, "-M", "intel")[0]["instructions"][0]["text"] == "movzx eax, byte ptr [rdi]"
+
+
+def test_a_sample_shows_where_code_goes_on_after_data(reader):
+    found = assemble(reader, X86, "work: jmp on\n.byte 0xb8\non: xor %eax, %eax\nnop\nnop\nret")
+    recording = CodeRecording(reader.folder / "app")
+    recording.sample_at(found["on"])
+    recording.save(reader.folder / "perf.data")
+    assert [one["text"] for one in annotate(reader)[0]["instructions"]][1:3] == [
+        ".byte 0xb8", "xor %eax, %eax"]
 
 
 def test_no_disassembler_is_loaded_until_it_is_needed(sh):

@@ -77,7 +77,7 @@ TEST(branch_records_show_the_loop)
         RECORD "-q -b -e cycles:u -c 100000" CALLS FOLDED " | grep -q 'main;.*count_down';"
                "perf script -F brstack > perfs;" TACHO_TOOL
                "script -F brstack | cmp - perfs;" TACHO_TOOL
-               "annotate count_down | grep -q '(100%).* jn[ze] ';" TACHO_TOOL
+               "annotate count_down | grep -q '(100%).* jne ';" TACHO_TOOL
                "report -b -q | awk '/count_down.*count_down/ { print int($1); exit }'");
     assert_in_range(percent, 80, 100);
 }
@@ -93,6 +93,18 @@ TEST(a_branch_filter_keeps_only_its_kind)
     assert_true(calls > 100);
 }
 
+TEST(the_kernel_is_annotated_from_its_memory)
+{
+    need_pmu_vm();
+    uint64_t calls = number_from(
+        RECORD
+        "-q -e cpu-clock:k -F 5000 dd if=/dev/zero of=/dev/null count=5000 2>/dev/null;" TACHO_TOOL
+        "annotate --percent-limit 3 > code 2> notes; test $(grep -c 'Code in' notes) = 0;"
+        "grep -q ' ret\\|return_thunk' code; grep -cE ' (call|bl) 0xffff[0-9a-f]* <[a-z_0-9.]*>' "
+        "code");
+    assert_true(calls > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -102,6 +114,7 @@ int main(void)
         cmocka_unit_test(a_leader_reads_the_instructions_of_its_group),
         cmocka_unit_test(branch_records_show_the_loop),
         cmocka_unit_test(a_branch_filter_keeps_only_its_kind),
+        cmocka_unit_test(the_kernel_is_annotated_from_its_memory),
         cmocka_unit_test(throttling_is_noted),
         cmocka_unit_test(frame_pointers_do_not_skip_the_caller_of_a_leaf),
     };
