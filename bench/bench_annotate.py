@@ -2,21 +2,30 @@
 
 import subprocess
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Optional
 
 import programs
-from bench_report import PERF_RECORD, speedup
+from bench_report import PERF_RECORD
 from harness import TACHO, WORKLOADS, Command, Figure, race
 
 
-def against_perf(what: str, command: Command, *function: str) -> Figure:
-    subprocess.run([*PERF_RECORD, "-e", "cpu-clock:u", *command], check=True,
+def record(command: Command) -> None:
+    subprocess.run([*PERF_RECORD, "-o", "perf.data", "-e", "cpu-clock:u", *command], check=True,
                    stdout=subprocess.DEVNULL)
-    ours, theirs = race([TACHO, "annotate", *function], ["perf", "annotate", "--stdio", *function],
-                        runs=3)
-    return speedup(f"annotate of {what}: speed against perf", ours, theirs, 10)
+
+
+def against_perf(what: str, function: list[str], at_least: Optional[float]) -> Figure:
+    words = ["annotate", "--stdio", "-i", "perf.data", *function]
+    ours, theirs = race([TACHO, *words], ["perf", *words], runs=5)
+    return Figure(f"annotate of {what}: speed against perf", theirs.wall / ours.wall,
+                  at_least=at_least,
+                  detail=f"{ours.wall:.3f} s against {theirs.wall:.3f} s; "
+                         f"CPU time {ours.cpu:.3f} s against {theirs.cpu:.3f} s")
 
 
 def figures() -> Iterator[Figure]:
-    yield against_perf("one function, with its source", [WORKLOADS / "annotate_miss"], "chase")
-    yield against_perf("every sampled function of sqlite3", programs.prepare(Path())["sqlite3"])
+    record(programs.prepare(Path())["sqlite3"])
+    yield against_perf("every sampled function of sqlite3", [], 10)
+    yield against_perf("its hottest function", ["sqlite3VdbeExec"], 10)
+    record([WORKLOADS / "annotate_miss"])
+    yield against_perf("20 instructions, where starting is most of the time", ["chase"], None)

@@ -47,7 +47,8 @@ static unsigned draw_bundle(struct jump_row *rows, const struct annotation *anno
     if (lane == LANES_MAX)
         return lane;
     for (uint32_t i = bundle->first; i <= bundle->last; i++) {
-        rows[i].lanes[lane] |= (i > bundle->first ? JOINS_UP : 0) | (i < bundle->last ? JOINS_DOWN : 0);
+        rows[i].lanes[lane] |=
+            (i > bundle->first ? JOINS_UP : 0) | (i < bundle->last ? JOINS_DOWN : 0);
         if (i != bundle->target && annotation->instructions.at[i].target != bundle->target)
             continue;
         rows[i].lanes[lane] |= JOINS_RIGHT;
@@ -102,7 +103,8 @@ static const char *row_text(struct annotator *annotator, const struct jump_row *
 }
 
 /* The outermost first. Returns how many. */
-static uint32_t list_origins(const struct annotation *annotation, uint32_t innermost, uint32_t *list)
+static uint32_t list_origins(const struct annotation *annotation, uint32_t innermost,
+                             uint32_t *list)
 {
     uint32_t count = 0;
     for (uint32_t i = innermost; i != PROFILE_NONE; i = annotation->origins.at[i].caller)
@@ -128,7 +130,8 @@ static const char *source_text(struct annotator *annotator, const struct code_or
 static void add_source(struct annotator *annotator, struct annotation *annotation,
                        struct annotation_line line, uint32_t shown)
 {
-    const struct annotated_instruction *instruction = &annotation->instructions.at[line.instruction];
+    const struct annotated_instruction *instruction =
+        &annotation->instructions.at[line.instruction];
     const struct code_origin *origins = annotation->origins.at;
     uint32_t old[INLINE_DEPTH_MAX], new[INLINE_DEPTH_MAX];
     uint32_t old_count = list_origins(annotation, shown, old);
@@ -143,9 +146,9 @@ static void add_source(struct annotator *annotator, struct annotation *annotatio
         if (line.depth && !goes_on) {
             const struct code_origin *call = &origins[origin->caller];
             line.kind = LINE_INLINED;
-            line.text = annotator_take(
-                annotator, text_format("%s, inlined at %s:%u", origin->function,
-                                       path_last_part(call->file ?: "??"), call->line));
+            line.text = annotator_take(annotator,
+                                       text_format("%s, inlined at %s:%u", origin->function,
+                                                   path_last_part(call->file ?: "??"), call->line));
             VEC_PUSH(&annotation->lines, line);
         }
         /* Of the calls on the way in, only the function's own is worth its text. */
@@ -163,7 +166,8 @@ static void add_loop_starts(struct annotator *annotator, struct annotation *anno
 {
     const struct annotated_loop *loops = annotation->loops.at;
     size_t first = annotation->lines.len;
-    for (; loop != PROFILE_NONE && loops[loop].first == line.instruction; loop = loops[loop].parent) {
+    for (; loop != PROFILE_NONE && loops[loop].first == line.instruction;
+         loop = loops[loop].parent) {
         line.kind = LINE_LOOP;
         line.index = loop;
         line.text = annotator_take(
@@ -180,10 +184,15 @@ void annotate_lines(struct annotator *annotator, struct annotation *annotation)
 {
     struct jump_row *rows = draw_jumps(annotation);
     uint32_t shown = PROFILE_NONE, cold = 0;
+    const char *above = NULL, *beside = NULL;
     for (uint32_t i = 0; i < annotation->instructions.len; i++) {
         const struct annotated_instruction *instruction = &annotation->instructions.at[i];
-        struct annotation_line line = {
-            .instruction = i, .jumps = row_text(annotator, &rows[i], annotation->jump_columns, true)};
+        bool is_alike = i && memcmp(&rows[i], &rows[i - 1], sizeof *rows) == 0;
+        if (!is_alike) {
+            above = row_text(annotator, &rows[i], annotation->jump_columns, true);
+            beside = row_text(annotator, &rows[i], annotation->jump_columns, false);
+        }
+        struct annotation_line line = {.instruction = i, .jumps = above};
         add_loop_starts(annotator, annotation, line, instruction->loop);
         /* What is hot must make sense without the rest. */
         if (instruction->is_hot && cold >= FOLDED_MIN)
@@ -193,7 +202,7 @@ void annotate_lines(struct annotator *annotator, struct annotation *annotation)
             add_source(annotator, annotation, line, shown);
         shown = instruction->origin;
         line.index = instruction->origin;
-        line.jumps = row_text(annotator, &rows[i], annotation->jump_columns, false);
+        line.jumps = beside;
         line.text = instruction->text;
         VEC_PUSH(&annotation->lines, line);
     }

@@ -14,11 +14,16 @@ static bool is_control(uint32_t code)
 
 static char *escape(const char *text, bool controls, const char *also)
 {
+    size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    if (!text[plain] && !*also)
+        return bytes_copy(text, plain + 1);
     char *escaped = reallocate(NULL, strlen(text) + 1, strlen("\\xNN")), *out = escaped;
     while (*text) {
         uint32_t code;
         size_t length = utf8_decode(text, &code);
-        if (length && !(controls && is_control(code)) && !strchr(also, *text)) {
+        if (length && !(controls && is_control(code)) && !(*also && strchr(also, *text))) {
             out = mempcpy(out, text, length);
             text += length;
         } else {

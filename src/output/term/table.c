@@ -94,9 +94,9 @@ static void print_row(const struct table *table, size_t row, const size_t *width
         bool to_right = table->columns.at[column].kind == COLUMN_NUMBER;
         owed += to_right ? padding : 0;
         if (cell.text[0]) {
-            fprintf(terminal->stream, "%*s", (int)owed, "");
+            for (; owed; owed--)
+                fputc_unlocked(' ', terminal->stream);
             terminal_print(terminal, cell.style, "%s", cell.text);
-            owed = 0;
         }
         owed += GAP + (to_right ? 0 : padding);
         free(cut);

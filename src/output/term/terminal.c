@@ -40,7 +40,9 @@ void terminal_print(const struct terminal *terminal, enum style style, const cha
 static size_t measure(const char *text, size_t limit, size_t *columns)
 {
     size_t bytes = 0;
-    for (*columns = 0; text[bytes];) {
+    while (bytes < limit && text[bytes] >= ' ' && text[bytes] <= '~')
+        bytes++;
+    for (*columns = bytes; text[bytes];) {
         uint32_t code = '?';
         size_t length = utf8_decode(text + bytes, &code);
         int width = code < 0x80 ? 1 : wcwidth((wchar_t)code);
