@@ -105,7 +105,8 @@ static void add_loops(struct annotation *annotation, struct flow_graph *graph, s
 {
     VEC_EACH(number, &graph->order) {
         struct flow_node *node = &graph->nodes[*number];
-        uint32_t around = node->header == PROFILE_NONE ? PROFILE_NONE : graph->nodes[node->header].loop;
+        uint32_t around =
+            node->header == PROFILE_NONE ? PROFILE_NONE : graph->nodes[node->header].loop;
         node->loop = node->heads ? (uint32_t)annotation->loops.len : around;
         if (node->heads)
             VEC_PUSH(&annotation->loops,
@@ -131,7 +132,8 @@ void annotate_loops(struct annotation *annotation, size_t event_count)
     uint32_t count = (uint32_t)annotation->instructions.len;
     struct flow_graph graph = {.nodes = allocate(count + 1, sizeof *graph.nodes)};
     for (uint32_t i = 0; i <= count; i++)
-        graph.nodes[i] = (struct flow_node){.header = PROFILE_NONE, .merged = i, .loop = PROFILE_NONE};
+        graph.nodes[i] =
+            (struct flow_node){.header = PROFILE_NONE, .merged = i, .loop = PROFILE_NONE};
     add_edges(&graph, annotation);
     search_from(&graph, 0);
     search_from(&graph, count);

@@ -44,7 +44,8 @@ static const struct cli_option output_options[] = {
     {'o', "output", "FILE", parse_text, AT(output), "write here, not to the standard output"},
     {'M', "disassembler-style", "att|intel", parse_choice, AT(syntax),
      "the syntax of x86 (default: att)"},
-    {'n', "show-nr-samples", NULL, parse_switch, AT(view.show_samples), "show the number of samples"},
+    {'n', "show-nr-samples", NULL, parse_switch, AT(view.show_samples),
+     "show the number of samples"},
     {0, "show-total-period", NULL, parse_switch, AT(view.show_period),
      "show the number of events that the samples stand for"},
     {'q', "quiet", NULL, parse_quiet, AT(view.verbosity),
@@ -82,7 +83,8 @@ static int load(struct profile *profile, const struct annotate_settings *setting
                     .core_types_apart = settings->event && names_a_core_type(settings->event)},
     };
     /* Debug information is slow to open, so unless it picks samples, only what is shown pays. */
-    options.profile.naming.inlines &= settings->function || filter_looks_at_code(&options.replay.filter);
+    options.profile.naming.inlines &=
+        settings->function || filter_looks_at_code(&options.replay.filter);
     return load_with_progress(profile, settings->inputs.texts.at, settings->inputs.texts.len,
                               options, error);
 }
@@ -119,7 +121,8 @@ static int annotate_profile(struct profile *profile, const struct annotate_setti
 {
     uint32_t event = profile_main_event(profile);
     int status = settings->event ? profile_find_event(profile, settings->event, &event, error) : 0;
-    bool *functions = settings->function ? allocate(profile->functions.len, sizeof *functions) : NULL;
+    bool *functions =
+        settings->function ? allocate(profile->functions.len, sizeof *functions) : NULL;
     if (!status && functions)
         status = profile_find_functions(profile, settings->function, functions, error);
     if (!status) {

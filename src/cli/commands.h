@@ -3,8 +3,9 @@
 
 #include "cli/command.h"
 
-extern const struct command stat_command, record_command, report_command, annotate_command, script_command,
-    diff_command, compare_command, merge_command, list_command, explain_command, doctor_command;
+extern const struct command stat_command, record_command, report_command, annotate_command,
+    script_command, diff_command, compare_command, merge_command, list_command, explain_command,
+    doctor_command;
 extern const struct command top_command;
 
 const struct command *command_named(const char *name, struct tacho_error *error);

@@ -101,7 +101,8 @@ static void decode_arm64(struct disassembler *calls, const uint8_t *bytes, size_
         snprintf(out->text, sizeof out->text, ".inst 0x%08x", word);
         return;
     }
-    snprintf(out->text, sizeof out->text, "%s%s%s", is->mnemonic, *is->op_str ? " " : "", is->op_str);
+    snprintf(out->text, sizeof out->text, "%s%s%s", is->mnemonic, *is->op_str ? " " : "",
+             is->op_str);
     char *mark = out->target ? strrchr(out->text, '#') : NULL;
     if (mark)
         memmove(mark, mark + 1, strlen(mark));

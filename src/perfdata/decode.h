@@ -100,8 +100,8 @@ static inline struct branch_record branch_record_at(const struct sample *sample,
 {
     struct perf_branch_entry entry;
     memcpy(&entry, sample->branches.bytes + index * sizeof entry, sizeof entry);
-    return (struct branch_record){entry.from, entry.to, entry.mispred, entry.predicted,
-                                  entry.in_tx, entry.abort, entry.cycles, entry.type};
+    return (struct branch_record){entry.from,  entry.to,    entry.mispred, entry.predicted,
+                                  entry.in_tx, entry.abort, entry.cycles,  entry.type};
 }
 
 struct mmap_record {

@@ -47,7 +47,8 @@ struct profile_builder *profile_builder_new(struct profile *profile,
     *profile = (struct profile){0};
     builder->profile = profile;
     builder->options = options;
-    builder->namer = (struct namer){.profile = profile, .options = options->naming, .shares_binaries = options->addresses};
+    builder->namer = (struct namer){
+        .profile = profile, .options = options->naming, .shares_binaries = options->addresses};
     return builder;
 }
 

@@ -160,8 +160,8 @@ struct profile_branch {
 /* All the samples that agree in everything else here. */
 struct profile_tally {
     uint32_t event, thread, stack;
-    uint32_t cpu;    /* PROFILE_NONE if unknown, or unless loaded with `cpus` */
-    uint32_t region; /* the innermost, or PROFILE_NONE */
+    uint32_t cpu;     /* PROFILE_NONE if unknown, or unless loaded with `cpus` */
+    uint32_t region;  /* the innermost, or PROFILE_NONE */
     uint32_t address; /* the sampled one; PROFILE_NONE unless loaded with `addresses` */
     struct weight weight;
 };

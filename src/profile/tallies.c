@@ -56,7 +56,8 @@ static struct profile_tally tally_of(struct tallier *tallier, const struct sums 
     };
 }
 
-/* Sums that differ only in their addresses within functions meet in one tally, unless it has one. */
+/* Sums that differ only in their addresses within functions meet in one tally, unless it has one.
+ */
 static uint32_t find_or_add_tally(struct tallier *tallier, const struct profile_tally *tally)
 {
     static const size_t key_size = offsetof(struct profile_tally, address) + sizeof tally->address;

@@ -178,13 +178,14 @@ def test_an_empty_recording_has_no_functions(reader):
 
 def test_a_cache_miss_beside_a_division_leads_to_the_load(anyone):
     anyone.tacho("record", "-e", "cpu-clock:u", anyone.workload("annotate_miss"))
-    load = 1 + next(i for i, line in enumerate(MISS.read_text().splitlines()) if "the load */" in line)
+    load = 1 + MISS.read_text().partition("/* the load */")[0].count("\n")
     [chase] = annotate(anyone, "chase")
     cause = max(chase["instructions"], key=lambda one: one.get("caused_samples", 0))
     assert (cause["file"], cause["line"]) == (str(MISS), load) and cause["caused_percent"] > 50
     assert [one["symbol"] for one in annotate(anyone, "share")] == ["chase"]
     table = anyone.tacho("annotate", "chase").stdout
-    assert f"share, inlined at annotate_miss.c:{load + 1}" in table and "/* the division */" in table
+    assert f"share, inlined at annotate_miss.c:{load + 1}" in table
+    assert "/* the division */" in table
     assert re.search(rf"the load \*/\n +↑ a load here is the likely cause of .* on line {load + 1}",
                      anyone.tacho("report", "--source", "chase").stdout)
 
@@ -201,7 +202,8 @@ def test_instructions_add_up_and_agree_with_perf(sh):
         selves[key] = selves.get(key, 0) + sum(i["self_samples"] for i in function["instructions"])
     assert selves == {(row["symbol"], row["dso"]): row["self_samples"]
                       for row in report(sh, "--no-inline")["rows"]}
-    theirs = sh.run("perf", "annotate", "--stdio", "-n", "-i", "perf.data", "--no-source", "chase").stdout
+    theirs = sh.run("perf", "annotate", "--stdio", "-n", "-i", "perf.data", "--no-source",
+                    "chase").stdout
     [chase] = (function for function in functions if function["symbol"] == "chase")
     assert {address: one["self_samples"] for address, one in by_address(chase).items()} == {
         int(address, 16): int(count)
@@ -251,7 +253,8 @@ def test_x86_is_spelled_as_assemblers_do(reader):
     recording.sample_at(start)
     recording.save(reader.folder / "perf.data")
     assert [one["text"] for one in annotate(reader)[0]["instructions"]] == lines
-    assert annotate(reader, "-M", "intel")[0]["instructions"][0]["text"] == "movzx eax, byte ptr [rdi]"
+    [work] = annotate(reader, "-M", "intel")
+    assert work["instructions"][0]["text"] == "movzx eax, byte ptr [rdi]"
 
 
 def test_a_sample_shows_where_code_goes_on_after_data(reader):

@@ -25,8 +25,9 @@ class BranchRecording(CodeRecording):
 
     def branches(self, *taken):
         """The earliest first, each as from, to, flags and cycles."""
-        entries = b"".join(struct.pack("<QQQ", self.bias + source, self.bias + to, flags | cycles << 4)
-                           for source, to, flags, cycles in reversed(taken))
+        entries = b"".join(
+            struct.pack("<QQQ", self.bias + source, self.bias + to, flags | cycles << 4)
+            for source, to, flags, cycles in reversed(taken))
         self.records.append(record(SAMPLE, struct.pack(
             "<QQIIQQQQ", 1, self.bias + taken[-1][1], 100, 100, self.time, 0, MS, len(taken))
             + entries, 2))
@@ -67,8 +68,9 @@ def test_real_records_are_read_as_perf_reads_them(reader, data, name):
     reader.need("perf")
     path = data / "perfdata" / f"quipper-{name}.data"
     pattern = r"(0x\w+)/(0x\w+)/([MP-])/([X-])/([A-])/(\d+)"
-    theirs = re.findall(pattern, reader.run("perf", "script", "-f", "-F", "brstack", "-i", path).stdout)
-    assert theirs and theirs == re.findall(pattern, reader.tacho("script", "-F", "brstack", path).stdout)
+    words = ["script", "-f", "-F", "brstack", "-i", path]
+    theirs = re.findall(pattern, reader.run("perf", *words).stdout)
+    assert theirs and theirs == re.findall(pattern, reader.tacho(*words).stdout)
     flags = Counter(branch[2] for branch in theirs if branch[:2] != ("0x0", "0x0"))
     rows = report(reader, "-b", "--sort", "dso", path)["rows"]
     assert sum(row["taken"] for row in rows) == sum(flags.values())

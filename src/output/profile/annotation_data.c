@@ -109,7 +109,8 @@ static json_t *function_json(const struct annotation_writer *writer)
         json_t *entry = json_object();
         json_put(entry, "first", address_of_instruction(annotation, loop->first));
         json_put(entry, "last", address_of_instruction(annotation, loop->last));
-        json_put(entry, "parent", loop->parent == PROFILE_NONE ? json_null() : json_integer(loop->parent));
+        json_put(entry, "parent",
+                 loop->parent == PROFILE_NONE ? json_null() : json_integer(loop->parent));
         put_weights(entry, writer, loop->weights, annotation->weights);
         json_push(loops, entry);
     }

@@ -28,7 +28,8 @@ static double percent_of(const struct annotation_printer *printer, struct weight
 static void append_origin(char **text, const struct annotation *annotation, uint32_t instruction)
 {
     uint32_t number = annotation->instructions.at[instruction].origin;
-    const struct code_origin *origin = number == PROFILE_NONE ? NULL : &annotation->origins.at[number];
+    const struct code_origin *origin =
+        number == PROFILE_NONE ? NULL : &annotation->origins.at[number];
     if (origin && origin->file && origin->line)
         text_append(text, " ", "(%s:%u)", path_last_part(origin->file), origin->line);
 }
@@ -47,12 +48,13 @@ static void print_summary(const struct annotation_printer *printer)
     const struct profile_function *function = &profile->functions.at[annotation->function];
     char *shares = text_copy("");
     VEC_EACH(event, &printer->events)
-        text_append(&shares, ", ", "%.2f%% of %s",
-                    100 * weight_share(annotation->weights[*event], profile->events.at[*event].weight),
-                    profile->events.at[*event].name);
-    print_and_free(printer, "Function: ",
-                   text_format("%s in %s, %s", function->name, profile->dsos.at[function->dso].name,
-                               shares));
+        text_append(
+            &shares, ", ", "%.2f%% of %s",
+            100 * weight_share(annotation->weights[*event], profile->events.at[*event].weight),
+            profile->events.at[*event].name);
+    print_and_free(
+        printer, "Function: ",
+        text_format("%s in %s, %s", function->name, profile->dsos.at[function->dso].name, shares));
     free(shares);
     if (printer->options->verbosity == VERBOSITY_QUIET)
         return;
@@ -205,7 +207,8 @@ static const struct annotation_line *fold(struct annotation_printer *printer,
     return count >= FOLDED_MIN ? end : line;
 }
 
-static void print_annotation(struct annotation_printer *printer, const struct annotation *annotation)
+static void print_annotation(struct annotation_printer *printer,
+                             const struct annotation *annotation)
 {
     printer->annotation = annotation;
     printer->table = (struct table){.hide_titles = printer->options->verbosity == VERBOSITY_QUIET};
