@@ -9,16 +9,18 @@
 #include "symbol/symbolize.h"
 #include "unwind/rule_cache.h"
 
-enum { PID = 1, PLACES = 48, BASE = 1 << 20 };
+enum { PID = 1, PLACES = 24, PLACES_WITH_RULES = 3, BASE = 1 << 20 };
 
-static void ask_about(struct rule_cache *rules, const struct space *space, uint64_t offset)
+/* Few rules, as reading code is slow and has a fuzzer of its own. */
+static void ask_about(struct rule_cache *rules, const struct space *space, uint64_t offset,
+                      uint64_t turn)
 {
     static struct symbolized names;
     struct place place = space_locate(space, BASE + offset);
     symbolize(place.binary, place.offset, (struct symbolize_options){true, true}, &names);
-    for (int exact = 0; exact < 2; exact++)
-        if (rule_cache_load(rules, space, BASE + offset, exact)->saved_count > REGISTER_COUNT)
-            abort();
+    if (turn % (PLACES / PLACES_WITH_RULES) == 0 &&
+        rule_cache_load(rules, space, BASE + offset, offset & 1)->saved_count > REGISTER_COUNT)
+        abort();
 }
 
 static void read_as_binary(const char *path, const struct elf_file *file)
@@ -42,7 +44,8 @@ static void read_as_binary(const char *path, const struct elf_file *file)
                                                         : ARCH_X86_64;
     const struct segment *code = file->code.at;
     for (uint64_t i = 0; code && i < PLACES; i++)
-        ask_about(&rules, space, code->offset + code->size / PLACES * i + i % 4);
+        ask_about(&rules, space, code->offset + code->size - MIN(code->size / PLACES, 16) * i - 1,
+                  i + file->size);
     rule_cache_free(&rules);
     spaces_free(spaces);
     binaries_free(binaries);

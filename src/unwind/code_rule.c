@@ -10,6 +10,7 @@ enum {
     CALL_ALIGNMENT = 16,
     FUNCTION_SIZE_MAX = 32 << 10,
     STARTS_TRIED_MAX = 32,
+    STARTS_TRIED_AFTER_ONE = 4,
     PROLOGUE_SIZE = 64,
 };
 
@@ -158,14 +159,22 @@ static bool rule_after_prologue(struct rule *rule, enum arch arch, const struct 
     uint8_t base = has_frame_pointer ? roles->fp : roles->sp;
     struct term anchor = path->values[base];
     struct term link = path_home(path, roles->return_address);
-    if (!is_in_frame(anchor, roles) || !anchor.addend || (!pushed && !is_in_frame(link, roles)) ||
+    bool in_link = exact && !pushed &&
+                   term_equal(path->values[roles->return_address],
+                              (struct term){TERM_SUM, .base = roles->return_address});
+    bool before_prologue = exact && !path->doubts;
+    if (!is_in_frame(anchor, roles) || (!anchor.addend && !before_prologue) ||
+        (!pushed && !in_link && !is_in_frame(link, roles)) ||
         (!has_frame_pointer && !exact && (pushed - anchor.addend) % CALL_ALIGNMENT))
         return false;
     rule_clear(rule);
     rule->kind = RULE_READ;
     rule->base = base;
     rule->offset = pushed - anchor.addend;
-    rule_save(rule, RETURN_ADDRESS, pushed ? -pushed : link.addend);
+    if (in_link)
+        rule_return_in(rule, roles->return_address);
+    else
+        rule_save(rule, RETURN_ADDRESS, pushed ? -pushed : link.addend);
     for (unsigned number = 0; number < roles->count; number++) {
         if (!(roles->preserved >> number & 1))
             continue;
@@ -211,8 +220,9 @@ static bool has_prologue(const struct code *code, uint64_t start)
     return false;
 }
 
-/* Tries the places where a function could start, the nearest first. One of them may be in the
- * middle of the true prologue, so a start just before it wins if it gets there as easily. */
+/* Tries the places where a function could start, the nearest first. On x86 one of them may be in
+ * the middle of an instruction, so an earlier one wins: if it is just before and gets there as
+ * easily, or if the stack's alignment at a call shows that it is no other function's start. */
 static bool read_from_prologue(struct rule *rule, const struct code *code, uint64_t at, bool exact)
 {
     struct instruction call = {0};
@@ -220,19 +230,27 @@ static bool read_from_prologue(struct rule *rule, const struct code *code, uint6
     if (!exact && !code_has_before(code, at, CALL_FLOWS, &call))
         return false;
     at -= call.size;
+    bool by_alignment = !exact && code->arch != ARCH_ARM64, found = false;
     uint64_t step = code->arch == ARCH_ARM64 ? 4 : 1, farthest = MIN(at, FUNCTION_SIZE_MAX);
-    unsigned tried = 0, doubts = UINT_MAX;
-    for (uint64_t back = 0; back <= farthest && tried < STARTS_TRIED_MAX; back += step) {
+    unsigned tries = STARTS_TRIED_MAX, doubts = UINT_MAX;
+    for (uint64_t back = 0; back <= farthest && tries; back += step) {
         if (!may_start_function(code, at - back) || !has_prologue(code, at - back))
             continue;
-        tried++;
-        if (reach(&search, code, at - back, at) && search.path.doubts <= doubts &&
-            rule_after_prologue(rule, code->arch, &search.path, exact)) {
+        tries--;
+        if (!reach(&search, code, at - back, at) || search.path.doubts > doubts)
+            continue;
+        if (!rule_after_prologue(rule, code->arch, &search.path, exact)) {
+            tries = found ? 0 : tries; /* it is the function before, which never returns */
+            continue;
+        }
+        found = true;
+        tries = MIN(tries, STARTS_TRIED_AFTER_ONE);
+        if (!by_alignment) {
             doubts = search.path.doubts;
             farthest = MIN(farthest, back + PROLOGUE_SIZE);
         }
     }
-    return doubts != UINT_MAX;
+    return found;
 }
 
 bool code_rule(struct rule *rule, const struct code *code, uint64_t at, bool exact)

@@ -10,6 +10,17 @@ TEST(cycles_are_the_default_and_their_stacks_are_whole)
     assert_in_range(samples, 30, 120);
 }
 
+/* The handler has a fifth of the CPU time, of which some goes to the kernel. */
+TEST(short_threads_get_their_share_of_cycles)
+{
+    need_sampling_on_cycles();
+    uint64_t percent = number_from(
+        RECORD "-q '" BUILD_DIR "/tests/workloads/unusual' serve 400;" FOLDED
+               " --show-total-period | awk '{ all += $NF } /handle_request/ { n += $NF } "
+               "END { print int(100 * n / all) }'");
+    assert_in_range(percent, 12, 24);
+}
+
 TEST(perf_sees_the_same_callers)
 {
     need_sampling_on_cycles();
@@ -109,6 +120,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cycles_are_the_default_and_their_stacks_are_whole),
+        cmocka_unit_test(short_threads_get_their_share_of_cycles),
         cmocka_unit_test(perf_sees_the_same_callers),
         cmocka_unit_test(a_fixed_period_gives_the_known_count),
         cmocka_unit_test(a_leader_reads_the_instructions_of_its_group),
