@@ -9,9 +9,6 @@
 #define HAS_CODE(file, offset, code) has_code(file, offset, code, sizeof(code) - 1)
 
 #define X86_SYSCALL "\x0f\x05"
-#define X86_ENDBR64 "\xf3\x0f\x1e\xfa"
-#define X86_PUSH_RBP "\x55"
-#define X86_MOV_RSP_TO_RBP "\x48\x89\xe5"
 #define X86_RET "\xc3"
 #define X86_PUSH_NUMBER "\x68"
 #define X86_TEST_RAX "\x48\x85\xc0"
@@ -136,8 +133,7 @@ static bool outside_frame(enum arch arch, const struct elf_file *file, uint64_t 
         return HAS_CODE(file, offset, ARM64_RET) || HAS_CODE(file, offset, ARM64_BTI_C) ||
                HAS_CODE(file, offset, ARM64_PACIASP) || HAS_CODE(file, offset, ARM64_AUTIASP) ||
                pushes_frame_record(file, offset);
-    return HAS_CODE(file, offset, X86_RET) || HAS_CODE(file, offset, X86_ENDBR64) ||
-           HAS_CODE(file, offset, X86_PUSH_RBP X86_MOV_RSP_TO_RBP);
+    return HAS_CODE(file, offset, X86_RET);
 }
 
 /* glibc describes nothing after clone's system call, where two threads go on from one place. */
@@ -197,8 +193,6 @@ bool idiom_rule(struct rule *rule, enum arch arch, const struct elf_file *file, 
     }
     if (outside_frame(arch, file, offset))
         return frameless_rule(rule, arch, 0);
-    if (arch == ARCH_X86_64 && HAS_CODE(file, offset - 1, X86_PUSH_RBP X86_MOV_RSP_TO_RBP))
-        return frameless_rule(rule, arch, 8);
     if (arch == ARCH_ARM64 && pushes_frame_record(file, offset - 4)) {
         /* The frame pointer is still the caller's; the size is in the instruction. */
         int pushed =
