@@ -7,10 +7,15 @@
 
 enum { SMALLEST_PAGE = 4096, HUGE_PAGE = 2 << 20, COMPARED_SIZE = 64 };
 
-bool may_hold_moved_text(const char *path)
+static bool is_memory(const char *path)
 {
     return !*path || text_starts_with(path, "//anon") || text_starts_with(path, "[anon") ||
-           path[path_length_undeleted(path)]; /* hugetlbfs, a memfd, /anon_hugepage, /dev/zero */
+           text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/zero");
+}
+
+bool may_hold_moved_text(const char *path)
+{
+    return is_memory(path) || path[path_length_undeleted(path)]; /* as those of hugetlbfs are */
 }
 
 bool moves_text(const struct new_mapping *mapping, uint64_t start, uint64_t end, bool is_program)
@@ -18,7 +23,7 @@ bool moves_text(const struct new_mapping *mapping, uint64_t start, uint64_t end,
     bool is_huge = (mapping->start | mapping->size) % HUGE_PAGE == 0;
     bool is_inside = mapping->start >= start && mapping->start + mapping->size <= end;
     return is_huge + is_inside + is_program >= 2 && !mapping->build_id.size &&
-           may_hold_moved_text(mapping->path);
+           (is_huge ? may_hold_moved_text(mapping->path) : is_memory(mapping->path));
 }
 
 /* A process that may not be read is taken at its layout's word. */

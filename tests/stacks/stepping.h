@@ -109,7 +109,8 @@ static inline void check_step(struct stepper *stepper, const struct stepping *ho
     bool excused = how->frame_pointers && has_calls(stepper, stepper->depth - 1);
     if (!has_calls(stepper, stepper->depth) && !excused)
         fail_at_step(stepper);
-    stepper->inferred += stack->certain < stack->count && !how->frame_pointers && !how->unknown_to_libdw;
+    stepper->inferred +=
+        stack->certain < stack->count && !how->frame_pointers && !how->unknown_to_libdw;
     if (asks_libdw(how)) {
         libdw_unwind(&stepper->tracee, &stepper->now, libdw);
         stepper->libdw_agreed +=
