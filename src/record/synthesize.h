@@ -15,4 +15,5 @@ void synthesize_command(struct bytes *out, const struct sampler *sampler, pid_t 
                         const char *program);
 
 /* The processes that a run finds running. */
-void processes_to_synthesize(const struct target_options *target, const struct run *run, struct id_list *processes);
+void processes_to_synthesize(const struct target_options *target, const struct run *run,
+                             struct id_list *processes);

@@ -52,9 +52,9 @@ bool map_next(const struct map *map, size_t *position, struct map_slot *entry);
 
 /* Visits the values of a map that holds pointers to `type`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a type or a declared name cannot be in parentheses */
-#define MAP_EACH(type, item, map)                                      \
+#define MAP_EACH(type, item, map)                                                 \
     for (size_t item##_at_ = 0, item##_once_ = 1; item##_once_; item##_once_ = 0) \
-        for (type *item; (item = map_next_pointer(map, &item##_at_));)
+        for (type * item; (item = map_next_pointer(map, &item##_at_));)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void *map_next_pointer(const struct map *map, size_t *position)

@@ -51,7 +51,7 @@ struct binaries_options {
     /* With no build id to go by, the recording is taken to be from this machine's running kernel:
      * its release is the same, or it does not say. */
     bool same_kernel;
-    bool names_as_perf; /* of a function's several names, the one that perf picks */
+    bool names_as_perf;   /* of a function's several names, the one that perf picks */
     const char *symfs;    /* a folder to look for files under, in place of / */
     const char *kallsyms; /* a copy of the recorded machine's /proc/kallsyms */
 };

@@ -1,5 +1,6 @@
 /* A file's .eh_frame. BOLT puts the entries of the functions that it moved in a table of their own,
- * before the end of which libdw's search stops; the others follow it, or stay in the old section. */
+ * before the end of which libdw's search stops; the others follow it, or stay in the old section.
+ */
 #pragma once
 
 #include "symbol/elf_file.h"

@@ -108,9 +108,10 @@ bool plt_stub_at(const struct elf_file *file, uint64_t offset, struct plt_stub *
         return false;
     const uint8_t *code = file->bytes + section.sh_offset;
     uint64_t at = offset - section.sh_offset;
-    bool found = (file->header.e_machine == EM_X86_64 && decode_x86_64(code, &section, at, stub)) ||
-                 (file->header.e_machine == EM_386 && decode_i386(file, code, &section, at, stub)) ||
-                 (file->header.e_machine == EM_AARCH64 && decode_arm64(code, &section, at, stub));
+    bool found =
+        (file->header.e_machine == EM_X86_64 && decode_x86_64(code, &section, at, stub)) ||
+        (file->header.e_machine == EM_386 && decode_i386(file, code, &section, at, stub)) ||
+        (file->header.e_machine == EM_AARCH64 && decode_arm64(code, &section, at, stub));
     stub->start += section.sh_offset;
     stub->end += section.sh_offset;
     return found;
@@ -148,7 +149,8 @@ const char *plt_target(const struct elf_file *file, const struct plt_stub *stub,
     while (stub->got_slot && count--) {
         Elf_Scn *section = elf_getscn(file->elf, count);
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
             continue;
         Elf_Data *relocations = elf_getdata(section, NULL);
         GElf_Rela relocation;

@@ -1,4 +1,5 @@
-/* An ELF file made of bytes that lie elsewhere, for showing libdw sections in a form that it reads. */
+/* An ELF file made of bytes that lie elsewhere, for showing libdw sections in a form that it reads.
+ */
 #pragma once
 
 #include "symbol/elf_file.h"

@@ -70,6 +70,8 @@ static void make_frames(size_t count)
 
 static size_t read_memory(uint32_t tid UNUSED, uint64_t address, void *bytes, size_t size)
 {
+    if (address - STACK >= sizeof memory)
+        return 0;
     size = MIN(size, STACK + sizeof memory - address);
     memcpy(bytes, (const char *)memory + (address - STACK), size);
     return size;

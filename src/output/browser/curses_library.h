@@ -7,14 +7,13 @@
 
 #define CURSES_SONAME "libncursesw.so.6"
 
-#define CURSES_FUNCTIONS(X)                                                                \
-    X(cbreak)                                                                              \
-    X(clearok)                                                                             \
-    X(curs_set)                                                                            \
-    X(endwin) X(getmaxx) X(getmaxy) X(init_pair) X(keypad) X(newterm) X(nodelay) X(noecho) \
-        X(resize_term) X(set_escdelay) X(start_color) X(tigetnum) X(tigetstr)              \
-            X(use_default_colors) X(waddnstr) X(wattrset) X(werase) X(wget_wch) X(wmove)   \
-                X(wrefresh)
+/* clang-format off */
+#define CURSES_FUNCTIONS(X)                                                                      \
+    X(cbreak) X(clearok) X(curs_set) X(endwin) X(getmaxx) X(getmaxy) X(init_pair) X(keypad)      \
+    X(newterm) X(nodelay) X(noecho) X(resize_term) X(set_escdelay) X(start_color) X(tigetnum)    \
+    X(tigetstr) X(use_default_colors) X(waddnstr) X(wattrset) X(werase) X(wget_wch) X(wmove)     \
+    X(wrefresh)
+/* clang-format on */
 
 struct curses_library {
 #define DECLARE(name) __typeof__(name) *(name);

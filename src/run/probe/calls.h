@@ -15,9 +15,9 @@ enum call_event {
     CALL_ENTERED,
     CALL_RECURSED, /* from another function: the open call may have been left without a trace */
     CALL_RETURNED,
-    CALL_ABANDONED, /* by an exception or longjmp, or the end of the thread */
+    CALL_ABANDONED,  /* by an exception or longjmp, or the end of the thread */
     CALL_UNFINISHED, /* when the run ended */
-    CALL_MISSED,    /* no breakpoint was left for its return; it is never entered */
+    CALL_MISSED,     /* no breakpoint was left for its return; it is never entered */
 };
 
 struct open_call {

@@ -51,9 +51,9 @@ static void serve_until_exec(const struct child *child)
             _exit(EXIT_TACHO_FAILED);
         if (request == EXEC)
             return;
-        answer(child, request == FILTER_PRCTL
-                          ? prctl_filter_install()
-                          : request == ADMIT_TRACER ? prctl(PR_SET_PTRACER, getppid())
+        answer(child, request == FILTER_PRCTL ? prctl_filter_install()
+                      : request == ADMIT_TRACER
+                          ? prctl(PR_SET_PTRACER, getppid())
                           : event_site_syscall(&mailbox->site, &mailbox->attr, -1));
     }
 }

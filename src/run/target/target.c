@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "event/machine.h"
 #include "run/target/cgroup.h"
 #include "run/target/side_ring.h"
@@ -85,7 +85,8 @@ static bool add_process(struct target *target, pid_t pid)
 static bool is_forbidden(pid_t pid)
 {
     struct perf_event_attr attr = side_event();
-    int fd = event_site_open(&(struct event_site){.tid = pid, .cpu = -1, .cgroup_fd = -1}, &attr, -1);
+    int fd =
+        event_site_open(&(struct event_site){.tid = pid, .cpu = -1, .cgroup_fd = -1}, &attr, -1);
     bool forbidden = fd == -EACCES || fd == -EPERM;
     close_fd(&fd);
     return forbidden;

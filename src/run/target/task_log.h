@@ -1,4 +1,5 @@
-/* The threads of a command and of its descendants, with their names, as the kernel tells of them. */
+/* The threads of a command and of its descendants, with their names, as the kernel tells of them.
+ */
 #pragma once
 
 #include "run/target/run.h"
@@ -16,10 +17,12 @@ struct task_log;
 
 /* Between run_prepare() and run_start(). The run calls `news` whenever there is some. Close it even
  * if this fails. */
-int task_log_open(struct task_log **out, struct run *run, bool (*news)(void *context), void *context);
+int task_log_open(struct task_log **out, struct run *run, bool (*news)(void *context),
+                  void *context);
 void task_log_close(struct task_log *log);
 
-void task_log_update(struct task_log *log, void (*ended)(void *context, size_t index), void *context);
+void task_log_update(struct task_log *log, void (*ended)(void *context, size_t index),
+                     void *context);
 
 /* In the order in which they began, the command's first thread first. NULL past the last. */
 const struct task *task_log_at(const struct task_log *log, size_t index);

@@ -144,9 +144,10 @@ void call_sums_explain(const struct call_sums *sums, size_t width, const char *n
             "their return. Name fewer functions.",
             format_count(sums->missed).text, name);
     if (misses_calls(sums))
-        notes_add_on(notes, NOTE_INCOMPLETE, "unseen-calls", name,
-                     "The calls of %s and their sums are unknown: %s were counted, and there may be more.",
-                     name, format_count(sums->calls).text);
+        notes_add_on(
+            notes, NOTE_INCOMPLETE, "unseen-calls", name,
+            "The calls of %s and their sums are unknown: %s were counted, and there may be more.",
+            name, format_count(sums->calls).text);
     else if (!sums->calls && !sums->abandoned)
         notes_add_on(notes, NOTE_CAVEAT, "no-calls", name,
                      "No call of %s was seen while measuring.", name);

@@ -8,13 +8,13 @@
 struct call_sum {
     struct tacho_reading inclusive;
     uint64_t exclusive; /* raw */
-    double min, max; /* NAN until a call has been counted */
+    double min, max;    /* NAN until a call has been counted */
 };
 
 struct call_sums {
     uint64_t calls, abandoned, missed;
-    uint64_t uncounted; /* of `calls`: on a thread that had no counters */
-    bool unwatched; /* there may be more */
+    uint64_t uncounted;      /* of `calls`: on a thread that had no counters */
+    bool unwatched;          /* there may be more */
     uint64_t recursions;     /* of the call that is open */
     uint64_t hidden;         /* the recursions of abandoned calls */
     uint64_t stops;          /* inside those calls, or ending them */

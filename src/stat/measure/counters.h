@@ -20,8 +20,7 @@ struct run_counters {
 
 /* Opens them and hands them to the gate. */
 int run_counters_open(struct run_counters *counters, const struct measure_options *options,
-                      unsigned pass, struct run *run,
-                      struct tacho_error *error);
+                      unsigned pass, struct run *run, struct tacho_error *error);
 void run_counters_close(struct run_counters *counters);
 
 enum report_span { WHOLE_RUN, SINCE_LAST_INTERVAL };
