@@ -101,7 +101,14 @@ static int finish(struct record_sink *sink, struct features *features UNUSED,
                   const struct bytes *extras)
 {
     struct recent *recent = (struct recent *)sink;
-    append(sink, extras);
+    struct bytes kept = {0};
+    struct extra extra;
+    /* The time without samples is that of the whole run, and would dwarf a part of it. */
+    for (size_t at = 0; at < extras->len; at += record_header(extras->at + at).size)
+        if (extra_decode(extras->at + at, &extra, NULL) == 0 && extra.kind != EXTRA_UNSAMPLED)
+            put_bytes(&kept, extras->at + at, record_header(extras->at + at).size);
+    append(sink, &kept);
+    VEC_FREE(&kept);
     pthread_mutex_lock(&recent->lock);
     recent->has_ended = true;
     end_follower(recent);
