@@ -21,6 +21,10 @@
 
 enum { KEPT_SIZE = 16 << 20, PRINTED_ROWS = 20, PROCESSES_LISTED = 10, LONGEST_INTERVAL_S = 3600 };
 
+enum {
+    TOP_FREQUENCY = 499
+}; /* it is left running, and this keeps 3,600 samples of a CPU in view */
+
 struct top_settings {
     struct event_options events;
     struct sample_options sample;
@@ -254,7 +258,7 @@ static int parse_interval(const struct cli_option *option UNUSED, const char *te
 
 static const struct cli_option how_to_sample[] = {
     {'F', "freq", "HZ", parse_frequency, AT(sample.frequency),
-     "samples a second of each running thread (999), or max"},
+     "samples a second of each running thread (499), or max"},
     {'c', "count", "N", parse_count, AT(sample.period), "take a sample every N events"},
     {0, "call-graph", "MODE", parse_stack_mode, AT(sample.call_graph),
      "how to get stacks: unwind[,BYTES] (the default), fp[,DEPTH], lbr or none"},
@@ -328,6 +332,8 @@ const struct command top_command = {
         },
     .runs_a_program = true,
     .settings_size = sizeof(struct top_settings),
-    .defaults = &(const struct top_settings){.interval_ns = NS_PER_S, .printed_rows = PRINTED_ROWS},
+    .defaults = &(const struct top_settings){.interval_ns = NS_PER_S,
+                                             .printed_rows = PRINTED_ROWS,
+                                             .sample.usual_frequency = TOP_FREQUENCY},
     .run = run_top,
 };

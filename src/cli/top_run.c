@@ -8,6 +8,7 @@
 #include "output/profile/ranking_table.h"
 #include "perfdata/writer.h"
 #include "record/options.h"
+#include "record/priority.h"
 #include "support/numbers.h"
 
 int top_run_save(struct top_run *top, char **summary, struct tacho_error *error)
@@ -117,6 +118,7 @@ static void print_tables(struct top_run *top)
 static void *show_run(void *context)
 {
     struct top_run *top = context;
+    priority_make_heavy(); /* it is wanted most on a machine that is overloaded */
     TEMP_FAILURE_RETRY(sem_wait(&top->go));
     if (top->has_begun && top->screen)
         browse(top->screen, &top->view);

@@ -30,6 +30,7 @@ struct call_graph {
 
 struct sample_options {
     uint64_t frequency, period; /* at most one; with neither, each event has a default */
+    uint64_t usual_frequency;   /* that default, where it is a frequency; 0 for DEFAULT_FREQUENCY */
     struct call_graph call_graph;
     uint64_t branches;  /* PERF_SAMPLE_BRANCH_*; 0 for no branch records */
     uint64_t ring_size; /* bytes for each CPU, a power of two; 0 to suit the rate */

@@ -44,7 +44,7 @@ static bool set_rate(struct encoding *encoding, const struct sample_options *opt
         attr->sample_period = options->frequency ? options->frequency
                               : options->period  ? options->period
                               : every_one        ? 1
-                                                 : DEFAULT_FREQUENCY;
+                                                 : options->usual_frequency ?: DEFAULT_FREQUENCY;
     }
     bool too_high =
         attr->freq && attr->sample_freq > highest_rate && attr->sample_freq != FREQUENCY_HIGHEST;

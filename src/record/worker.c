@@ -9,6 +9,10 @@
 /* All that a sudden end can cost. */
 #define WRITE_EVERY_NS (200 * NS_PER_MS)
 
+/* For a sink that is read while the run goes on, maybe for days. */
+#define FIRST_WRITE_NS (50 * NS_PER_MS)
+#define SWEEP_EVERY_NS (10 * NS_PER_S)
+
 enum { WRITE_SIZE = 128 << 10 };
 
 static void put_names(struct worker *worker)
@@ -75,7 +79,8 @@ static void *worker_main(void *context)
             worker->sink->commit(worker->sink, &worker->notes);
     }
 
-    uint64_t due_ns = clock_now_ns() + WRITE_EVERY_NS;
+    bool is_live = worker->sink->wants_names_first;
+    uint64_t due_ns = clock_now_ns() + (is_live ? FIRST_WRITE_NS : WRITE_EVERY_NS), sweep_ns = 0;
     for (bool last = false; !last;) {
         struct batch *batch = queue_receive(worker->queue, due_ns);
         if (batch) {
@@ -88,6 +93,10 @@ static void *worker_main(void *context)
                 binaries_follow_jit(worker->refiner->binaries);
             write_out(worker);
             due_ns = clock_now_ns() + WRITE_EVERY_NS;
+            if (is_live && due_ns >= sweep_ns) {
+                spaces_sweep(worker->refiner->spaces);
+                sweep_ns = due_ns + SWEEP_EVERY_NS;
+            }
         }
     }
     pythons_finish(worker->refiner->stacks->pythons, &worker->notes);

@@ -259,6 +259,17 @@ void binary_mapped_by(struct binary *binary, const struct file_user *user)
     pthread_mutex_unlock(&binary->lock);
 }
 
+void binary_put_away(struct binary *binary)
+{
+    pthread_mutex_lock(&binary->lock);
+    source_index_free(binary->source);
+    binary->source = NULL;
+    name_tables_free(&binary->tables);
+    binary->tables = (struct name_tables){0};
+    image_close(&binary->image);
+    pthread_mutex_unlock(&binary->lock);
+}
+
 void binary_anchor(struct binary *kernel, const char *symbol, uint64_t address)
 {
     binary_lock(kernel);

@@ -41,6 +41,7 @@ struct binary {
     struct binary_key key;
     const struct name_source *names;
     char *name;
+    unsigned idle_sweeps; /* for its spaces alone */
 
     pthread_mutex_t lock;        /* for all that follows */
     struct image image;          /* its build id is the recorded one, whatever the kind */
@@ -67,6 +68,7 @@ struct binary *binaries_kernel(struct binaries *binaries);
 
 /* What address spaces learn about binaries. */
 void binary_mapped_by(struct binary *binary, const struct file_user *user);
+void binary_put_away(struct binary *binary);
 void binary_anchor(struct binary *kernel, const char *symbol, uint64_t address);
 
 void name_tables_free(struct name_tables *tables);

@@ -267,6 +267,13 @@ void image_close(struct image *image)
     elf_file_close(image->debug);
     elf_file_close(image->shared_debug);
     elf_file_close(image->mini_debug);
+    *image = (struct image){image->path,
+                            image->root,
+                            image->build_id,
+                            image->inode,
+                            .is_vdso = image->is_vdso,
+                            .same_kernel = image->same_kernel,
+                            .may_download = image->may_download};
 }
 
 const char *path_last_part(const char *path)

@@ -67,6 +67,7 @@ bool image_is_through_process(const struct image *image);
 /* Gives up the file if someone has written over it. Looks once a millisecond at most. */
 void image_check(struct image *image);
 
+/* Its files may then be looked for again. */
 void image_close(struct image *image);
 
 /* The length of a recorded path without the kernel's " (deleted)". */

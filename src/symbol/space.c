@@ -294,6 +294,7 @@ void spaces_map(struct spaces *spaces, const struct new_mapping *mapping)
     }
     if (key.kind == BINARY_FILE || is_vdso32)
         binary_mapped_by(added.binary, &(struct file_user){mapping->pid, added.start, added.end});
+    added.binary->idle_sweeps = 0;
     space_add(spaces, &process->space, added);
 }
 
@@ -356,6 +357,25 @@ static __attribute__((noinline)) void bring_up_to_date(struct spaces *spaces,
     if (state != space->jit_state)
         space->version = ++spaces->versions;
     space->jit_state = state;
+}
+
+void spaces_sweep(struct spaces *spaces)
+{
+    enum { IDLE_SWEEPS_MAX = 3 };
+    struct map_slot entry;
+    for (size_t at = 0; map_next(&spaces->processes, &at, &entry);) {
+        const struct process *process = (const struct process *)entry.value;
+        if (process->threads.len)
+            VEC_EACH(mapping, &process->space->mappings)
+                mapping->binary->idle_sweeps = 0;
+    }
+    for (size_t i = 0; i < binaries_count(spaces->binaries); i++) {
+        struct binary *binary = binaries_at(spaces->binaries, i);
+        /* Without a build id, only the open file keeps another from getting its inode. */
+        if (binary->key.build_id.size && binary_is(binary, BINARY_ON_DISK) &&
+            ++binary->idle_sweeps == IDLE_SWEEPS_MAX)
+            binary_put_away(binary);
+    }
 }
 
 const struct space *spaces_of(struct spaces *spaces, uint32_t pid)

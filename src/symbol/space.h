@@ -51,6 +51,10 @@ void spaces_exec(struct spaces *spaces, uint32_t pid);
  * last moments come later than the record. */
 void spaces_exit(struct spaces *spaces, uint32_t pid, uint32_t tid);
 
+/* Closes the files that no running process has mapped since the sweep before last, and drops their
+ * tables. They are opened again if need be. */
+void spaces_sweep(struct spaces *spaces);
+
 /* Never NULL: an unknown process has an empty space. Holds until the next event or time is fed. */
 const struct space *spaces_of(struct spaces *spaces, uint32_t pid);
 
