@@ -15,6 +15,8 @@
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
+void (*before_out_of_memory)(void);
+
 void out_of_memory(void)
 {
     static const char message[] = "tacho: out of memory\n";
@@ -22,6 +24,8 @@ void out_of_memory(void)
     if (atomic_flag_test_and_set(&said))
         for (;;) /* another thread is ending the process */
             pause();
+    if (before_out_of_memory)
+        before_out_of_memory();
     write_fully(STDERR_FILENO, message, sizeof message - 1);
     _exit(EXIT_TACHO_FAILED);
 }

@@ -13,6 +13,9 @@
 
 __attribute__((noreturn)) void out_of_memory(void);
 
+/* Unless NULL, called before that says anything: for whoever has taken over the terminal. */
+extern void (*before_out_of_memory)(void);
+
 /* At the start: has tacho make do with a limit on its address space, and end as above if one of its
  * libraries gives up for want of memory. */
 void memory_expect_shortage(void);

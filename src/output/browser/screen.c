@@ -30,6 +30,11 @@ static void give_back(struct screen *screen)
     screen->is_taken = false;
 }
 
+static void give_back_in_haste(void)
+{
+    curses_library()->endwin();
+}
+
 /* Signals. */
 
 static void hear(struct screen *screen, const int *numbers, size_t count)
@@ -139,6 +144,7 @@ static int start(struct screen *screen, struct tacho_error *error)
         return -ENOTTY;
     }
     screen->window = *curses->window;
+    before_out_of_memory = give_back_in_haste;
     curses->cbreak(); /* not raw: Ctrl-C and Ctrl-Z are for a command too */
     curses->noecho();
     curses->keypad(screen->window, true);
@@ -167,6 +173,7 @@ int screen_close(struct screen *screen)
     if (!screen)
         return 0;
     int status = screen->exit_status;
+    before_out_of_memory = NULL;
     give_back(screen);
     if (screen->keyboard && screen->keyboard != stdin)
         fclose(screen->keyboard);
