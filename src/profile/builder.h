@@ -4,7 +4,7 @@
  *     profile_builder_add()     for each of its samples
  *     profile_builder_flush()   whenever the profile is to be looked at meanwhile
  *     profile_builder_end()     after its last
- *     profile_builder_finish()  once
+ *     profile_builder_finish()  once; or whenever the notes have been emptied
  */
 #pragma once
 
@@ -23,7 +23,7 @@ struct profile_options {
     enum profile_depth depth;
     bool cpus, timeline, core_types_apart;
     bool addresses, branches; /* the second only with the first */
-    const char *event; /* the one in view, for the shares in notes; NULL for the main one */
+    const char *event;        /* the one in view, for the shares in notes; NULL for the main one */
     bool shows_all_events;
     bool compares; /* the recordings are the sides of a diff, not the parts of a whole */
 

@@ -1,6 +1,7 @@
 #include "profile/live.h"
 
 #include "base/clock.h"
+#include "replay/filter_text.h"
 #include "support/numbers.h"
 
 #define AGING_STEP_NS (NS_PER_S / 2)
@@ -37,6 +38,9 @@ static void renew(struct live_profile *live)
     live->building.sink_context = &live->fading;
     live->builder = profile_builder_new(&live->profile, &live->building);
     live->aged_until_ns = 0;
+    char *filter = filter_text(&live->replaying.filter);
+    live->profile.filter = *filter ? profile_keep_text(&live->profile, filter) : NULL;
+    free(filter);
     live->begun_ns = clock_now_ns();
     live->tasks_forgotten_before = recent_tasks_forgotten(live->recent);
     replay_open_source(&live->replay, recent_follow(live->recent), &live->replaying, NULL);
