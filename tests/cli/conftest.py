@@ -111,6 +111,19 @@ def anyone(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture
+def cgroup(root):
+    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    roots = ([m[1] for m in mounts if m[2] == "cgroup" and "perf_event" in m[3]] +
+             [m[1] for m in mounts if m[2] == "cgroup2"])
+    if not roots or not os.access(roots[0], os.W_OK):
+        pytest.skip("no writable cgroup hierarchy has the perf_event controller")
+    folder = Path(roots[0]) / f"tacho-test-{os.getpid()}"
+    folder.mkdir()
+    yield folder
+    folder.rmdir()
+
+
 @pytest.fixture(scope="session")
 def data():
     """The third-party reference files, read in place."""

@@ -283,19 +283,6 @@ def test_cpus_need_privilege(user):
     assert "perf_event_paranoid" in user.tacho("stat", "-a", "true", status=125).stderr
 
 
-@pytest.fixture
-def cgroup(root):
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    roots = ([m[1] for m in mounts if m[2] == "cgroup" and "perf_event" in m[3]] +
-             [m[1] for m in mounts if m[2] == "cgroup2"])
-    if not roots or not os.access(roots[0], os.W_OK):
-        pytest.skip("no writable cgroup hierarchy has the perf_event controller")
-    folder = Path(roots[0]) / f"tacho-test-{os.getpid()}"
-    folder.mkdir()
-    yield folder
-    folder.rmdir()
-
-
 def test_a_cgroup(root, cgroup):
     program = root.workload("gate_orders")
     script = (f"{program} 9000 </dev/null; "

@@ -118,6 +118,12 @@ def test_the_machine_is_the_default(root):
         process.communicate()
 
 
+def test_a_cgroup(root, cgroup):
+    script = f'"$0" deep 200 3; echo $$ > {cgroup}/cgroup.procs; exec "$0" split 200'
+    done = root.run(*TOP, "-E", 100, "-G", cgroup.name, "sh", "-c", script, *work(root))
+    assert "alpha" in last_table(done.stdout) and "descend" not in done.stdout
+
+
 def test_without_privilege_it_says_what_can_be_watched(user):
     if PARANOID != 2:
         pytest.skip("kernel.perf_event_paranoid is not 2")

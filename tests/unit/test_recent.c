@@ -1,5 +1,7 @@
 /* Records that are thrown away leave behind just what the later ones need. */
+#include <limits.h>
 #include <malloc.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "perfdata/encode.h"
@@ -182,6 +184,41 @@ TEST(a_sample_counts_half_after_a_half_life_and_is_forgotten_at_last)
     profile_free(&profile);
 }
 
+static bool is_mapped_here(const char *name)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[PATH_MAX];
+    bool found = false;
+    while (!found && fgets(line, sizeof line, maps))
+        found = strstr(line, name);
+    fclose(maps);
+    return found;
+}
+
+TEST(a_binary_is_closed_some_time_after_its_last_process_and_opened_for_the_next)
+{
+    struct new_mapping mapping = {PARENT, CODE, 1 << 20, .path = BUILD_DIR "/tacho"};
+    struct binaries *binaries = binaries_new(&(struct binaries_options){0});
+    mapping.build_id =
+        binary_build_id(binaries_get(binaries, &(struct binary_key){.path = mapping.path}));
+    binaries_free(binaries);
+    binaries = binaries_new(&(struct binaries_options){.live = true});
+    struct spaces *spaces = spaces_new(binaries);
+    for (int round = 0; round < 2; round++) {
+        spaces_exec(spaces, PARENT);
+        spaces_map(spaces, &mapping);
+        for (int sweep = 0; sweep < 5; sweep++)
+            spaces_sweep(spaces);
+        spaces_exit(spaces, PARENT, PARENT);
+        spaces_sweep(spaces);
+        assert_true(is_mapped_here("/tacho\n"));
+        spaces_sweep(spaces);
+        assert_false(is_mapped_here("/tacho\n"));
+    }
+    spaces_free(spaces);
+    binaries_free(binaries);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -189,6 +226,8 @@ int main(void)
         cmocka_unit_test(memory_is_flat_as_processes_come_and_go),
         cmocka_unit_test(a_reader_that_stalls_starts_again_from_what_is_kept),
         cmocka_unit_test(a_sample_counts_half_after_a_half_life_and_is_forgotten_at_last),
+        cmocka_unit_test(
+            a_binary_is_closed_some_time_after_its_last_process_and_opened_for_the_next),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
