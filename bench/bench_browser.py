@@ -96,24 +96,25 @@ def first_names(command: Command) -> float:
         return top.seconds_until(b"burn")
 
 
-def live() -> Iterator[Figure]:
-    busy = subprocess.Popen([WORK, "split", "600000"])
-    try:
-        target = [] if os.getuid() == 0 else ["-p", str(busy.pid)]
-        ours: Command = [TACHO, "top", *target]
-        theirs: Command = ["perf", "top", "-g", *target]
-        yield Figure("top: time until its first names", unit=" s", at_most=0.5,
-                     value=statistics.median(first_names(ours) for _ in range(RUNS)),
-                     detail=f"perf top -g takes {first_names(theirs):.2f} s")
-        our_cpu, their_cpu = watch(ours), watch(theirs)
-        yield Figure("top: CPU time, against perf top -g", our_cpu / their_cpu, at_most=0.5,
-                     detail=f"{our_cpu:.2f} s against {their_cpu:.2f} s in {WATCHED_SECONDS} s, "
-                            "each at its default rate")
-    finally:
-        busy.kill()
-        busy.wait()
+def live(what: str, *target: str) -> Iterator[Figure]:
+    ours: Command = [TACHO, "top", *target]
+    theirs: Command = ["perf", "top", "-g", *target]
+    yield Figure(f"top of {what}: time until its first names", unit=" s", at_most=0.5,
+                 value=statistics.median(first_names(ours) for _ in range(RUNS)),
+                 detail=f"perf top -g takes {first_names(theirs):.2f} s")
+    our_cpu, their_cpu = watch(ours), watch(theirs)
+    yield Figure(f"top of {what}: CPU time, against perf top -g", our_cpu / their_cpu, at_most=0.5,
+                 detail=f"{our_cpu:.2f} s against {their_cpu:.2f} s in {WATCHED_SECONDS} s, "
+                        "each at its default rate")
 
 
 def figures() -> Iterator[Figure]:
     yield from keys()
-    yield from live()
+    busy = subprocess.Popen([WORK, "split", "600000"])
+    try:
+        yield from live("a process", "-p", str(busy.pid))
+        if os.getuid() == 0:
+            yield from live("the machine")
+    finally:
+        busy.kill()
+        busy.wait()
