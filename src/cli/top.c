@@ -21,9 +21,8 @@
 
 enum { KEPT_SIZE = 16 << 20, PRINTED_ROWS = 20, PROCESSES_LISTED = 10, LONGEST_INTERVAL_S = 3600 };
 
-enum {
-    TOP_FREQUENCY = 499
-}; /* it is left running, and this keeps 3,600 samples of a CPU in view */
+/* It is left running, and this keeps 3,600 samples of a CPU in view. */
+enum { TOP_FREQUENCY = 499 };
 
 struct top_settings {
     struct event_options events;

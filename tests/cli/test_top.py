@@ -80,7 +80,7 @@ def test_older_samples_fade(sh):
 
 
 def test_stdio_prints_tables_and_saves_at_the_end(anyone):
-    done = anyone.run(*TOP, "--stdio", "-o", "top.data", *work(anyone, "split", 600))
+    done = anyone.run(*TOP, "--stdio", "-F", 999, "-o", "top.data", *work(anyone, "split", 600))
     table = last_table(done.stdout)
     assert done.stdout.count("Older samples fade") > 1 and "\x1b" not in done.stdout
     assert table["burn"][1] > 90 and 45 < table["alpha"][1] < 72 and 25 < table["beta"][1] < 55
