@@ -169,8 +169,9 @@ def test_keys_come_from_the_terminal_when_the_recording_is_piped(terminal):
     terminal.ends_with(0)
 
 
-@pytest.mark.parametrize("how, status", [("q", 0), ("C-c", 0), (signal.SIGTERM, 143),
-                                         (signal.SIGHUP, 129)])
+@pytest.mark.parametrize("how, status", [("q", 0), ("C-c", 0), *(
+    (number, 128 + number) for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT,
+                                          signal.SIGUSR1, signal.SIGABRT, signal.SIGRTMIN))])
 def test_the_terminal_is_given_back(browser, how, status):
     assert not browser.is_given_back()
     browser.press(how) if isinstance(how, str) else os.kill(browser.pid(), how)

@@ -81,6 +81,38 @@ static int take_signal(struct screen *screen)
     return PRESS_NONE;
 }
 
+/* What was to happen on each signal that ends the process, for as long as that is intercepted. */
+static struct sigaction fatal_actions[NSIG];
+
+static void on_fatal_signal(int number)
+{
+    int cause = errno; /* of an abort */
+    give_back_in_haste();
+    sigaction(number, &fatal_actions[number], NULL);
+    raise(number);
+    errno = cause;
+}
+
+/* A fault cannot wait for a descriptor to be read. Signals that are blocked never come here. */
+static void intercept_fatal_signals(bool on)
+{
+    static const int harmless[] = {SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH};
+    sigset_t fatal;
+    sigfillset(&fatal);
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        sigdelset(&fatal, harmless[i]);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction *before = &fatal_actions[number];
+        if (sigismember(&fatal, number) != 1)
+            continue;
+        if (!on)
+            sigaction(number, before, NULL);
+        else if (sigaction(number, NULL, before) == 0 && before->sa_handler != SIG_IGN)
+            sigaction(number, &(struct sigaction){.sa_handler = on_fatal_signal}, NULL);
+    }
+    before_out_of_memory = on ? give_back_in_haste : NULL;
+}
+
 /* Opening. */
 
 /* ncurses installs handlers wherever it finds none, but here signals come through a descriptor. */
@@ -144,7 +176,7 @@ static int start(struct screen *screen, struct tacho_error *error)
         return -ENOTTY;
     }
     screen->window = *curses->window;
-    before_out_of_memory = give_back_in_haste;
+    intercept_fatal_signals(true);
     curses->cbreak(); /* not raw: Ctrl-C and Ctrl-Z are for a command too */
     curses->noecho();
     curses->keypad(screen->window, true);
@@ -173,8 +205,9 @@ int screen_close(struct screen *screen)
     if (!screen)
         return 0;
     int status = screen->exit_status;
-    before_out_of_memory = NULL;
     give_back(screen);
+    if (screen->window)
+        intercept_fatal_signals(false);
     if (screen->keyboard && screen->keyboard != stdin)
         fclose(screen->keyboard);
     if (screen->signals >= 0)
