@@ -182,8 +182,7 @@ const struct command annotate_command = {
         (const struct option_group[]){
             {"What to show", what_to_show, 0, refused},
             {"How to show it", output_options, 0, NULL},
-            {"Filters", filter_option_table, AT(reading), refused_reading_options},
-            {"Symbols", symbol_option_table, AT(reading), NULL},
+            READING_OPTION_GROUPS(AT(reading)),
             {0},
         },
     .settings_size = sizeof(struct annotate_settings),

@@ -1,4 +1,4 @@
-/* The options of the commands that read recordings: report, script and diff. */
+/* The options of the commands that read recordings: report, annotate, script and diff. */
 #pragma once
 
 #include "cli/command.h"
@@ -14,9 +14,15 @@ struct reading_options {
     bool no_inlines, full_names;
 };
 
-/* Both for a struct reading_options. */
 extern const struct cli_option filter_option_table[], symbol_option_table[];
 extern const struct refused_option refused_reading_options[];
+
+/* Those, among a command's groups, for the struct reading_options at an offset in its settings. */
+/* clang-format off */
+#define READING_OPTION_GROUPS(at)                                  \
+    {"Filters", filter_option_table, at, refused_reading_options}, \
+    {"Symbols", symbol_option_table, at, NULL}
+/* clang-format on */
 
 /* For the letters -c and -C, which perf gives different meanings in different commands. */
 option_parser parse_names;   /* struct name_list */

@@ -97,8 +97,7 @@ const struct command script_command = {
     .groups =
         (const struct option_group[]){
             {"Options", options, 0, refused},
-            {"Filters", filter_option_table, AT(reading), refused_reading_options},
-            {"Symbols", symbol_option_table, AT(reading), NULL},
+            READING_OPTION_GROUPS(AT(reading)),
             {0},
         },
     .settings_size = sizeof(struct script_settings),
