@@ -92,6 +92,9 @@ struct region_tally {
 /* As a record's region: all that the thread's counters have counted, in regions or not. */
 enum { WHOLE_THREAD = REGIONS_MAX };
 
+/* Likewise: see region/leaders.h. */
+enum { THREAD_LEADERS = WHOLE_THREAD + 1 };
+
 /* Count mode: one region on one thread, which alone writes it. */
 struct region_record {
     uint64_t seal; /* record_seal(), once the fields that it covers are written */

@@ -108,7 +108,7 @@ static void find_records(struct snapshot_survey *s, uint32_t names_used)
             continue; /* its thread is only now making it, or died doing so */
         struct snapshot_entry entry = {record, LOAD(record->region), LOAD(record->pid),
                                        LOAD(record->tid)};
-        if (entry.region > WHOLE_THREAD || seal != record_seal(i, entry.region, entry.tid))
+        if (entry.region > THREAD_LEADERS || seal != record_seal(i, entry.region, entry.tid))
             s->damaged = true;
         else if (entry.region == WHOLE_THREAD)
             add_whole(s, &entry);

@@ -4,6 +4,7 @@
 
 #include "count/reading.h"
 #include "region/guest.h"
+#include "region/leaders.h"
 
 static int open_counters(struct bank *bank, const struct region_memory *memory)
 {
@@ -102,6 +103,9 @@ void tally_start(struct region_thread *thread)
         uint32_t whole = tally_new_record(thread, WHOLE_THREAD);
         thread->whole = whole ? record_at(&thread->memory, whole - 1) : NULL;
     }
+    uint32_t leaders = thread->bank ? tally_new_record(thread, THREAD_LEADERS) : 0;
+    if (leaders)
+        leaders_publish(record_at(&thread->memory, leaders - 1), &thread->memory, thread->bank);
     tally_follow_gate(thread);
 }
 

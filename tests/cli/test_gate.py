@@ -66,6 +66,12 @@ def test_prctl_from_anywhere_needs_no_option(anyone, place, wrapper):
     assert 1500 <= faults(result) < 2000
 
 
+def test_a_region_follows_the_calls_of_another_thread(anyone):
+    result = stat(anyone, *FAULTS, anyone.workload("gate_regions"))
+    assert 300 <= faults(result["regions"][0]) < 320
+    assert "region edge" not in notes(result)
+
+
 CALLS = {
     "prctl(32)": True, "prctl(argc > 5 ? 32 : 31 + argc)": True, "set(31 + argc)": True,
     "syscall(SYS_prctl, 32)": True, "prctl(PR_SET_NAME, argv[0]); free(malloc(32))": False,
