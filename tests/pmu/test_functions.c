@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "counted.h"
 #include "pmu.h"
 #include "stat/result/json.h"
 #include "support/memory.h"
@@ -93,6 +94,56 @@ TEST(the_gate_holds_what_lies_between_two_functions)
     result_free(&result);
 }
 
+TEST(a_functions_slots_are_exact_and_so_are_the_totals)
+{
+    need_model("icelake sapphirerapids");
+    struct result result = stat_as(AS_USER, "--topdown --function count_down probe_calls loop");
+    const struct result_event *slots = result_find_event(&result.regions.at[0].counts, "slots");
+    uint64_t expected = (uint64_t)CALLS * INSTRUCTIONS_A_CALL * 2 * (on_model("icelake") ? 5 : 6);
+    assert_int_equal(slots->reading.status, TACHO_COUNTED);
+    assert_in_range(slots->reading.value, expected, expected + expected / 1000);
+    assert_in_range(result_find_event(&result.counts, "slots")->reading.value, expected,
+                    expected + expected / 5);
+    result_free(&result);
+}
+
+TEST(every_counter_can_count_by_thread)
+{
+    need_pmu_vm();
+    const char *events = loose("instructions:u", instruction_counters() > 1 ? 4 : 1);
+    struct result result = stat_as(AS_USER, "--per-thread -e %s probe_calls crowd", events);
+    assert_int_equal(result.parts.len, 81);
+    for (size_t i = 0; i < result.counts.events.len; i++) {
+        uint64_t sum = 0;
+        VEC_EACH(part, &result.parts) {
+            assert_int_equal(part->counts.events.at[i].reading.status, TACHO_COUNTED);
+            sum += part->counts.events.at[i].reading.value;
+        }
+        assert_int_equal(sum, result.counts.events.at[i].reading.value);
+        uint64_t one = result.parts.at[40].counts.events.at[i].reading.value;
+        assert_in_range(result.parts.at[80].counts.events.at[i].reading.value, one / 2, one * 2);
+    }
+    result_free(&result);
+}
+
+TEST(a_multiplexed_leaf_keeps_its_figures_in_order)
+{
+    need_pmu_vm();
+    struct result result = stat_as(AS_USER, "-e %s --function count_down probe_calls loop",
+                                   loose("instructions:u", instruction_counters() + 2));
+    size_t scaled = 0;
+    VEC_EACH(event, &result.regions.at[0].counts.events) {
+        double sum = result_event_counts(event);
+        if (event->reading.status != TACHO_SCALED)
+            continue;
+        scaled++;
+        assert_true(event->exclusive == sum);
+        assert_true(event->min <= sum / CALLS && sum / CALLS <= event->max);
+    }
+    assert_true(scaled > 0);
+    result_free(&result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +152,9 @@ int main(void)
         cmocka_unit_test(threads_and_recursion_count_each_page_once),
         cmocka_unit_test(a_handler_that_rejoins_the_caller_is_no_return),
         cmocka_unit_test(the_gate_holds_what_lies_between_two_functions),
+        cmocka_unit_test(a_functions_slots_are_exact_and_so_are_the_totals),
+        cmocka_unit_test(every_counter_can_count_by_thread),
+        cmocka_unit_test(a_multiplexed_leaf_keeps_its_figures_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
