@@ -47,28 +47,34 @@ static int open_descriptor(struct result_file *file, const char *path)
 {
     char end[PATH_MAX];
     struct stat status;
-    if (file_follow_trusted_links(path, end, NULL) < 0)
-        return -1;
+    int result = file_follow_trusted_links(path, end, NULL);
+    if (result < 0)
+        return result;
     int fd = file_descriptor_at(path);
-    if (fd < 0 && stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    if (fd < 0 && draft_open(&file->draft, end) == 0) {
+    if (fd >= 0) {
+        fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    } else {
+        if ((result = draft_open(&file->draft, end)) < 0)
+            return result;
         file->displaces = is_of_this_job(file, end);
-        fd = file->draft.fd;
+        fd = fcntl(file->draft.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     }
-    return fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    return fd < 0 ? -errno : fd;
 }
 
-bool result_file_open(struct result_file *file, const char *path, uint64_t job_start_ns)
+int result_file_open(struct result_file *file, const char *path, uint64_t job_start_ns)
 {
     *file = (struct result_file){.draft.fd = -1, .job_start_ns = job_start_ns};
     int fd = open_descriptor(file, path);
     file->stream = fd < 0 ? NULL : fdopen(fd, "w");
-    if (!file->stream) {
-        close_fd(&fd);
-        draft_close(&file->draft);
-    }
-    return file->stream;
+    if (file->stream)
+        return 0;
+    int result = fd < 0 ? fd : -errno;
+    close_fd(&fd);
+    draft_close(&file->draft);
+    return result;
 }
 
 /* Others may be at it too, so a file is first taken out of their reach, and only then judged. */
@@ -90,20 +96,27 @@ static bool make_way(const struct result_file *file)
     return true;
 }
 
-void result_file_close(struct result_file *file)
+static int publish(struct result_file *file)
 {
-    bool is_whole = !ferror(file->stream);
-    is_whole &= fclose(file->stream) == 0;
-    if (is_whole && file->draft.fd >= 0) {
-        /* The file system's own clock is too coarse to tell this job from one just before. */
-        struct timespec now = timespec_from_ns(clock_read_ns(CLOCK_REALTIME));
-        futimens(file->draft.fd, (struct timespec[]){now, now});
-        for (int tries = 0; draft_publish_new(&file->draft) == -EEXIST; tries++) {
-            if (tries == MOST_TRIES || !make_way(file)) {
-                draft_publish(&file->draft);
-                break;
-            }
-        }
+    /* The file system's own clock is too coarse to tell this job from one just before. */
+    struct timespec now = timespec_from_ns(clock_read_ns(CLOCK_REALTIME));
+    futimens(file->draft.fd, (struct timespec[]){now, now});
+    for (int tries = 0;; tries++) {
+        int result = draft_publish_new(&file->draft);
+        if (result != -EEXIST)
+            return result;
+        if (tries == MOST_TRIES || !make_way(file))
+            return draft_publish(&file->draft);
     }
+}
+
+int result_file_close(struct result_file *file)
+{
+    int result = ferror(file->stream) ? -(errno ?: EIO) : 0;
+    if (fclose(file->stream) != 0)
+        result = -errno;
+    if (result == 0 && file->draft.fd >= 0)
+        result = publish(file);
     draft_close(&file->draft);
+    return result;
 }

@@ -16,5 +16,6 @@ struct result_file {
 /* When this process, or the first of its ancestors that had `variable` set, began. */
 uint64_t result_file_job_start(const char *variable);
 
-bool result_file_open(struct result_file *file, const char *path, uint64_t job_start_ns);
-void result_file_close(struct result_file *file);
+/* Both return 0 or a negative errno. */
+int result_file_open(struct result_file *file, const char *path, uint64_t job_start_ns);
+int result_file_close(struct result_file *file);

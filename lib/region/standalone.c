@@ -5,6 +5,7 @@
 
 #include "region/family.h"
 #include "region/guest.h"
+#include "region/leaders.h"
 #include "region/result_file.h"
 #include "region/result_json.h"
 #include "region/thread.h"
@@ -14,8 +15,8 @@
 
 static struct {
     struct family family;
-    pid_t process; /* not a forked child of it */
-    char *path;
+    pid_t process;           /* not a forked child of it */
+    char *path, *refuges[2]; /* for a result that cannot be written to `path` */
     struct standalone_result result;
     uint64_t job_start_ns, started_ns, gate_started_ns;
     struct counter_set *set;
@@ -39,6 +40,15 @@ static char *output_path(const char *pattern)
         path = absolute;
     }
     free(folder);
+    return path;
+}
+
+static char *refuge_in(const char *folder)
+{
+    char *absolute = realpath(folder, NULL), *path;
+    if (!absolute || asprintf(&path, "%s/tacho-%d.json", absolute, run.process) < 0)
+        path = NULL;
+    free(absolute);
     return path;
 }
 
@@ -104,6 +114,35 @@ static struct tacho_reading *read_totals(struct arena *arena, uint64_t measured_
     return totals;
 }
 
+static int write_to(const char *path, struct standalone_result result,
+                    struct region_snapshot *snapshot)
+{
+    struct result_file file;
+    int code = path ? result_file_open(&file, path, run.job_start_ns) : -ENOMEM;
+    if (code < 0)
+        return code;
+    if (file.displaces)
+        region_snapshot_note(snapshot, NOTE_INCOMPLETE, "other-processes", "",
+                             "Other processes wrote here first. Their results were moved to "
+                             "%s.1 and so on. Put %%p in TACHO_OUTPUT to name each its own.",
+                             basename(path));
+    result.snapshot = snapshot;
+    standalone_result_write(&result, file.stream);
+    return result_file_close(&file);
+}
+
+/* The library never prints, so the result itself has to tell why it is not where it should be. */
+static void write_somewhere(struct standalone_result result, struct region_snapshot *snapshot)
+{
+    int code = write_to(run.path, result, snapshot);
+    if (code < 0)
+        region_snapshot_note(snapshot, NOTE_CAVEAT, "output-elsewhere", "",
+                             "This result was meant for %s, which could not be written: %s.",
+                             run.path, strerror(-code));
+    for (size_t i = 0; code < 0 && i < COUNT_OF(run.refuges); i++)
+        code = write_to(run.refuges[i], result, snapshot);
+}
+
 static void write_result(int exit_status, void *context UNUSED)
 {
     thread_before_exit();
@@ -121,20 +160,11 @@ static void write_result(int exit_status, void *context UNUSED)
     result.totals = totals;
 
     struct region_snapshot snapshot;
-    struct result_file file;
-    if (region_snapshot_take(&snapshot, &run.family.memory, run.set) == 0 &&
-        result_file_open(&file, run.path, run.job_start_ns)) {
+    if (region_snapshot_take(&snapshot, &run.family.memory, run.set) == 0) {
         for (size_t i = 0; totals && i < counter_set_size(run.set); i++)
             region_snapshot_make_up(&snapshot, 0, i, &totals[i]);
         note_events(&snapshot);
-        if (file.displaces)
-            region_snapshot_note(&snapshot, NOTE_INCOMPLETE, "other-processes", "",
-                                 "Other processes wrote here first. Their results were moved to "
-                                 "%s.1 and so on. Put %%p in TACHO_OUTPUT to name each its own.",
-                                 basename(run.path));
-        result.snapshot = &snapshot;
-        standalone_result_write(&result, file.stream);
-        result_file_close(&file);
+        write_somewhere(result, &snapshot);
     }
     region_snapshot_free(&snapshot);
     arena_free(&arena);
@@ -150,6 +180,8 @@ const struct region_memory *standalone_start(void)
     if (!run.path)
         return NULL;
     run.process = getpid();
+    run.refuges[0] = refuge_in(".");
+    run.refuges[1] = refuge_in(setting("TMPDIR") ?: "/tmp");
     run.job_start_ns = result_file_job_start(output ? "TACHO_OUTPUT" : "TACHO_EVENTS");
     remember_command();
     events = events ?: DEFAULT_EVENTS;
@@ -169,6 +201,6 @@ const struct region_memory *standalone_start(void)
 
 int standalone_switch(bool open)
 {
-    memory_move_gate(&run.family.memory, open);
+    leaders_move_gate(&run.family.memory, open, gettid());
     return run.has_totals ? counter_set_switch(run.set, open) : 0;
 }
