@@ -23,7 +23,6 @@ struct channel {
     const struct counter_set *set;
     bool set_may_yield;
     bool gate_closed;
-    bool followed_late; /* some thread's counters could not be switched for it */
 
     bool shared; /* published once the two below are ready, for the thread that drains */
     struct region_memory memory;
@@ -221,11 +220,8 @@ void channel_serve(struct channel *channel, void (*switch_gate)(void *context, b
 void channel_gate_moved(struct channel *channel, bool open)
 {
     channel->gate_closed = !open;
-    if (!channel->shared)
-        return;
-    memory_move_gate(&channel->memory, open);
-    channel->followed_late |=
-        channel->mode != MODE_COUNT || !leaders_switch(&channel->memory, open);
+    if (channel->shared)
+        leaders_move_gate(&channel->memory, open, 0);
 }
 
 bool channel_is_used(const struct channel *channel)
@@ -233,22 +229,11 @@ bool channel_is_used(const struct channel *channel)
     return channel->shared;
 }
 
-static void drop_notes(struct region_snapshot *snapshot, const char *key)
-{
-    size_t kept = 0;
-    VEC_EACH(note, &snapshot->notes)
-        if (strcmp(note->key, key) != 0)
-            snapshot->notes.at[kept++] = *note;
-    snapshot->notes.len = kept;
-}
-
 int channel_snapshot(const struct channel *channel, struct region_snapshot *snapshot)
 {
     *snapshot = (struct region_snapshot){0};
     if (channel->shared && region_snapshot_take(snapshot, &channel->memory, channel->set) < 0)
         return -ENOMEM;
-    if (!channel->followed_late)
-        drop_notes(snapshot, "straddled-gate");
     if (channel->share_failure)
         region_snapshot_note(snapshot, NOTE_INCOMPLETE, "regions-no-memory", "",
                              "Regions were not measured: tacho could not make their memory (%s). "

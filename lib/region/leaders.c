@@ -1,5 +1,6 @@
 #include "region/leaders.h"
 
+#include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -45,7 +46,9 @@ static bool switch_thread(const struct region_record *record, const struct regio
     if (count > room_for_leaders(memory))
         return false;
     int process = (int)syscall(SYS_pidfd_open, LOAD(record->pid), 0);
-    bool done = process >= 0;
+    if (process < 0)
+        return errno == ESRCH;
+    bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         struct leader leader = ((const struct leader *)record->tallies)[on ? count - 1 - i : i];
         int fd = (int)syscall(SYS_pidfd_getfd, process, leader.fd, 0);
@@ -59,13 +62,13 @@ static bool switch_thread(const struct region_record *record, const struct regio
 }
 
 /* A thread's THREAD_LEADERS record comes before its others. */
-bool leaders_switch(const struct region_memory *memory, bool on)
+static bool switch_threads(const struct region_memory *memory, bool on, pid_t mover)
 {
     VEC(pid_t) inside = {0};
     bool done = true;
     for (size_t i = MIN(LOAD(memory->header->records_used), record_capacity(memory)); i-- > 0;) {
         const struct region_record *record = record_at(memory, i);
-        if (!ACQUIRE(record->seal))
+        if (!ACQUIRE(record->seal) || LOAD(record->tid) == mover)
             continue;
         bool has_leaders = LOAD(record->region) == THREAD_LEADERS;
         if (!has_leaders && !LOAD(record->open))
@@ -83,4 +86,11 @@ bool leaders_switch(const struct region_memory *memory, bool on)
     done &= !inside.len;
     VEC_FREE(&inside);
     return done;
+}
+
+void leaders_move_gate(const struct region_memory *memory, bool open, pid_t mover)
+{
+    memory_move_gate(memory, open);
+    if (memory->mode == MODE_COUNT && !switch_threads(memory, open, mover))
+        memory_count_loss(memory, LOSS_SWITCHES);
 }

@@ -43,6 +43,7 @@ enum loss {
     LOSS_DESCRIPTORS,
     LOSS_COUNTERS,
     LOSS_EDGES,
+    LOSS_SWITCHES, /* see region/leaders.h */
     LOSS_KINDS
 };
 

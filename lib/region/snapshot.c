@@ -271,7 +271,8 @@ static struct mishaps add_region(struct snapshot_survey *s, uint32_t region, con
         const struct snapshot_entry *entry = &s->entries.at[*next];
         uint64_t calls = ACQUIRE(entry->record->calls);
         mishaps.unclosed += LOAD(entry->record->open);
-        mishaps.straddled += LOAD(entry->record->straddled);
+        if (LOAD(s->memory->header->losses[LOSS_SWITCHES]))
+            mishaps.straddled += LOAD(entry->record->straddled);
         struct region_result *thread = calls ? result_of_thread(s, entry, name) : NULL;
         if (thread)
             add_record(s, entry->record, calls, thread, &sum);

@@ -128,7 +128,9 @@ def test_enable_and_disable_switch_totals_and_regions(anyone, measure, from_anot
     assert 1000 <= result.document["events"][0]["value"] <= 1060 + ungated
     assert result.document["gated"]
     assert result.faults("work") == (1, 1000, 1000, 1000, 1000)
-    assert ('"whole" was open when the gate was moved' in result.notes) == from_another_thread
+    assert "was open when the gate was moved" not in result.notes
+    # Its own thread goes on to join the other, with the gate open.
+    assert 1000 <= result.faults("whole")[1] <= 1000 + 10 * from_another_thread
     if not from_another_thread:
         assert result.faults("whole") == (1, 1000, 0, 1000, 1000)
 
@@ -255,9 +257,19 @@ def test_a_bad_event_is_explained_in_the_output(sh):
     assert result.regions["work"]["calls"] == 1 and "page-fualts" in result.notes
 
 
-def test_an_unwritable_output_does_not_harm_the_program(sh):
-    done = sh.run(sh.workload("regions"), "child", env={"TACHO_OUTPUT": "no/such/folder"})
+@pytest.mark.parametrize("output, cause", [("no/such/folder", "No such file"),
+                                           ("/dev/full", "No space left")])
+@pytest.mark.parametrize("start", [".", "/proc"])
+def test_an_unwritable_output_loses_nothing(sh, start, output, cause):
+    (sh.folder / "spare").mkdir()
+    (sh.folder / "spare").chmod(0o777)
+    done = sh.run("env", "-C", start, sh.workload("regions"), "child",
+                  env={"TACHO_OUTPUT": output, "TMPDIR": str(sh.folder / "spare")})
     assert done.stdout + done.stderr == ""
+    [path] = sh.folder.glob("tacho-*.json" if start == "." else "spare/tacho-*.json")
+    result = Result(path)
+    assert result.regions["work"]["calls"] == 1
+    assert f"{output}, which could not be written: {cause}" in result.notes
 
 
 def test_a_link_of_another_user_is_not_followed(root):

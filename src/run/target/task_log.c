@@ -100,7 +100,8 @@ static bool take_news(struct side_ring *ring, uint64_t head, struct task_news *n
     news->pid = (pid_t)take_u32(&in);
     if (news->header.type == PERF_RECORD_COMM) {
         news->tid = (pid_t)take_u32(&in);
-        snprintf(news->name, sizeof news->name, "%s", take_string(&in));
+        snprintf(news->name, sizeof news->name, "%.*s", (int)sizeof news->name - 1,
+                 take_string(&in));
     } else {
         take_u32(&in); /* the parent's process */
         news->tid = (pid_t)take_u32(&in);

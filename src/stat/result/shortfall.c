@@ -33,6 +33,7 @@ static const struct shortfall {
     {"other-processes", ALL_REGIONS, "other processes wrote results of their own"},
     {"unclosed-region", ONE_REGION, UNCOUNTED_CALLS},
     {"abandoned-region", ONE_REGION, UNCOUNTED_CALLS},
+    {"straddled-gate", ONE_REGION, "it followed the gate late"},
     {"abandoned-calls", ONE_REGION, UNCOUNTED_CALLS},
     {"hidden-calls", ONE_REGION, UNCOUNTED_CALLS},
     {"missed-calls", ONE_REGION, UNCOUNTED_CALLS},
