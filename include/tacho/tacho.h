@@ -8,6 +8,7 @@
 #include <tacho/counters.h>
 #include <tacho/error.h>
 #include <tacho/reading.h>
+#include <tacho/region_counts.h>
 #include <tacho/regions.h>
 
 /* Of the library in use, such as "0.1.0". */

@@ -12,8 +12,6 @@
 #include "region/tally.h"
 #include "region/trace_writer.h"
 
-static bool nobody_measures;
-
 /* A slow path makes system calls, which the program must not notice. */
 struct interlude {
     int error_number, cancel_state;
@@ -142,8 +140,6 @@ static __attribute__((cold)) struct region_thread *start_thread(struct tacho_sit
     if (thread)
         rehearse(thread);
     interlude_end(interlude);
-    if (idle)
-        STORE(nobody_measures, true);
     if (idle && site)
         STORE(site->state, TACHO_SITE_IDLE_);
     return thread;
@@ -186,19 +182,6 @@ static __attribute__((noinline)) uint32_t prepare_edge(struct region_thread *thr
     return region;
 }
 
-/* From here to leave(), edges of a signal handler are ignored. */
-static inline void enter(struct region_thread *thread)
-{
-    thread->ready = false;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-}
-
-static inline void leave(struct region_thread *thread)
-{
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    thread->ready = true;
-}
-
 /* `site` is NULL for a name made at run time. */
 static inline __attribute__((always_inline)) void pass_edge(struct tacho_site *site,
                                                             const char *name, bool begins)
@@ -206,7 +189,7 @@ static inline __attribute__((always_inline)) void pass_edge(struct tacho_site *s
     struct region_thread *thread = region_thread;
     if (unlikely(!thread || !thread->ready) && !(thread = start_thread(site)))
         return;
-    enter(thread);
+    thread_enter(thread);
     if (unlikely(LOAD(thread->memory.header->gate) != thread->gate))
         follow_gate(thread, true);
     uint32_t region = site ? LOAD(site->state) - 1
@@ -217,7 +200,7 @@ static inline __attribute__((always_inline)) void pass_edge(struct tacho_site *s
         begin(thread, region);
     else if (likely(region != NO_REGION))
         end(thread, region);
-    leave(thread);
+    thread_leave(thread);
 }
 
 void tacho_site_edge(struct tacho_site *site, int begins)
@@ -250,9 +233,9 @@ static int switch_gate(bool open)
     bool late = follows && LOAD(thread->memory.header->gate) != thread->gate;
     int result = link_switch(open);
     if (follows) {
-        enter(thread);
+        thread_enter(thread);
         follow_gate(thread, late);
-        leave(thread);
+        thread_leave(thread);
     }
     interlude_end(interlude);
     return result;

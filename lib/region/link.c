@@ -15,11 +15,14 @@
 
 static pthread_once_t found = PTHREAD_ONCE_INIT, attached = PTHREAD_ONCE_INIT;
 static pthread_once_t introduced = PTHREAD_ONCE_INIT, complained = PTHREAD_ONCE_INIT;
+static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static bool has_tool, has_address;
 static pid_t tool_above; /* if the environment did not say */
 static struct channel_address tool;
 static struct region_memory from_tool;
 static const struct region_memory *standalone;
+
+bool nobody_measures;
 
 /* Threads and exit() will run its handlers, so a plugin that holds the archive must outlast
  * dlclose. The program itself has no name here. */
@@ -98,20 +101,45 @@ static void attach(void)
     close(fd);
 }
 
-const struct region_memory *link_memory(void)
+static const struct region_memory *find_memory(void)
 {
     pthread_once(&found, find_measurer);
-    if (!has_tool)
-        return standalone;
-    pthread_once(&attached, attach);
-    return from_tool.header ? &from_tool : NULL;
+    if (has_tool)
+        pthread_once(&attached, attach);
+    return from_tool.header ? &from_tool : __atomic_load_n(&standalone, __ATOMIC_SEQ_CST);
+}
+
+const struct region_memory *link_memory(void)
+{
+    const struct region_memory *memory = find_memory();
+    if (memory)
+        return memory;
+    __atomic_store_n(&nobody_measures, true, __ATOMIC_SEQ_CST);
+    if ((memory = find_memory())) /* another thread has just called link_start() */
+        STORE(nobody_measures, false);
+    return memory;
+}
+
+int link_start(const char *events, struct tacho_error *error)
+{
+    pthread_mutex_lock(&starting);
+    const struct region_memory *memory = NULL;
+    int result = find_memory() ? fail_with(error, -EBUSY, "regions are being measured already")
+                               : standalone_start_unsaved(&memory, events, error);
+    if (result == 0) {
+        stay_loaded();
+        __atomic_store_n(&standalone, memory, __ATOMIC_SEQ_CST);
+        __atomic_store_n(&nobody_measures, false, __ATOMIC_SEQ_CST);
+    }
+    pthread_mutex_unlock(&starting);
+    return result;
 }
 
 int link_switch(bool open)
 {
     pthread_once(&found, find_measurer);
-    if (standalone)
-        return standalone_switch(open);
-    int result = has_tool ? ask_tool(open ? REQUEST_ENABLE : REQUEST_DISABLE, NULL) : 0;
+    int result = ACQUIRE(standalone) ? standalone_switch(open) : 0;
+    if (has_tool)
+        result = ask_tool(open ? REQUEST_ENABLE : REQUEST_DISABLE, NULL);
     return result == -ECONNREFUSED ? 0 : result;
 }

@@ -3,8 +3,14 @@
 
 #include "region/memory.h"
 
+/* Set once link_memory() has given NULL. */
+extern bool nobody_measures __attribute__((visibility("hidden")));
+
 /* NULL if nobody wants regions. The first call finds out, and may wait for the tool. */
 const struct region_memory *link_memory(void);
 
 /* Returns once the gate has moved, or at once if there is none. */
 int link_switch(bool open);
+
+/* See tacho_regions_start(). */
+int link_start(const char *events, struct tacho_error *error);

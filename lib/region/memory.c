@@ -1,6 +1,9 @@
 #include "region/memory.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
+
+#include "event/open.h"
 
 int memory_map(struct region_memory *memory, int fd, size_t size)
 {
@@ -49,6 +52,45 @@ static void share_recipes(struct shared_header *header, const struct counter_set
     header->event_count += header->split_at;
 }
 
+static bool follows_threads(const struct counter_set *set, size_t event)
+{
+    size_t count;
+    const struct counter_recipe *recipes = counter_set_recipes(set, &count);
+    for (size_t i = 0; i < count; i++)
+        if (recipes[i].role.event == event)
+            return true;
+    return false;
+}
+
+struct region_event region_event_of(const struct counter_set *set, size_t event)
+{
+    const struct counter_info *info = counter_set_info(set, event);
+    if (info->tool == TOOL_DURATION_TIME)
+        return (struct region_event){.source = SOURCE_WALL_TIME};
+    if (info->failure)
+        return (struct region_event){.status = event_failure_status(info->failure->code)};
+    if (info->tool != TOOL_NONE || (info->open && !follows_threads(set, event)))
+        return (struct region_event){.status = TACHO_UNSUPPORTED};
+    if (!info->open)
+        return (struct region_event){.status = TACHO_NOT_COUNTED};
+    return (struct region_event){.source = SOURCE_TASK,
+                                 .flags = (info->core_types ? TACHO_READING_SOME_CORE_TYPES : 0) |
+                                          (info->user_only ? TACHO_READING_USER_ONLY : 0)};
+}
+
+static void share_events(struct shared_header *header, const struct counter_set *set)
+{
+    header->event_count = (uint32_t)MIN(counter_set_size(set), REGION_EVENTS_MAX);
+    for (size_t i = 0; i < header->event_count; i++) {
+        const struct counter_info *info = counter_set_info(set, i);
+        struct shared_event *shared = &header->events[i];
+        snprintf(shared->name, sizeof shared->name, "%s", info->name);
+        snprintf(shared->unit, sizeof shared->unit, "%s", info->unit);
+        shared->scale = info->scale;
+        shared->how = region_event_of(set, i);
+    }
+}
+
 void memory_prepare(struct region_memory *memory, enum region_mode mode,
                     const struct counter_set *set, bool set_may_yield)
 {
@@ -56,7 +98,7 @@ void memory_prepare(struct region_memory *memory, enum region_mode mode,
     header->magic = MEMORY_MAGIC;
     header->mode = mode;
     if (set) {
-        header->event_count = (uint32_t)MIN(counter_set_size(set), REGION_EVENTS_MAX);
+        share_events(header, set);
         share_recipes(header, set, set_may_yield);
     }
     memory_take_layout(memory);

@@ -61,6 +61,22 @@ struct shared_recipe {
     };
 };
 
+enum count_source { SOURCE_NONE, SOURCE_WALL_TIME, SOURCE_TASK };
+
+/* Where regions get one of the run's events from. */
+struct region_event {
+    enum count_source source;
+    enum tacho_status status; /* if from nowhere */
+    uint32_t flags;           /* of its readings */
+};
+
+/* For a program that reads its own regions. */
+struct shared_event {
+    char name[256], unit[32];
+    double scale;
+    struct region_event how;
+};
+
 struct shared_header {
     uint64_t magic;
     uint32_t mode, event_count, recipe_count;
@@ -75,6 +91,7 @@ struct shared_header {
     uint64_t busy_chunks[CHUNKS_MAX / 64] OWN_LINES;
     uint16_t buckets[NAME_BUCKETS]; /* a region's number + 1, by the hash of its name */
     struct shared_recipe recipes[RECIPES_MAX];
+    struct shared_event events[REGION_EVENTS_MAX];
     struct shared_name names[REGIONS_MAX];
     uint8_t pool[] __attribute__((aligned(CHUNK_SIZE))); /* records, or chunks */
 };
@@ -141,6 +158,8 @@ struct region_memory {
 void memory_prepare(struct region_memory *memory, enum region_mode mode,
                     const struct counter_set *set, bool set_may_yield);
 
+struct region_event region_event_of(const struct counter_set *set, size_t event);
+
 /* Maps all of `fd`, or fresh memory that forked children will share if it is -1. */
 int memory_map(struct region_memory *memory, int fd, size_t size);
 void memory_unmap(struct region_memory *memory);
@@ -165,6 +184,11 @@ static inline uint64_t gate_clock(uint64_t gate)
 static inline void memory_count_loss(const struct region_memory *memory, enum loss loss)
 {
     TAKE_NEXT(memory->header->losses[loss]);
+}
+
+static inline size_t events_held(const struct region_memory *memory)
+{
+    return memory->split_at ?: memory->event_count;
 }
 
 static inline size_t record_size(const struct region_memory *memory)

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "event/open.h"
 #include "region/memory.h"
 #include "region/names.h"
+#include "region/record.h"
 
 enum { NAMED_NOTES_MAX = 20 };
 
@@ -26,6 +26,7 @@ struct snapshot_survey {
     const struct region_memory *memory;
     const struct counter_set *set;
     size_t event_count; /* the set's, which may be more than the memory holds */
+    struct region_event *events;
     VEC(struct snapshot_entry) entries;
     bool damaged, multiplexed;
     size_t named_notes;
@@ -58,11 +59,6 @@ static int compare_entries(const void *left, const void *right)
     if (a->region != b->region)
         return COMPARE(a->region, b->region);
     return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->record, b->record);
-}
-
-static size_t events_held(const struct region_memory *memory)
-{
-    return memory->split_at ?: memory->event_count;
 }
 
 static struct region_result new_result(struct snapshot_survey *s, const char *name)
@@ -118,91 +114,12 @@ static void find_records(struct snapshot_survey *s, uint32_t names_used)
     VEC_SORT(&s->entries, compare_entries);
 }
 
-static struct region_count count_of(const struct region_tally *tally)
-{
-    struct region_count count = {.inclusive = {.raw = LOAD(tally->inclusive.raw),
-                                               .enabled_ns = LOAD(tally->inclusive.enabled_ns),
-                                               .running_ns = LOAD(tally->inclusive.running_ns)},
-                                 .exclusive = LOAD(tally->exclusive),
-                                 .min = LOAD(tally->min),
-                                 .max = LOAD(tally->max)};
-    reading_settle(&count.inclusive);
-    count.exclusive = MIN(count.exclusive, count.inclusive.raw);
-    if (count.inclusive.status == TACHO_SCALED)
-        count.exclusive =
-            scale_count(count.exclusive, count.inclusive.enabled_ns, count.inclusive.running_ns);
-    count.min = MIN(count.min, count.max);
-    return count;
-}
-
-static void add_count(struct region_count *sum, const struct region_count *part)
-{
-    if (reading_has_value(&part->inclusive)) {
-        sum->min = reading_has_value(&sum->inclusive) ? MIN(sum->min, part->min) : part->min;
-        sum->max = MAX(sum->max, part->max);
-        sum->exclusive = saturating_add(sum->exclusive, part->exclusive);
-    }
-    uint64_t measured = saturating_add(sum->inclusive.value, part->inclusive.value);
-    reading_add(&sum->inclusive, &part->inclusive);
-    /* A thread without counters is estimated from the others, in both figures alike. */
-    if (measured && sum->inclusive.value > measured)
-        sum->exclusive = scale_count(sum->exclusive, sum->inclusive.value, measured);
-}
-
-static struct region_count count_by_core_type(const struct region_tally *all,
-                                              const struct region_tally *first)
-{
-    struct region_count whole = count_of(all), sum = count_of(first);
-    struct region_tally others = {
-        .inclusive = {saturating_subtract(whole.inclusive.raw, sum.inclusive.raw),
-                      saturating_subtract(whole.inclusive.enabled_ns, sum.inclusive.enabled_ns),
-                      saturating_subtract(whole.inclusive.running_ns, sum.inclusive.running_ns)},
-        .exclusive = saturating_subtract(LOAD(all->exclusive), LOAD(first->exclusive))};
-    struct region_count rest = count_of(&others);
-    reading_mark_as_first_type(&sum.inclusive);
-    add_count(&sum, &rest);
-    sum.min = whole.min;
-    sum.max = whole.max;
-    return sum;
-}
-
-static struct region_count without_value(enum tacho_status status)
-{
-    return (struct region_count){.inclusive = {.status = status}};
-}
-
-static bool follows_threads(const struct counter_set *set, size_t event)
-{
-    size_t count;
-    const struct counter_recipe *recipes = counter_set_recipes(set, &count);
-    for (size_t i = 0; i < count; i++)
-        if (recipes[i].role.event == event)
-            return true;
-    return false;
-}
-
 static struct region_count event_count_of(struct snapshot_survey *s,
                                           const struct region_record *record, size_t event)
 {
-    const struct counter_info *info = counter_set_info(s->set, event);
-    if (info->tool == TOOL_DURATION_TIME)
-        return count_of(&record->tallies[0]);
-    if (info->failure)
-        return without_value(event_failure_status(info->failure->code));
-    if (event >= events_held(s->memory))
-        return without_value(TACHO_NOT_COUNTED);
-    if (info->tool != TOOL_NONE || (info->open && !follows_threads(s->set, event)))
-        return without_value(TACHO_UNSUPPORTED);
-    if (!info->open)
-        return without_value(TACHO_NOT_COUNTED);
-    struct region_count count =
-        s->memory->split_at ? count_by_core_type(&record->tallies[1 + event],
-                                                 &record->tallies[1 + s->memory->split_at + event])
-                            : count_of(&record->tallies[1 + event]);
-    count.inclusive.flags |= info->core_types ? TACHO_READING_SOME_CORE_TYPES : 0;
-    count.inclusive.flags |= info->user_only ? TACHO_READING_USER_ONLY : 0;
-    s->multiplexed |=
-        info->kind == EVENT_HARDWARE && count.inclusive.running_ns < count.inclusive.enabled_ns;
+    struct region_count count = record_count(s->memory, record, event, s->events[event]);
+    s->multiplexed |= counter_set_info(s->set, event)->kind == EVENT_HARDWARE &&
+                      count.inclusive.running_ns < count.inclusive.enabled_ns;
     return count;
 }
 
@@ -236,13 +153,13 @@ static void add_record(struct snapshot_survey *s, const struct region_record *re
     memcpy(thread->comm, comm, sizeof thread->comm - 1);
     thread->calls = saturating_add(thread->calls, calls);
     sum->calls = saturating_add(sum->calls, calls);
-    struct region_count wall = count_of(&record->tallies[0]);
-    add_count(&thread->wall, &wall);
-    add_count(&sum->wall, &wall);
+    struct region_count wall = record_wall_time(record);
+    region_count_add(&thread->wall, &wall);
+    region_count_add(&sum->wall, &wall);
     for (size_t event = 0; event < s->event_count; event++) {
         struct region_count count = event_count_of(s, record, event);
-        add_count(&thread->counts[event], &count);
-        add_count(&sum->counts[event], &count);
+        region_count_add(&thread->counts[event], &count);
+        region_count_add(&sum->counts[event], &count);
     }
 }
 
@@ -372,6 +289,9 @@ static void survey_regions(struct snapshot_survey *s)
 {
     uint32_t names_used = LOAD(s->memory->header->names_used);
     names_used = MIN(names_used, REGIONS_MAX);
+    s->events = arena_allocate(&s->snapshot->arena, s->event_count * sizeof *s->events);
+    for (size_t i = 0; s->events && i < s->event_count; i++)
+        s->events[i] = region_event_of(s->set, i);
     if (s->memory->mode == MODE_COUNT)
         find_records(s, names_used);
     size_t next = 0;

@@ -199,6 +199,34 @@ const struct region_memory *standalone_start(void)
     return &run.family.memory;
 }
 
+int standalone_start_unsaved(const struct region_memory **memory, const char *events,
+                             struct tacho_error *error)
+{
+    open_events(events);
+    if (!run.set)
+        return error ? (*error = run.failure).code : run.failure.code;
+    int result =
+        counter_set_size(run.set) > REGION_EVENTS_MAX
+            ? fail_with(error, -E2BIG, "regions count at most %d events", REGION_EVENTS_MAX)
+            : 0;
+    if (result == 0 && (result = memory_map(&run.family.memory, -1, REGION_MEMORY_SIZE)) < 0)
+        result = fail_system(error, result, "cannot map the memory for regions");
+    if (result < 0) {
+        counter_set_close(run.set);
+        run.set = NULL;
+        return result;
+    }
+    memory_prepare(&run.family.memory, MODE_COUNT, run.set, false);
+    *memory = &run.family.memory;
+    return 0;
+}
+
+const struct tacho_error *standalone_failure(size_t event)
+{
+    return run.set && event < counter_set_size(run.set) ? counter_set_info(run.set, event)->failure
+                                                        : NULL;
+}
+
 int standalone_switch(bool open)
 {
     leaders_move_gate(&run.family.memory, open, gettid());

@@ -115,7 +115,8 @@ void tally_pause(struct region_thread *thread)
     if (thread->bank)
         bank_switch(thread->bank, false);
     read_counters(thread);
-    publish_whole(thread);
+    if (thread->whole)
+        publish_whole(thread);
     thread->gate = ~UINT64_C(0); /* closed, and unlike any real gate */
 }
 
@@ -139,6 +140,14 @@ void tally_stop(struct region_thread *thread)
             name_thread_in(record_at(&thread->memory, thread->known[region] - 1));
 }
 
+void tally_clear(const struct region_thread *thread, struct region_record *record)
+{
+    STORE(record->calls, 0);
+    STORE(record->straddled, 0);
+    for (uint32_t i = 0; i < thread->columns; i++)
+        record->tallies[i] = (struct region_tally){.min = UINT64_MAX};
+}
+
 uint32_t tally_new_record(struct region_thread *thread, uint32_t region)
 {
     uint64_t index = TAKE_NEXT(thread->memory.header->records_used);
@@ -151,8 +160,7 @@ uint32_t tally_new_record(struct region_thread *thread, uint32_t region)
     record->pid = thread->pid;
     record->tid = thread->tid;
     name_thread_in(record);
-    for (uint32_t i = 0; i < thread->columns; i++)
-        record->tallies[i] = (struct region_tally){.min = UINT64_MAX};
+    tally_clear(thread, record);
     PUBLISH(record->seal, record_seal(index, region, thread->tid));
     return (uint32_t)index + 1;
 }
@@ -286,4 +294,16 @@ void tally_abandon(struct region_thread *thread, struct region_frame *frame)
             same->columns[i].recursed =
                 span_plus(same->columns[i].recursed, frame->columns[i].recursed);
     }
+}
+
+const struct region_record *tally_peek(struct region_thread *thread,
+                                       const struct region_frame *frame, bool with_events)
+{
+    if (with_events)
+        update_counters(thread);
+    update_wall_time(thread);
+    for (uint32_t i = 0; i < thread->columns; i++)
+        thread->scratch->tallies[i].inclusive =
+            span_minus(span_of(&thread->now[i]), frame->columns[i].begin);
+    return thread->scratch;
 }

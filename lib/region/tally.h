@@ -6,7 +6,8 @@
 void tally_start(struct region_thread *thread);
 void tally_stop(struct region_thread *thread);
 
-/* As the process exits: hands the counters back to the totals, until the thread's next edge. */
+/* Hands the counters back, as to the totals when the process exits, until the thread's next edge.
+ */
 void tally_pause(struct region_thread *thread);
 
 /* Starts or stops the counters to match thread->gate. */
@@ -14,6 +15,8 @@ void tally_follow_gate(struct region_thread *thread);
 
 /* A new record's index + 1, or 0 if there is no room. */
 uint32_t tally_new_record(struct region_thread *thread, uint32_t region);
+
+void tally_clear(const struct region_thread *thread, struct region_record *record);
 
 /* What the thread does between these two is taken out of the calls that are under way. */
 void tally_excuse_from(struct region_thread *thread);
@@ -23,3 +26,7 @@ void tally_excuse_to(struct region_thread *thread);
 void tally_begin(struct region_thread *thread, struct region_frame *frame);
 void tally_end(struct region_thread *thread, struct region_frame *frame);
 void tally_abandon(struct region_thread *thread, struct region_frame *frame);
+
+/* A record that holds what a call under way has counted so far, until the next such call. */
+const struct region_record *tally_peek(struct region_thread *thread,
+                                       const struct region_frame *frame, bool with_events);

@@ -76,3 +76,16 @@ static inline bool frame_is_measured(const struct region_thread *thread,
 {
     return gate_is_open(frame->gate) || frame->gate != thread->gate;
 }
+
+/* From here to thread_leave(), edges of a signal handler are ignored. */
+static inline void thread_enter(struct region_thread *thread)
+{
+    thread->ready = false;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+static inline void thread_leave(struct region_thread *thread)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->ready = true;
+}
