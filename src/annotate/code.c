@@ -97,6 +97,8 @@ static size_t find_data(const struct machine_code *code, size_t at,
     if (code->machine == EM_AARCH64 || decoded->cost == COST_ATOMIC || decoded->flow == FLOW_CALL ||
         text_starts_with(decoded->text, "fwait"))
         return 0;
+    if (!at && !code->bytes[0]) /* a signal's trampoline claims a byte of the padding before it */
+        return 1;
     for (size_t size = 1; size < decoded->size; size++)
         if (map_find(sampled, code->address + at + size))
             return size;

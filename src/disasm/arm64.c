@@ -80,6 +80,31 @@ static uint64_t target_of(const struct arm64_encoding *encoding, uint32_t word, 
     return address + ((field ^ sign) - sign) * ARM64_WORD;
 }
 
+/* Armv8.1's atomic operations, which are hot wherever threads contend, and new to Capstone 5. */
+static bool spell_atomic(uint32_t word, char *text, size_t size)
+{
+    static const char *const operations[] = {"ldadd",  "ldclr",  "ldeor",  "ldset", "ldsmax",
+                                             "ldsmin", "ldumax", "ldumin", "swp"};
+    static const char *const widths[] = {"b", "h", "", ""};
+    unsigned operation = word >> 12 & 0xf, numbers[] = {word >> 16 & 31, word & 31, word >> 5 & 31};
+    bool is_cas = (word & 0x3fa07c00) == 0x08a07c00;
+    if (!is_cas && ((word & 0x3f200c00) != 0x38200000 || operation >= COUNT_OF(operations)))
+        return false;
+    char names[COUNT_OF(numbers)][sizeof "x30"];
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        char kind = i == 2 || word >> 30 == 3 ? 'x' : 'w';
+        if (numbers[i] < 31)
+            snprintf(names[i], sizeof names[i], "%c%u", kind, numbers[i]);
+        else
+            strcpy(names[i], i == 2 ? "sp" : kind == 'x' ? "xzr" : "wzr");
+    }
+    bool acquires = word >> (is_cas ? 22 : 23) & 1, releases = word >> (is_cas ? 15 : 22) & 1;
+    snprintf(text, size, "%s%s%s%s %s, %s, [%s]", is_cas ? "cas" : operations[operation],
+             acquires ? "a" : "", releases ? "l" : "", widths[word >> 30], names[0], names[1],
+             names[2]);
+    return true;
+}
+
 static void decode_arm64(struct disassembler *calls, const uint8_t *bytes, size_t size,
                          uint64_t address, struct decoded_instruction *out)
 {
@@ -98,7 +123,8 @@ static void decode_arm64(struct disassembler *calls, const uint8_t *bytes, size_
                                         .target = target_of(encoding, word, address)};
     const cs_insn *is = self->instruction;
     if (!capstone.disasm_iter(self->handle, &bytes, &size, &address, self->instruction)) {
-        snprintf(out->text, sizeof out->text, ".inst 0x%08x", word);
+        if (!spell_atomic(word, out->text, sizeof out->text))
+            snprintf(out->text, sizeof out->text, ".inst 0x%08x", word);
         return;
     }
     snprintf(out->text, sizeof out->text, "%s%s%s", is->mnemonic, *is->op_str ? " " : "",

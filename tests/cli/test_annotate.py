@@ -257,6 +257,28 @@ def test_x86_is_spelled_as_assemblers_do(reader):
     assert work["instructions"][0]["text"] == "movzx eax, byte ptr [rdi]"
 
 
+def test_the_atomics_of_arm64_are_spelled_as_assemblers_do(reader):
+    lines = ["ldaddal w0, w1, [x2]", "ldclrb w3, wzr, [sp]", "ldsetlh w4, w5, [x6]",
+             "ldumina x7, x8, [x30]", "swpl x0, x0, [x1]", "casa w0, w1, [x2]",
+             "caslb w0, w1, [x2]", "casal xzr, x29, [x2]"]
+    start = assemble(reader, ARM64, ".arch armv8.1-a\nwork: " + "\n".join(lines))["work"]
+    recording = CodeRecording(reader.folder / "app")
+    recording.sample_at(start)
+    recording.save(reader.folder / "perf.data")
+    texts = [one["text"] for one in annotate(reader)[0]["instructions"]]
+    assert texts[1] in (lines[1], "stclrb w3, [sp]")  # the second from Capstone 5 on
+    assert texts[:1] + texts[2:] == lines[:1] + lines[2:]
+
+
+def test_the_padding_that_a_signal_trampoline_claims_is_no_instruction(reader):
+    found = assemble(reader, X86, "work: .byte 0\nmov $15, %rax\nlast: syscall")
+    recording = CodeRecording(reader.folder / "app")
+    recording.sample_at(found["last"])
+    recording.save(reader.folder / "perf.data")
+    assert [one["text"] for one in annotate(reader)[0]["instructions"]] == [
+        ".byte 0x00", "mov $0xf, %rax", "syscall"]
+
+
 def test_a_sample_shows_where_code_goes_on_after_data(reader):
     found = assemble(reader, X86, "work: jmp on\n.byte 0xb8\non: xor %eax, %eax\nnop\nnop\nret")
     recording = CodeRecording(reader.folder / "app")
