@@ -35,7 +35,8 @@ function lineRow({ listing, self, caused, loops, period, hottest }, line, hasCau
       ? make('mark', '', `likely cause of ${formatShare(caused[at] / period)}: ${cost}`)
       : '';
   const classes = at === hottest ? `${kind} hottest` : kind;
-  return codeRow(classes, self[at] / period, address, jumps, `  ${text}`, blame);
+  const where = listing.interpreted ? '' : address;
+  return codeRow(classes, self[at] / period, where, jumps, `  ${text}`, blame);
 }
 
 /** Long stretches that are cold stand as one row, until it is clicked.

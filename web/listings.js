@@ -19,6 +19,7 @@ import { FIRST_NODE, INLINED, NONE } from './profile.js';
  * @property {number} func
  * @property {number} event The one for which the causes of stalls were sought.
  * @property {number} first The number by which tallies know its first instruction.
+ * @property {boolean} interpreted Its instructions are lines of source, without an address to show.
  * @property {string} [absence] Why it has only the sampled addresses.
  * @property {Instruction[]} instructions
  * @property {{parent?: number}[]} loops

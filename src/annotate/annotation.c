@@ -222,10 +222,10 @@ static void add_instructions(struct annotator *annotator, struct annotation *ann
     else
         annotation->absence =
             annotate_code(annotator, annotation, dso->binary, code->extent, &sampled);
-    if (annotation->absence) {
+    if (annotation->absence && !annotation->is_interpreted)
         note_absence(annotator, dso, annotation->absence);
+    if (annotation->absence)
         add_sampled_addresses(annotation, &sampled);
-    }
     map_free(&sampled);
 }
 
@@ -234,7 +234,7 @@ static struct annotation annotate(struct annotator *annotator, const struct samp
     const struct profile *profile = annotator->profile;
     const struct profile_dso *dso = &profile->dsos.at[code->dso];
     uint32_t event = annotator->request->event;
-    struct annotation annotation = {.function = code->function};
+    struct annotation annotation = {code->function, .is_interpreted = dso->is_interpreted};
     add_instructions(annotator, &annotation, code);
     add_weights(&annotation, profile, code);
     if (dso->binary)

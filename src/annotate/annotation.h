@@ -95,9 +95,10 @@ struct annotation_line {
 
 /* One stretch of code with a symbol: a function, or a piece or a copy of one. */
 struct annotation {
-    uint32_t function;      /* the profile's */
-    const char *absence;    /* NULL; or why it has only the sampled addresses, as a clause */
-    struct weight *weights; /* self, with all that is inlined in it */
+    uint32_t function;   /* the profile's */
+    const char *absence; /* NULL; or why it has only the sampled addresses, as a clause */
+    bool is_interpreted; /* its instructions are its sampled lines, and have no address to show */
+    struct weight *weights;                         /* self, with all that is inlined in it */
     VEC(struct annotated_instruction) instructions; /* by address */
     VEC(struct code_origin) origins;
     VEC(struct annotated_loop) loops;

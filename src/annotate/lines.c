@@ -160,6 +160,22 @@ static void add_source(struct annotator *annotator, struct annotation *annotatio
     }
 }
 
+/* "app.py:12  total += x" */
+static const char *describe_line(struct annotator *annotator, const struct annotation *annotation,
+                                 uint32_t number)
+{
+    const struct code_origin *origin =
+        number == PROFILE_NONE ? NULL : &annotation->origins.at[number];
+    if (!origin || !origin->file)
+        return "no line is known";
+    char *text = text_format("%s:%u", path_last_part(origin->file), origin->line);
+    const char *source =
+        annotator->request->hides_source ? "" : source_text(annotator, origin, true);
+    if (*source)
+        text_append(&text, "  ", "%s", source);
+    return annotator_take(annotator, text);
+}
+
 /* Those around `loop` that start at the same instruction come first. */
 static void add_loop_starts(struct annotator *annotator, struct annotation *annotation,
                             struct annotation_line line, uint32_t loop)
@@ -198,12 +214,15 @@ void annotate_lines(struct annotator *annotator, struct annotation *annotation)
         if (instruction->is_hot && cold >= FOLDED_MIN)
             shown = PROFILE_NONE;
         cold = instruction->is_hot ? 0 : cold + 1;
-        if (instruction->origin != shown && !annotator->request->hides_source)
+        if (instruction->origin != shown && !annotator->request->hides_source &&
+            !annotation->is_interpreted)
             add_source(annotator, annotation, line, shown);
         shown = instruction->origin;
         line.index = instruction->origin;
         line.jumps = beside;
-        line.text = instruction->text;
+        line.text = annotation->is_interpreted
+                        ? describe_line(annotator, annotation, instruction->origin)
+                        : instruction->text;
         VEC_PUSH(&annotation->lines, line);
     }
     free(rows);

@@ -37,6 +37,7 @@ static uint32_t dso_of(struct namer *namer, struct binary *binary)
         .path = keep(namer, binary ? key->path : UNKNOWN_NAME),
         .build_id = keep(namer, build_id_format(&id).text),
         .is_kernel = binary && binary_is(binary, BINARY_IN_KERNEL),
+        .is_interpreted = binary && binary_is(binary, BINARY_INTERPRETED),
         .binary = namer->shares_binaries ? binary : NULL,
     };
     return add_dso(namer, dso, id.size && binary_is(binary, BINARY_ON_DISK) ? binary : NULL);

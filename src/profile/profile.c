@@ -139,6 +139,11 @@ static void explain_missing_function(const struct profile *profile, const struct
     char *hidden = profile_explain_hidden_inlines(profile);
     if (hidden)
         text_append(&remedy, " ", "%s", hidden);
+    bool has_python = false;
+    VEC_EACH(dso, &profile->dsos)
+        has_python |= dso->is_interpreted;
+    if (has_python && !spelling->nearest[0])
+        text_append(&remedy, " ", "The Python interpreter's own functions need --interpreter.");
     error_remedy(error, "%s", remedy);
     free(hidden);
     free(remedy);

@@ -83,6 +83,7 @@ struct profile_dso {
     const char *path;     /* as recorded */
     const char *build_id; /* in hex; "" if unknown */
     bool is_kernel;
+    bool is_interpreted; /* a source file, whose offsets stand for lines */
     struct presence presence;
     bool has_debug_information; /* as far as that was asked for */
     const char *absence;        /* why its file could not be used, or NULL */

@@ -67,8 +67,10 @@ struct key_value address_key_value(const struct profile *profile, uint32_t addre
         address == PROFILE_NONE ? NULL : &profile->addresses.at[address];
     if (at && key != SORT_ADDR)
         return frame_value(profile, at->frame, key);
-    bool is_mapped = at && profile->dsos.at[profile->functions.at[at->function].dso].binary;
-    return (struct key_value){NULL, is_mapped ? at->linked : PROFILE_NONE};
+    const struct profile_dso *dso =
+        at ? &profile->dsos.at[profile->functions.at[at->function].dso] : NULL;
+    bool has_address = dso && dso->binary && !dso->is_interpreted;
+    return (struct key_value){NULL, has_address ? at->linked : PROFILE_NONE};
 }
 
 int key_values_compare(const struct key_value *a, const struct key_value *b, size_t count)

@@ -119,6 +119,16 @@ def test_native_frames_join_and_the_interpreter_is_folded(sh, python):
     assert sum(unfolded.values()) == sum(counts.values())
 
 
+def test_a_function_is_annotated_by_its_lines(sh, system):
+    record(sh, *known(sh, system, "shares", 0.2, 20000))
+    done = sh.tacho("annotate", "spin")
+    assert re.search(r"^ *[\d.]+% +known.py:17 +total \^= 1", done.stdout, re.M), done.stdout
+    assert "Address" not in done.stdout and "addresses" not in done.stderr
+    assert not re.search(r"0x\w+ +spin", sh.tacho("report", "--sort", "addr").stdout)
+    assert "Hot loop" in sh.tacho("annotate", "_PyEval_EvalFrameDefault", "--interpreter").stdout
+    assert "--interpreter" in sh.tacho("annotate", "PyNo_Such", status=1).stderr
+
+
 def test_generators_coroutines_classes_and_callbacks(sh, python):
     counts = run(sh, python, "kinds", 0.6)
     through_c = "Grid.größe.<locals>.<lambda>"

@@ -69,6 +69,20 @@ def test_a_pause_holds_the_screen_and_what_is_saved(sh, terminal):
     terminal.shows("No samples.")
 
 
+def test_an_annotation_follows_the_run_and_keeps_its_place(sh, terminal):
+    terminal.start(*TOP, *work(sh, "split", FOR_GOOD))
+    terminal.wait_for(row("burn"))
+    terminal.press("/", "b", "u", "r", "n", "Enter", "a")
+    terminal.wait_for("volatile")
+    terminal.press("Home")
+    first = terminal.wait_for(r"^(.* samples).*; burn.*\n.* is in burn").group(1)
+    terminal.wait_until(lambda text: first not in text and " is in burn" in text.splitlines()[2])
+    terminal.press("f")
+    terminal.wait_for("paused$")
+    terminal.press("C-c")
+    terminal.wait_until(lambda _: terminal.is_given_back())
+
+
 def test_older_samples_fade(sh):
     """Equal work, one half-life apart."""
     text = sh.run(*TOP, "-E", 100, "-e", "page-faults", "-c", 1, "--sort", "comm", "sh", "-c",

@@ -9,6 +9,7 @@ void browser_outdate(struct browser *browser)
     outline_outdate(&browser->choices);
     flame_outdate(&browser->flame);
     zoom_update(&browser->zoom);
+    browser->has_current_code = false;
 }
 
 void browser_update(struct browser *browser)
@@ -38,8 +39,7 @@ static void take_ending(struct browser *browser)
 
 static bool follows_a_run(const struct browser *browser)
 {
-    return browser->setup->run && !browser->is_paused && !browser->ending &&
-           browser->overlay != OVERLAY_CODE;
+    return browser->setup->run && !browser->is_paused && !browser->ending;
 }
 
 /* A run is looked at often until it has samples, and then ever more rarely. */

@@ -42,10 +42,14 @@ static void add_instruction(const struct code_writer *writer, const struct annot
     enum style style = instruction->caused.samples ? STYLE_YELLOW
                        : self.samples              ? share_style(share)
                                                    : STYLE_PLAIN;
-    pager_add(writer->pager, style, "%*s %*" PRIx64 " %s   %s", SHARE_WIDTH, percent,
-              writer->address_width, instruction->address, line->jumps, text);
-    writer->pager->lines.at[writer->pager->lines.len - 1].is_stop =
-        share >= SHARE_WORTH_A_STOP || instruction->caused.samples;
+    if (writer->annotation->is_interpreted)
+        pager_add(writer->pager, style, "%*s  %s", SHARE_WIDTH, percent, text);
+    else
+        pager_add(writer->pager, style, "%*s %*" PRIx64 " %s   %s", SHARE_WIDTH, percent,
+                  writer->address_width, instruction->address, line->jumps, text);
+    struct pager_line *added = &writer->pager->lines.at[writer->pager->lines.len - 1];
+    added->is_stop = share >= SHARE_WORTH_A_STOP || instruction->caused.samples;
+    added->mark = instruction->address;
     free(text);
 }
 
@@ -127,6 +131,7 @@ void code_write(struct pager *pager, const struct zoom *zoom, const char *functi
     if (!all.list.len)
         pager_add(pager, STYLE_PLAIN, "No sample is in the own instructions of %s.", function);
     pager->has_cursor = all.list.len;
+    pager->margin = SHARE_WIDTH + 1;
     annotations_free(&all);
     free(chosen);
 }

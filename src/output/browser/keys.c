@@ -14,7 +14,7 @@ static void open_overlay(struct browser *browser, enum overlay overlay)
 {
     pager_free(&browser->pager);
     browser->overlay = overlay;
-    browser->has_promised_code = false;
+    browser->has_promised_code = browser->has_current_code = false;
 }
 
 /* Of the chosen line or box; NULL if it has none. */
@@ -240,6 +240,8 @@ static void press_in_overlay(struct browser *browser, int key)
         open_overlay(browser, OVERLAY_CODE);
         return;
     }
+    if (browser->overlay == OVERLAY_CODE && browser->setup->run)
+        press_run(browser, browser->setup->run, key);
     if (chooses && line && (key == PRESS_ENTER || key == PRESS_RIGHT))
         zoom_in(browser, &browser->choices.keys, line->row->values);
     else if (key != 'q' && key != PRESS_ESCAPE && key != PRESS_LEFT && key != PRESS_ENTER)

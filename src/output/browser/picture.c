@@ -19,7 +19,7 @@ static void write_keys(struct pager *pager, bool has_run)
         {"↑ ↓", "move; also PgUp, PgDn, Space, Home and End", false},
         {"Enter + → ←", "unfold and fold: ← marks a caller, and → a callee", false},
         {"e c C", "unfold the heaviest path; fold; fold everything", false},
-        {"a", "annotate the function: Tab finds what is hot, and s hides source", false},
+        {"a", "annotate: Tab finds what is hot, s hides source, → shows long lines", false},
         {"/", "search", false},
         {"s", "sort by function, binary, command, thread or region", false},
         {"o", "order by self or by total", false},
@@ -120,9 +120,11 @@ static const char *useful_keys(const struct browser *browser)
 {
     if (browser->overlay == OVERLAY_CHOICES)
         return "Enter zoom in  Esc back";
+    if (browser->overlay == OVERLAY_CODE)
+        return browser->setup->run ? "Tab next hot instruction  s source  f pause  q back"
+                                   : "Tab next hot instruction  s source  q back";
     if (browser->overlay)
-        return browser->overlay == OVERLAY_CODE ? "Tab next hot instruction  s source  q back"
-                                                : "q back";
+        return "q back";
     if (browser->shows_flame)
         return "? keys  arrows move  Enter widen  Esc back  I invert  / search  g table  q quit";
     return browser->setup->run
@@ -160,9 +162,13 @@ static void write_code(struct browser *browser, size_t columns, struct pace *pac
     struct annotate_request request = {.symfs = setup->symfs,
                                        .style = setup->options.whole_names ? NAME_FULL : NAME_PLAIN,
                                        .hides_source = browser->hides_source};
-    if (browser->has_promised_code)
-        code_write(&browser->pager, &browser->zoom, browser->annotated.values[0].text,
+    if (browser->has_promised_code) {
+        struct pager code = {0};
+        code_write(&code, &browser->zoom, browser->annotated.values[0].text,
                    browser->annotated.values[1].text, request, columns);
+        pager_replace(&browser->pager, &code);
+        browser->has_current_code = true;
+    }
     pace->is_over = !browser->has_promised_code;
     browser->has_promised_code = true;
 }
@@ -175,7 +181,7 @@ static void draw_view(struct browser *browser, const struct area *area, struct p
         write_keys(&browser->pager, browser->setup->run);
     if (browser->overlay == OVERLAY_NOTES)
         write_notes(&browser->pager, browser->zoom.profile, area->columns);
-    if (browser->overlay == OVERLAY_CODE && !browser->pager.lines.len)
+    if (browser->overlay == OVERLAY_CODE && !browser->has_current_code)
         write_code(browser, area->columns, pace);
 
     if (browser->overlay > OVERLAY_CHOICES)

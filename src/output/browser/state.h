@@ -23,7 +23,7 @@ struct browser {
     struct outline choices; /* of what to zoom into */
     struct pager pager;
     struct row_pattern annotated; /* the function and the binary of OVERLAY_CODE */
-    bool hides_source, has_promised_code;
+    bool hides_source, has_promised_code, has_current_code;
 
     char search[SEARCH_MAX];
     bool is_typing, is_leaving;

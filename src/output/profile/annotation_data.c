@@ -73,7 +73,8 @@ static json_t *instruction_json(const struct annotation_writer *writer,
     const struct code_origin *origin =
         instruction->origin == PROFILE_NONE ? NULL : &annotation->origins.at[instruction->origin];
     json_t *object = json_object();
-    json_put(object, "address", json_address(instruction->address));
+    json_put(object, "address",
+             annotation->is_interpreted ? json_null() : json_address(instruction->address));
     json_put(object, "text", annotation->absence ? json_null() : json_text(instruction->text));
     put_place(object, origin);
     put_weights(object, writer, instruction->weights, annotation->weights);

@@ -129,13 +129,16 @@ static void add_instruction(struct annotation_printer *printer, const struct ann
     else
         table_text(table, "");
     add_branch_cells(table, instruction);
-    table_cell(table, STYLE_DIM, "%" PRIx64, instruction->address);
+    if (printer->annotation->is_interpreted)
+        table_text(table, "");
+    else
+        table_cell(table, STYLE_DIM, "%" PRIx64, instruction->address);
     table_text(table, line->jumps);
     if (instruction->caused.samples)
         table_cell(table, STYLE_YELLOW, "  %s  ← likely cause: %s", line->text,
                    instruction_cost_name(instruction->cost));
     else
-        table_cell(table, STYLE_PLAIN, "%s%s", *line->text ? "  " : "", line->text);
+        table_cell(table, STYLE_PLAIN, "%s%s", *instruction->text ? "  " : "", line->text);
 }
 
 /* A row with nothing but the lines of jumps before its text. */

@@ -74,10 +74,11 @@ static json_t *json_listing(const struct annotation *annotation, uint32_t event,
         if (json_array_append_new(lines, json_line(annotation, line)) < 0)
             out_of_memory();
     /* clang-format off */
-    return json_pack("{sI sI sI so* so so so}",
+    return json_pack("{sI sI sI sb so* so so so}",
         "func", (json_int_t)annotation->function,
         "event", (json_int_t)event,
         "first", (json_int_t)first,
+        "interpreted", annotation->is_interpreted,
         "absence", annotation->absence ? json_printable(annotation->absence) : NULL,
         "instructions", JSON_ARRAY(&annotation->instructions, json_instruction),
         "loops", JSON_ARRAY(&annotation->loops, json_loop),
