@@ -24,7 +24,8 @@ static void write_reports(const struct profile *profile, FILE *sink)
     struct view_options view = {0};
     uint32_t event = profile_main_event(profile);
     struct ranking ranking;
-    ranking_build(&ranking, profile, &(struct sort_keys){{SORT_COMM, SORT_REGION, SORT_SYMBOL}, 3});
+    ranking_build(&ranking, profile,
+                  &(struct sort_keys){{SORT_COMM, SORT_REGION, SORT_SYMBOL}, .len = 3});
     ranking_print(&ranking, PROFILE_NONE, &view, &terminal);
     ranking_write_json(sink, &ranking, PROFILE_NONE, &view);
     ranking_free(&ranking);

@@ -83,6 +83,10 @@ const struct cli_option filter_option_table[] = {
     {0, "region", "NAME,...", parse_names, FILTER(regions), "samples within these regions"},
     {0, "slowest", "PERCENT", parse_slowest, FILTER(slowest),
      "samples within the slowest calls of each region, or of those given with --region"},
+    {0, "filter", "CONDITION", parse_text, FILTER(fields),
+     "samples of tracepoints whose fields pass, as in 'count > 4096 && fd == 1'"},
+    {0, "weight", "FIELD", parse_text, FILTER(weight),
+     "weigh each sample of a tracepoint by one of its fields, such as a size"},
     {0},
 };
 
@@ -180,7 +184,7 @@ int close_results(struct output_file *file, const struct notes *notes, enum verb
         output_file_abandon(file);
     int closed = output_file_close(file, status < 0 ? NULL : error);
     if (status < 0 || closed < 0)
-        return complain_of_output(error, EXIT_BAD_INPUT);
+        return complain_of_output(error, status == FIELD_MISTAKE ? EXIT_USAGE : EXIT_BAD_INPUT);
     struct terminal errors = terminal_of(stderr);
     terminal_notes(&errors, "", notes, verbosity);
     return 0;

@@ -64,8 +64,8 @@ static const struct cli_option what_to_show[] = {
     {'i', "input", "FILE", parse_texts, AT(inputs),
      "a recording, or - for the standard input; several are merged (default: perf.data)"},
     {'s', "sort", "KEY,...", parse_sort, AT(request.keys),
-     "a row for each comm, pid, tid, cpu, rank, region, dso, symbol, srcfile, srcline or addr "
-     "(default: symbol,dso)"},
+     "a row for each comm, pid, tid, cpu, rank, region, dso, symbol, srcfile, srcline or addr, or "
+     "for each value of a tracepoint's field (default: symbol,dso)"},
     {0, "tui", NULL, parse_switch, AT(tui), "browse the profile in the terminal; ? lists the keys"},
     {0, "tree", "top|bottom", parse_choice, AT(tree),
      "the call tree, from the outermost functions or from the sampled ones"},
@@ -260,10 +260,12 @@ static struct view_request whole_request(const struct report_settings *settings)
     request.function = settings->callers ?: settings->callees ?: settings->source;
     request.symfs = settings->reading.replay.symfs;
     request.options.whole_names = settings->reading.full_names;
+    request.options.show_period |=
+        settings->reading.replay.filter.weight && request.format == VIEW_AS_TABLE;
     if (!request.keys.len)
         request.keys = settings->branches
-                           ? (struct sort_keys){{SORT_ADDR, SORT_SYMBOL, SORT_DSO}, 3}
-                           : (struct sort_keys){{SORT_SYMBOL, SORT_DSO}, 2};
+                           ? (struct sort_keys){{SORT_ADDR, SORT_SYMBOL, SORT_DSO}, .len = 3}
+                           : (struct sort_keys){{SORT_SYMBOL, SORT_DSO}, .len = 2};
     return request;
 }
 

@@ -195,7 +195,7 @@ static struct top_run top_run_of(const struct top_settings *s)
         .save_path = s->output ?: DEFAULT_RECORDING,
     };
     if (!top.view.keys.len)
-        top.view.keys = (struct sort_keys){{SORT_SYMBOL, SORT_DSO}, 2};
+        top.view.keys = (struct sort_keys){{SORT_SYMBOL, SORT_DSO}, .len = 2};
     top.view.options.row_limit = s->printed_rows;
     top.view.options.whole_names = s->reading.full_names;
     top.live.building.cpus = sort_keys_have(&top.view.keys, SORT_CPU);
@@ -217,6 +217,8 @@ static int run_top(void *settings, char **words)
         return complain(&error, EXIT_USAGE);
     if (sample_options_misfit(&s->sample))
         return complain_usage("%s", sample_options_misfit(&s->sample));
+    if (s->view.keys.fields.count && sort_key_refuse(s->view.keys.fields.names[0], &error) < 0)
+        return complain(&error, EXIT_USAGE);
     if (s->output && text_equal(s->output, "-"))
         return complain_usage("-o needs a file: the standard output has the profile");
     if (event_options_open(&s->events, &error) < 0)

@@ -9,7 +9,7 @@ int branch_ranking_check(const struct profile *profile, uint32_t event,
         if (sort_key_is_of_code(keys->at[i]))
             continue;
         error_describe(error, -EINVAL, "branches cannot be sorted by %s",
-                       sort_key_names[keys->at[i]]);
+                       sort_key_name(keys, keys->at[i]));
         error_remedy(error,
                      "Sort by addr, symbol, dso, srcfile or srcline, and filter by the rest.");
         return -EINVAL;

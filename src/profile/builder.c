@@ -5,6 +5,7 @@
 #include "profile/caveats.h"
 #include "profile/events.h"
 #include "profile/preload.h"
+#include "profile/sort_keys.h"
 #include "support/note_merger.h"
 #include "support/numbers.h"
 
@@ -24,6 +25,7 @@ struct current_recording {
     struct tallier tallier;
     struct preloader preloader;
     VEC(struct region_call) calls; /* for the timeline */
+    bool reads_fields;
     uint64_t samples_added;
     uint64_t recorded_before, taken_before, lost_before; /* the profile's, of earlier recordings */
 };
@@ -33,6 +35,7 @@ struct profile_builder {
     const struct profile_options *options;
     struct namer namer;
     struct address_book addresses;
+    struct field_reader fields;
     struct interner region_names;
     struct note_merger notes; /* of the recordings */
     uint32_t ranks;
@@ -47,6 +50,7 @@ struct profile_builder *profile_builder_new(struct profile *profile,
     *profile = (struct profile){0};
     builder->profile = profile;
     builder->options = options;
+    builder->fields.keys = options->fields;
     builder->namer = (struct namer){
         .profile = profile, .options = options->naming, .shares_binaries = options->addresses};
     return builder;
@@ -66,6 +70,7 @@ void profile_builder_begin(struct profile_builder *builder, struct replay *repla
     struct current_recording *current = &builder->current;
     *current = (struct current_recording){
         .replay = replay,
+        .reads_fields = field_reader_has_work(&builder->fields, replay_filter(replay)),
         .sums.keeps_samples = options->timeline,
         .events.core_types_apart = options->core_types_apart,
         .tallier =
@@ -75,6 +80,7 @@ void profile_builder_begin(struct profile_builder *builder, struct replay *repla
                 .addresses = options->addresses ? &builder->addresses : NULL,
                 .replay = replay,
                 .events = &current->events,
+                .starts_at_callers = options->starts_at_callers,
                 .sink = options->sink,
                 .sink_context = options->sink_context,
                 .first_region = (uint32_t)profile->regions.len,
@@ -159,6 +165,39 @@ static void between_samples(struct profile_builder *builder)
         move_sums_to_profile(builder, false);
 }
 
+/* False for a sample that the filter leaves out. */
+static bool read_fields(struct profile_builder *builder, const struct replayed_sample *sample,
+                        struct sum_key *key, uint64_t *period)
+{
+    const struct event_fields *fields =
+        field_reader_take(&builder->fields, builder->current.replay, sample, period);
+    if (!fields || !builder->fields.keys.count)
+        return fields;
+    struct profile_fields values = {0};
+    for (size_t i = 0; i < FIELD_KEYS_MAX; i++) {
+        if (!fields->keys[i])
+            continue;
+        char *text = trace_field_text(fields->keys[i], sample->sample->raw);
+        values.texts[i] = profile_keep_text(builder->profile, text);
+        values.decimals |= (uint64_t)(fields->keys[i]->type == TRACE_NUMBER && !strchr(text, 'x'))
+                           << i;
+        free(text);
+    }
+    key->fields = intern_bytes(&builder->profile->fields, &values, sizeof values);
+    return true;
+}
+
+static void mark_weighed_events(struct profile_builder *builder)
+{
+    const struct current_recording *current = &builder->current;
+    for (size_t i = 0; i < MIN(builder->fields.events.len, current->events.list.len); i++) {
+        const struct trace_field *weight = builder->fields.events.at[i].weight;
+        if (weight)
+            builder->profile->events.at[current->events.list.at[i].in_profile].weighed_by =
+                profile_keep_text(builder->profile, weight->name);
+    }
+}
+
 void profile_builder_add(struct profile_builder *builder, const struct replayed_sample *sample)
 {
     const struct profile_options *options = builder->options;
@@ -166,6 +205,8 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
     const struct origin *origin = &sample->sample->origin;
     struct summand summand = {origin->time, sample->period, sample->starts_record};
     struct sum_key key = {.event = sample->event_number};
+    if (unlikely(current->reads_fields) && !read_fields(builder, sample, &key, &summand.period))
+        return;
     if (options->depth == DEPTH_COUNTS) {
         sums_add(&current->sums, &key, NULL, 0, summand);
     } else {
@@ -190,7 +231,7 @@ static void add_unsampled(struct profile_builder *builder, const struct replay_s
     struct current_recording *current = &builder->current;
     struct extra_unsampled left;
     struct sum_key key = {.cpu = PROFILE_NONE, .region = NO_REGION, .unsampled = true};
-    if (builder->options->depth == DEPTH_COUNTS ||
+    if (builder->options->depth == DEPTH_COUNTS || current->reads_fields ||
         !replay_unsampled(current->replay, UNSAMPLED_NAME, &left, &key.thread))
         return;
     key.event = left.event;
@@ -206,6 +247,7 @@ static void add_unsampled(struct profile_builder *builder, const struct replay_s
 static void close_recording(struct profile_builder *builder)
 {
     struct current_recording *current = &builder->current;
+    field_reader_end(&builder->fields, current->replay);
     preloader_free(&current->preloader);
     tallier_free(&current->tallier);
     sums_free(&current->sums);
@@ -225,6 +267,7 @@ void profile_builder_end(struct profile_builder *builder)
     struct replay_summary summary = replay_summary(current->replay);
     add_unsampled(builder, &summary);
     move_sums_to_profile(builder, true);
+    mark_weighed_events(builder);
     tallier_end_timeline(&current->tallier, current->calls.at, current->calls.len);
     profile->recordings.at[profile->recordings.len - 1].is_filtered_out =
         summary.samples && profile->samples_taken == current->taken_before;
@@ -273,7 +316,12 @@ int profile_builder_finish(struct profile_builder *builder, const struct filter 
     note_what_filters_hide(profile, filter);
     if ((options->cpus || filter->cpus) && builder->lacks_cpus)
         note_no_cpus(&profile->notes);
-    return filter_check_regions(filter, &builder->region_names, error);
+    if (field_reader_stray_key(&builder->fields)) {
+        sort_key_refuse(field_reader_stray_key(&builder->fields), error);
+        return FIELD_MISTAKE;
+    }
+    return field_reader_check(&builder->fields, error)
+               ?: filter_check_regions(filter, &builder->region_names, error);
 }
 
 void profile_builder_free(struct profile_builder *builder)

@@ -25,7 +25,9 @@ struct profile_options {
     bool addresses, branches; /* the second only with the first */
     const char *event;        /* the one in view, for the shares in notes; NULL for the main one */
     bool shows_all_events;
-    bool compares; /* the recordings are the sides of a diff, not the parts of a whole */
+    struct field_keys fields; /* whose values the tallies are to keep apart */
+    bool starts_at_callers; /* leaves a probed function, which every sample is in, off the stacks */
+    bool compares;          /* the recordings are the sides of a diff, not the parts of a whole */
 
     /* Unless NULL, takes the tallies in the profile's place, which then has no stacks either, and
      * whose size no longer depends on them. Not with `timeline`. */

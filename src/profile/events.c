@@ -51,7 +51,10 @@ static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
     if (!*known) {
         bool in_ns = is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
                      is_software(attr, PERF_COUNT_SW_TASK_CLOCK) || text_equal(name, OFF_CPU_EVENT);
-        VEC_PUSH(&profile->events, {.name = name, .in_ns = in_ns});
+        VEC_PUSH(&profile->events, {.name = name,
+                                    .in_ns = in_ns,
+                                    .is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT,
+                                    .is_call = text_starts_with(name, "call:")});
         *known = profile->events.len;
     }
     profile->events.at[*known - 1].skids |= skids(attr);

@@ -244,6 +244,7 @@ void profile_free(struct profile *profile)
     VEC_FREE(&profile->samples);
     VEC_FREE(&profile->spans);
     notes_free(&profile->notes);
+    interner_free(&profile->fields);
     interner_free(&profile->texts);
     interner_free(&profile->stack_frames);
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "replay/field_reader.h"
 #include "support/intern.h"
 #include "support/notes.h"
 
@@ -56,6 +57,8 @@ struct profile_event {
     const char *name;
     bool in_ns;                    /* its period is a time */
     bool skids;                    /* its samples land after the instruction that they are of */
+    bool is_tracepoint, is_call;   /* the second is a probe on a function's entry */
+    const char *weighed_by;        /* the field whose values its periods are, or NULL */
     bool has_stacks, lacks_stacks; /* both, if its recordings differ */
     struct weight weight;          /* of the samples that passed the filters */
     uint64_t stand_ins;            /* how many of those only stand for the CPU time that has none */
@@ -158,11 +161,18 @@ struct profile_branch {
     struct taken_counts counts;
 };
 
+/* The values of the fields by which rows are to go. */
+struct profile_fields {
+    const char *texts[FIELD_KEYS_MAX]; /* NULL where the event has no such field */
+    uint64_t decimals;                 /* a bit for each that is a decimal number */
+};
+
 /* All the samples that agree in everything else here. */
 struct profile_tally {
     uint32_t event, thread, stack;
     uint32_t cpu;     /* PROFILE_NONE if unknown, or unless loaded with `cpus` */
     uint32_t region;  /* the innermost, or PROFILE_NONE */
+    uint32_t fields;  /* only if loaded with some */
     uint32_t address; /* the sampled one; PROFILE_NONE unless loaded with `addresses` */
     struct weight weight;
 };
@@ -190,6 +200,7 @@ struct profile {
     VEC(struct profile_stack) stacks; /* distinct; after filtering, some may be in no tally */
     VEC(struct profile_region) regions;
     VEC(struct profile_tally) tallies;
+    struct interner fields; /* of struct profile_fields */
 
     /* Only if loaded with `addresses`, and with `branches`. */
     VEC(struct profile_address) addresses;

@@ -8,7 +8,7 @@
 #define NO_REGION_NAME "[no region]"
 
 struct tally_context {
-    uint32_t event, thread, cpu, region, address;
+    uint32_t event, thread, cpu, region, fields, address;
 };
 
 struct row_state {
@@ -81,10 +81,19 @@ int key_values_compare(const struct key_value *a, const struct key_value *b, siz
     return result;
 }
 
+static struct key_value field_value(const struct profile *profile, uint32_t number, size_t field)
+{
+    const struct profile_fields *fields = profile->fields.items.at[number].bytes;
+    return (struct key_value){fields->texts[field],
+                              fields->decimals >> field & 1 ? FIELD_IS_DECIMAL : PROFILE_NONE};
+}
+
 static struct key_value context_value(const struct profile *profile, struct tally_context context,
                                       enum sort_key key)
 {
     const struct profile_thread *thread = &profile->threads.at[context.thread];
+    if (sort_key_is_field(key))
+        return field_value(profile, context.fields, key - SORT_FIELD);
     switch (key) {
     case SORT_COMM:
         return (struct key_value){thread->comm, PROFILE_NONE};
@@ -183,8 +192,8 @@ void ranking_add(void *ranking, const struct profile_tally *tally, struct profil
                       ? stack.depth - ranker->frames.at[stack.frames[stack.depth - 1]].is_skipped
                       : 1;
 
-    struct tally_context context = {tally->event, tally->thread, tally->cpu, tally->region,
-                                    tally->address};
+    struct tally_context context = {tally->event,  tally->thread, tally->cpu,
+                                    tally->region, tally->fields, tally->address};
     if (memcmp(&context, &ranker->last_context, sizeof context) != 0) {
         ranker->last_context = context;
         ranker->last_context_number = number_context(ranker, context);
@@ -294,7 +303,7 @@ struct key_value ranking_tally_value(const struct profile *profile,
 {
     return context_value(profile,
                          (struct tally_context){tally->event, tally->thread, tally->cpu,
-                                                tally->region, tally->address},
+                                                tally->region, tally->fields, tally->address},
                          key);
 }
 

@@ -10,6 +10,8 @@ struct key_value {
     uint64_t number;  /* or PROFILE_NONE */
 };
 
+enum { FIELD_IS_DECIMAL }; /* a field's value is a text, with this number if it spells one */
+
 /* That of a key of code at one of the profile's addresses, which may be PROFILE_NONE. */
 struct key_value address_key_value(const struct profile *profile, uint32_t address,
                                    enum sort_key key);

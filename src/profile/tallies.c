@@ -1,5 +1,6 @@
 #include "profile/tallies.h"
 
+#include "base/text.h"
 #include "symbol/source.h"
 
 static void count_sum(struct tallier *tallier, const struct sums *sums, size_t sum)
@@ -40,11 +41,39 @@ static uint32_t address_at(struct tallier *tallier, uint32_t location)
                       replay_locations(tallier->replay), location & ~LOCATION_INFERRED);
 }
 
+static bool is_in_tracer(const struct tallier *tallier, uint32_t location)
+{
+    struct frame_run run = tallier->named.runs.at[location & ~LOCATION_INFERRED];
+    const struct profile_function *function =
+        frame_function(tallier->profile, tallier->named.frames.at[run.start + run.count - 1]);
+    return tallier->profile->dsos.at[function->dso].is_kernel &&
+           (text_starts_with(function->name, "perf_trace_") ||
+            text_starts_with(function->name, "__traceiter_") ||
+            text_starts_with(function->name, "perf_syscall_"));
+}
+
+/* A tracepoint's stack starts where it fired, and not in the code that reports it. */
+static const uint32_t *locations_of(const struct tallier *tallier, const struct sums *sums,
+                                    size_t sum, size_t *depth)
+{
+    const uint32_t *locations = sum_locations(sums, sum, depth);
+    const struct profile_event *event =
+        &tallier->profile->events
+             .at[tallier->events->list.at[sum_key(sums, sum)->event].in_profile];
+    if (!event->is_tracepoint)
+        return locations;
+    size_t skipped = event->is_call && tallier->starts_at_callers && *depth > 1;
+    while (skipped + 1 < *depth && is_in_tracer(tallier, locations[skipped]))
+        skipped++;
+    *depth -= skipped;
+    return locations + skipped;
+}
+
 /* With no stack or weight yet. */
 static struct profile_tally tally_of(struct tallier *tallier, const struct sums *sums, size_t sum)
 {
     size_t depth;
-    const uint32_t *locations = sum_locations(sums, sum, &depth);
+    const uint32_t *locations = locations_of(tallier, sums, sum, &depth);
     const struct sum_key *key = sum_key(sums, sum);
     return (struct profile_tally){
         .event = tallier->events->list.at[key->event].in_profile,
@@ -52,6 +81,7 @@ static struct profile_tally tally_of(struct tallier *tallier, const struct sums 
         .stack = PROFILE_NONE,
         .cpu = key->cpu,
         .region = key->region == NO_REGION ? PROFILE_NONE : tallier->first_region + key->region,
+        .fields = key->fields,
         .address = tallier->addresses && depth ? address_at(tallier, *locations) : PROFILE_NONE,
     };
 }
@@ -101,7 +131,7 @@ static void keep_waiting_sums(struct tallier *tallier, const struct sums *sums)
 static struct profile_stack put_frames(struct tallier *tallier, const struct sums *sums, size_t sum)
 {
     size_t depth;
-    const uint32_t *locations = sum_locations(sums, sum, &depth);
+    const uint32_t *locations = locations_of(tallier, sums, sum, &depth);
     const struct frame_run *runs = tallier->named.runs.at;
     const uint32_t *frames = tallier->named.frames.at;
     struct bytes *out = &tallier->stacks.bytes;
@@ -153,7 +183,7 @@ static bool takes_location(const struct tallier *tallier, uint32_t location)
 static bool is_wanted(const struct tallier *tallier, const struct sums *sums, size_t sum)
 {
     size_t depth;
-    return takes_location(tallier, *sum_locations(sums, sum, &depth) & ~LOCATION_INFERRED);
+    return takes_location(tallier, *locations_of(tallier, sums, sum, &depth) & ~LOCATION_INFERRED);
 }
 
 void tallier_add_branches(struct tallier *tallier, const struct branch_sums *sums)

@@ -22,6 +22,7 @@ struct tallier {
     tally_sink *sink; /* or NULL */
     void *sink_context;
     const struct event_numbers *events;
+    bool starts_at_callers;           /* see struct profile_options */
     uint32_t first_region;            /* the profile's number for the recording's first */
     size_t first_stack, first_sample; /* how many the profile had before */
 

@@ -41,6 +41,9 @@ struct filter {
     struct time_ranges times;
     double slowest; /* the percentage of each region's calls to keep, or 0 */
 
+    /* For replay/field_reader.h, or NULL: a condition on fields, and a field to weigh by. */
+    const char *fields, *weight;
+
     /* These look at the sampled frame. */
     struct name_list dsos, symbols, srclines;
     const char *symbol_part;

@@ -92,6 +92,8 @@ char *filter_text(const struct filter *filter)
     add_option(&text, "--srcline", names_text(&filter->srclines));
     add_option(&text, "--time", times_text(&filter->times));
     add_option(&text, "--region", names_text(&filter->regions));
+    add_option(&text, "--filter", text_copy(filter->fields ?: ""));
+    add_option(&text, "--weight", text_copy(filter->weight ?: ""));
     if (filter->slowest > 0)
         add_option(&text, "--slowest", text_format("%g%%", filter->slowest));
     return text;

@@ -38,7 +38,8 @@ static void annotate(struct browser *browser)
         return;
     }
     row_pattern_free(&browser->annotated);
-    browser->annotated = row_pattern_of(&(struct sort_keys){{SORT_SYMBOL, SORT_DSO}, 2}, values);
+    browser->annotated =
+        row_pattern_of(&(struct sort_keys){{SORT_SYMBOL, SORT_DSO}, .len = 2}, values);
     open_overlay(browser, OVERLAY_CODE);
 }
 
@@ -123,15 +124,16 @@ static void back_out(struct browser *browser)
 static bool press_zoom(struct browser *browser, int key)
 {
     if (key == 't')
-        toggle_zoom(browser, (struct sort_keys){{SORT_TID, SORT_COMM}, 2}, NULL);
+        toggle_zoom(browser, (struct sort_keys){{SORT_TID, SORT_COMM}, .len = 2}, NULL);
     else if (key == 'p')
-        toggle_zoom(browser, (struct sort_keys){{SORT_PID}, 1}, NULL);
+        toggle_zoom(browser, (struct sort_keys){{SORT_PID}, .len = 1}, NULL);
     else if (key == 'd')
-        toggle_zoom(browser, (struct sort_keys){{SORT_DSO}, 1}, chosen_text(browser, SORT_DSO));
+        toggle_zoom(browser, (struct sort_keys){{SORT_DSO}, .len = 1},
+                    chosen_text(browser, SORT_DSO));
     else if (key == 'k')
-        toggle_zoom(browser, (struct sort_keys){{SORT_DSO}, 1}, "[kernel.kallsyms]");
+        toggle_zoom(browser, (struct sort_keys){{SORT_DSO}, .len = 1}, "[kernel.kallsyms]");
     else if (key == 'r' && browser->zoom.profile->regions.len)
-        toggle_zoom(browser, (struct sort_keys){{SORT_REGION}, 1}, NULL);
+        toggle_zoom(browser, (struct sort_keys){{SORT_REGION}, .len = 1}, NULL);
     else if (key == 'r')
         say(browser, "The program has marked no regions.");
     else if (key == PRESS_ESCAPE || key == PRESS_LEFT)
@@ -152,8 +154,12 @@ static bool keys_equal(const struct sort_keys *a, const struct sort_keys *b)
 static void sort_by_next_keys(struct browser *browser)
 {
     const struct sort_keys cycle[] = {
-        {{SORT_SYMBOL, SORT_DSO}, 2},         {{SORT_DSO}, 1},    {{SORT_COMM}, 1},
-        {{SORT_COMM, SORT_PID, SORT_TID}, 3}, {{SORT_REGION}, 1}, browser->setup->keys,
+        {{SORT_SYMBOL, SORT_DSO}, .len = 2},
+        {{SORT_DSO}, .len = 1},
+        {{SORT_COMM}, .len = 1},
+        {{SORT_COMM, SORT_PID, SORT_TID}, .len = 3},
+        {{SORT_REGION}, .len = 1},
+        browser->setup->keys,
     };
     size_t at = 0;
     while (at + 1 < COUNT_OF(cycle) && !keys_equal(&cycle[at], &browser->rows.keys))

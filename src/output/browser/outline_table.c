@@ -33,7 +33,7 @@ char *key_cell_text(enum sort_key key, struct key_value value)
 static size_t natural_width(const struct outline *outline, size_t column)
 {
     enum sort_key key = outline->keys.at[column];
-    size_t width = strlen(sort_key_title(key));
+    size_t width = strlen(sort_key_title(&outline->keys, key));
     for (size_t i = 0; i < MIN(outline->ranking.rows.len, ROWS_MEASURED); i++) {
         char *text = key_cell_text(key, outline->ranking.rows.at[i].values[column]);
         width = MAX(width, text_columns(text));
@@ -95,7 +95,7 @@ static void put_titles(const struct outline_layout *layout)
         put_to_the_right(layout, 0, &column, PERIOD_WIDTH, STYLE_DIM, "Period");
     for (size_t i = 0; i < outline->keys.len; i++)
         area_put(layout->area, 0, layout->starts[i], layout->widths[i], STYLE_DIM,
-                 sort_key_title(outline->keys.at[i]));
+                 sort_key_title(&outline->keys, outline->keys.at[i]));
 }
 
 static void put_share(const struct outline_layout *layout, size_t row, size_t *column,

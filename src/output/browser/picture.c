@@ -94,7 +94,7 @@ static char *describe_zoom(const struct browser *browser)
     if (browser->overlay == OVERLAY_CODE)
         text_append(&text, "; ", "%s", browser->annotated.values[0].text);
     VEC_EACH(level, &zoom->levels) {
-        text_append(&text, "; ", "%s", sort_key_names[level->keys.at[0]]);
+        text_append(&text, "; ", "%s", sort_key_name(&level->keys, level->keys.at[0]));
         for (size_t i = 0; i < level->keys.len; i++) {
             char *value = key_cell_text(level->keys.at[i], level->values[i]);
             text_append(&text, " ", "%s", value);

@@ -88,7 +88,7 @@ static json_t *branch_row_json(const struct branch_ranking *ranking, const struc
         for (size_t i = 0; i < ranking->keys.len; i++) {
             enum sort_key key = ranking->keys.at[i];
             char name[32];
-            snprintf(name, sizeof name, "%s_%s", sort_key_names[key], ends[end]);
+            snprintf(name, sizeof name, "%s_%s", sort_key_name(&ranking->keys, key), ends[end]);
             json_put(object, name, json_key_value(key, row->values[end][i]));
         }
     }

@@ -7,8 +7,8 @@
 enum { SIDE_BY_SIDE_MAX = 4, TYPICAL_COLUMN = 9, TYPICAL_KEY = 18 };
 
 static const char *const key_titles[SORT_KEY_COUNT] = {
-    "Command", "PID",      "TID",  "CPU",  "Rank",    "Region",
-    "Binary",  "Function", "File", "Line", "Address",
+    "Command",  "PID",  "TID",  "CPU",     "Rank", "Region", [SORT_DSO] = "Binary",
+    "Function", "File", "Line", "Address",
 };
 
 struct ranking_printer {
@@ -26,9 +26,9 @@ struct ranking_line {
     bool printed;
 };
 
-const char *sort_key_title(enum sort_key key)
+const char *sort_key_title(const struct sort_keys *keys, enum sort_key key)
 {
-    return key_titles[key];
+    return key_titles[key] ?: sort_key_name(keys, key);
 }
 
 bool row_is_shown(const struct ranking *ranking, const struct ranking_row *row,
@@ -61,7 +61,7 @@ static void add_columns(struct ranking_printer *view)
         enum sort_key key = view->ranking->keys.at[i];
         table_column(&view->table,
                      sort_key_is_number(key) || key == SORT_ADDR ? COLUMN_NUMBER : COLUMN_NAME,
-                     key_titles[key]);
+                     sort_key_title(&view->ranking->keys, key));
     }
 }
 
@@ -92,6 +92,8 @@ char *key_value_text(enum sort_key key, struct key_value value, bool whole_paths
         return value.number == PROFILE_NONE
                    ? NULL
                    : text_format(key == SORT_ADDR ? "0x%" PRIx64 : "%" PRIu64, value.number);
+    if (sort_key_is_field(key))
+        return text_copy(value.text);
     bool is_path = key == SORT_SRCLINE || key == SORT_SRCFILE;
     return text_format(value.number == PROFILE_NONE ? "%s" : "%s:%" PRIu64,
                        is_path && !whole_paths ? basename(value.text) : value.text, value.number);

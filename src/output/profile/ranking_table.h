@@ -13,7 +13,7 @@ void ranking_print(const struct ranking *ranking, uint32_t event,
 bool row_is_shown(const struct ranking *ranking, const struct ranking_row *row,
                   const struct view_options *options);
 
-const char *sort_key_title(enum sort_key key);
+const char *sort_key_title(const struct sort_keys *keys, enum sort_key key);
 
 /* NULL if it is unknown. The caller frees it. */
 char *key_value_text(enum sort_key key, struct key_value value, bool whole_paths);

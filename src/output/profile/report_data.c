@@ -11,6 +11,8 @@ json_t *json_key_value(enum sort_key key, struct key_value value)
 {
     if (sort_key_is_number(key) && value.number != PROFILE_NONE)
         return json_count(value.number);
+    if (sort_key_is_field(key) && value.text && value.number == FIELD_IS_DECIMAL)
+        return json_integer(strtoll(value.text, NULL, 10));
     char *text = key_value_text(key, value, true);
     json_t *json = text ? json_text(text) : json_null();
     free(text);
@@ -23,7 +25,7 @@ static json_t *ranking_row_json(const struct ranking *ranking, const struct rank
     json_t *object = json_object();
     json_put(object, "event", json_text(event->name));
     for (size_t i = 0; i < ranking->keys.len; i++)
-        json_put(object, sort_key_names[ranking->keys.at[i]],
+        json_put(object, sort_key_name(&ranking->keys, ranking->keys.at[i]),
                  json_key_value(ranking->keys.at[i], row->values[i]));
     if (sort_keys_have(&ranking->keys, SORT_SYMBOL))
         json_put(object, "inlined", json_boolean(row->inlined));

@@ -11,6 +11,10 @@ enum { NARROWEST_NAME = 30, TERMINAL_ROWS = 40 };
 
 char *describe_weight(const struct profile_event *event, struct weight weight)
 {
+    if (event->weighed_by)
+        return text_format("%s: %s, whose %s adds up to %s", event->name,
+                           format_counted(weight.samples, "sample", "samples").text,
+                           event->weighed_by, format_count(weight.period).text);
     return text_format("%s: %s sample%s, %s%s", event->name, format_count(weight.samples).text,
                        weight.samples == 1 ? "" : "s",
                        event->in_ns ? format_duration((double)weight.period).text

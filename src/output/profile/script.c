@@ -4,6 +4,7 @@
 #include "output/profile/script_frames.h"
 #include "output/profile/trace_fields.h"
 #include "output/term/padded.h"
+#include "replay/field_reader.h"
 #include "support/printable.h"
 
 enum {
@@ -28,6 +29,7 @@ struct script {
     const struct script_options *options;
     struct bytes out;
     struct frame_texts frames;
+    struct field_reader fields;
     VEC(struct event_layout) events;
     VEC(char *) comms; /* by thread */
     size_t name_width;
@@ -265,19 +267,25 @@ int script_write(FILE *stream, struct replay *replay, const struct script_option
                  struct tacho_error *error)
 {
     struct script script = {replay, options, .frames.naming = options->naming};
+    bool reads_fields = field_reader_has_work(&script.fields, replay_filter(replay));
     int status;
     for (const struct replayed_sample *sample;
          (status = replay_next(replay, &sample, error)) > 0;) {
-        put_sample(&script, sample);
+        struct replayed_sample weighed = *sample;
+        if (!reads_fields || field_reader_take(&script.fields, replay, sample, &weighed.period))
+            put_sample(&script, &weighed);
         if (script.out.len >= BATCH_SIZE && !flush(&script, stream))
             break;
     }
     if (status == 0 && !script.events.len && options->header) /* no sample has brought it */
         put_header(&script);
     flush(&script, stream);
+    field_reader_end(&script.fields, replay);
     if (status == 0) {
         add_notes(&script);
-        status = filter_check_regions(replay_filter(replay), &replay_regions(replay)->names, error);
+        status = field_reader_check(&script.fields, error)
+                     ?: filter_check_regions(replay_filter(replay), &replay_regions(replay)->names,
+                                             error);
     }
 
     VEC_EACH(layout, &script.events) {

@@ -192,6 +192,8 @@ struct profile_options view_start(const struct view *view, struct view_input *in
                             (input->request.event && names_a_core_type(input->request.event)),
         .event = input->request.event,
         .shows_all_events = !input->request.event && view->needs & NEEDS_RANKING,
+        .fields = keys->fields,
+        .starts_at_callers = view->needs & NEEDS_RANKING && !filter_looks_at_code(filter),
         .cpus = sort_keys_have(keys, SORT_CPU),
         .timeline = view->needs & NEEDS_TIMELINE,
         .addresses =
