@@ -82,8 +82,9 @@ void fading_show(const struct fading *fading, struct profile *profile)
             continue;
         *whole =
             (struct weight){MAX((uint64_t)round(sum->samples), 1), whole->period + weight.period};
-        VEC_PUSH(&profile->tallies, {key->event, key->thread, (uint32_t)profile->stacks.len,
-                                     key->cpu, key->region, .address = key->address, .weight = weight});
+        VEC_PUSH(&profile->tallies,
+                 {key->event, key->thread, (uint32_t)profile->stacks.len, key->cpu, key->region,
+                  .address = key->address, .weight = weight});
         VEC_PUSH(&profile->stacks, {key->frames, (uint32_t)depth});
     }
     free(sums);

@@ -17,11 +17,11 @@ static void begin(struct field_reader *reader, const struct filter *filter)
                        reader->keys.names[i]);
 }
 
-/* Of the events that fail, one that has the fields tells most about the mistake. */
+/* Of the events that fail, one that has the field, or one like it, tells most about the mistake. */
 static void settle(struct tacho_error *miss, const struct tacho_error *outcome)
 {
     if (!outcome->code || miss->code == -ENODATA ||
-        (miss->code == -ENOENT && outcome->code == -EINVAL))
+        (miss->code == -ENOENT && (outcome->code == -EINVAL || strchr(outcome->remedy, '?'))))
         *miss = *outcome;
 }
 
