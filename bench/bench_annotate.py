@@ -26,6 +26,7 @@ def against_perf(what: str, function: list[str], at_least: Optional[float]) -> F
 def figures() -> Iterator[Figure]:
     record(programs.prepare(Path())["sqlite3"])
     yield against_perf("every sampled function of sqlite3", [], 10)
-    yield against_perf("its hottest function", ["sqlite3VdbeExec"], 10)
+    yield against_perf("its hottest function, which has no source", ["sqlite3VdbeExec"], 10)
+    yield against_perf("libc's _int_malloc, with its lines", ["_int_malloc"], 10)
     record([WORKLOADS / "annotate_miss"])
     yield against_perf("20 instructions, where starting is most of the time", ["chase"], None)
