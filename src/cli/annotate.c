@@ -83,8 +83,10 @@ static int load(struct profile *profile, const struct annotate_settings *setting
                     .core_types_apart = settings->event && names_a_core_type(settings->event)},
     };
     /* Debug information is slow to open, so unless it picks samples, only what is shown pays. */
-    options.profile.naming.inlines &=
-        settings->function || filter_looks_at_code(&options.replay.filter);
+    if (!filter_looks_at_code(&options.replay.filter)) {
+        options.profile.naming.inlines &= settings->function != NULL;
+        options.profile.naming.sought = settings->function;
+    }
     return load_with_progress(profile, settings->inputs.texts.at, settings->inputs.texts.len,
                               options, error);
 }

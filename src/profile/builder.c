@@ -88,8 +88,8 @@ void profile_builder_begin(struct profile_builder *builder, struct replay *repla
                 .first_sample = profile->samples.len,
             },
         /* Later recordings mostly share the first one's. */
-        .preloader.debug_information =
-            !profile->recordings.len && (options->naming.inlines || options->naming.lines),
+        .preloader.debug_information = !profile->recordings.len && !options->naming.sought &&
+                                       (options->naming.inlines || options->naming.lines),
         .recorded_before = profile->samples_recorded,
         .taken_before = profile->samples_taken,
         .lost_before = profile->lost,

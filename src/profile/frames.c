@@ -193,6 +193,8 @@ static struct symbolize_batch start_batch(struct namer *namer, struct binary *bi
 {
     uint32_t dso = dso_of(namer, binary);
     struct symbolize_options options = {shows_inlines(namer, dso), namer->options.lines};
+    if (options.inlines && namer->options.sought)
+        options.inlines = binary_may_inline(binary, namer->options.sought);
     bool shares = (options.inlines || options.lines) && !binary_has_carried_source(binary);
     struct binary *twin = shares ? namer->sources.at[dso].binary : NULL;
     return (struct symbolize_batch){binary, twin ?: binary, options, .is_last = last};

@@ -9,6 +9,7 @@ struct naming_options {
     bool inlines, lines;
     enum name_style style;
     const struct interner *flat_paths; /* binaries to name without inlined functions, or NULL */
+    const char *sought; /* unless NULL, so are those in which this function is not inlined */
 };
 
 /* What the namer knows of each of the profile's dsos. */

@@ -224,6 +224,24 @@ Dwarf *image_dwarf(struct image *image)
     return image->dwarf = file->dwarf;
 }
 
+bool image_dwarf_lacks(struct image *image, const char *identifier)
+{
+    /* Short names and Go's are not in the section of strings, nor those of dwz and split units. */
+    enum { DIRECT_NAME_MAX = 3 };
+    struct elf_file *file = file_with_debug(image, "info");
+    if (!file || file->dwarf_tried || strlen(identifier) <= DIRECT_NAME_MAX ||
+        elf_file_section(file, ".gnu_debugaltlink", NULL) || elf_file_go_table(image->file))
+        return false;
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(file, ".debug_str", &header);
+    if (!section || !(header.sh_flags & SHF_COMPRESSED) || elf_compress(section, 0, 0) < 0)
+        return false;
+    const Elf_Data *strings = elf_getdata(section, NULL);
+    return strings && strings->d_buf &&
+           !memmem(strings->d_buf, strings->d_size, ".dwo", sizeof ".dwo") &&
+           !memmem(strings->d_buf, strings->d_size, identifier, strlen(identifier));
+}
+
 struct dwarf_package *image_package(struct image *image)
 {
     if (!image->package_tried && image_dwarf(image)) {

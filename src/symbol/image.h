@@ -55,6 +55,10 @@ bool image_visit_symbols(struct image *image, elf_symbol_visitor *visit, void *c
 Dwarf *image_dwarf(struct image *image);
 Dwarf_CFI *image_debug_frame(struct image *image);
 
+/* Whether compressed debug information is sure not to have an identifier, which its strings tell in
+ * a small part of the time that it takes to inflate the rest. */
+bool image_dwarf_lacks(struct image *image, const char *identifier);
+
 /* Of the units that image_dwarf() has only skeletons of. */
 struct dwarf_package *image_package(struct image *image);
 

@@ -1,5 +1,6 @@
 #include "symbol/source.h"
 
+#include <ctype.h>
 #include <dwarf.h>
 
 #include "base/text.h"
@@ -247,4 +248,17 @@ size_t binary_inlines(struct binary *binary, uint64_t offset,
                       struct source_frame frames[INLINE_DEPTH_MAX])
 {
     return frames_at(binary, offset, false, frames);
+}
+
+bool binary_may_inline(struct binary *binary, const char *name)
+{
+    for (const char *c = name; *c; c++)
+        if (!isalnum((unsigned char)*c) && *c != '_')
+            return true;
+    if (binary_has_carried_source(binary))
+        return true;
+    struct image *image = binary_lock(binary);
+    bool lacks = image && image_dwarf_lacks(image, name);
+    binary_unlock(binary);
+    return !lacks;
 }

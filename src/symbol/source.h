@@ -22,3 +22,6 @@ size_t binary_source(struct binary *binary, uint64_t offset,
 /* The same without files and lines, which is much quicker. */
 size_t binary_inlines(struct binary *binary, uint64_t offset,
                       struct source_frame frames[INLINE_DEPTH_MAX]);
+
+/* False only if no function that a user may mean by that name is inlined in it. */
+bool binary_may_inline(struct binary *binary, const char *name);

@@ -190,6 +190,19 @@ def test_a_cache_miss_beside_a_division_leads_to_the_load(anyone):
                      anyone.tacho("report", "--source", "chase").stdout)
 
 
+def test_an_inlined_function_is_found_in_compressed_debug_information(sh):
+    sh.run("objcopy", "--compress-debug-sections", sh.workload("annotate_miss"), "app")
+    starts = sh.run("nm", "-S", "app").stdout
+    start, size = (int(word, 16) for word in re.search(r"(\w+) (\w+) . chase", starts).groups())
+    listing = sh.run("objdump", "-d", f"--start-address={start}",
+                     f"--stop-address={start + size}", "app").stdout
+    recording = CodeRecording(sh.folder / "app")
+    recording.sample_at(int(re.search(r"(\w+):\t.*\tu?div", listing).group(1), 16))
+    recording.save(sh.folder / "perf.data")
+    assert [one["symbol"] for one in annotate(sh, "share")] == ["chase"]
+    assert "no sample has" in sh.tacho("annotate", "nowhere", status=1).stderr
+
+
 def test_instructions_add_up_and_agree_with_perf(sh):
     sh.need("perf", "objdump")
     sh.run("perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "250000",
