@@ -8,14 +8,19 @@ import argparse
 import collections
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
 SOURCES = Path("/usr/share/doc/papi-examples/examples")
 FOLDERS = ["validation_tests", "ctests", "ftests"]
+# What the Makefiles take from a file that the package lacks.
+HELPERS = {"DOLOOPS": "do_loops", "CLOCKCORE": "clockcore", "TESTCYCLES": "busy_work",
+           "TESTFLOPS": "flops_testcode", "TESTINS": "instructions_testcode"}
 RUN_EACH = PROJECT / "tests/papi/run_each.sh"
 
 
@@ -26,9 +31,10 @@ def output_of(*command: str | Path) -> str:
 def make(suite: Path, folder: str, *arguments: str) -> str:
     """Failures are left to show as missing programs: the package lacks a few sources."""
     libpapi = output_of("cc", "-print-file-name=libpapi.so")
-    return subprocess.run(
-        ["make", "-sk", "-C", suite / folder, f"datadir={suite}", f"PAPILIB={libpapi}", *arguments],
-        capture_output=True, text=True).stdout
+    helpers = [f"{variable}={suite}/testlib/{name}.o" for variable, name in HELPERS.items()]
+    return subprocess.run(["make", "-sk", "-C", suite / folder, f"datadir={suite}",
+                           f"PAPILIB={libpapi}", *helpers, *arguments],
+                          capture_output=True, text=True).stdout
 
 
 def lay_out(suite: Path) -> None:
@@ -44,7 +50,8 @@ def lay_out(suite: Path) -> None:
                        "../validation_tests/instructions_testcode.c -I. && "
                        "cc -O0 -w -c do_loops.c && "
                        "gfortran -O1 -w -I/usr/include -ffixed-line-length-132 -c ftests_util.F && "
-                       "ar rc libtestlib.a *.o", shell=True, check=True, cwd=suite / "testlib")
+                       "ar rc libtestlib.a test_utils.o ftests_util.o",
+                       shell=True, check=True, cwd=suite / "testlib")
 
 
 def every_test(suite: Path) -> list[str]:
@@ -78,10 +85,10 @@ def run(suite: Path, tests: Iterable[str], libraries: Path | None, seconds: int,
     """Each test, its outcome and what it said. No folder of libraries means Debian's."""
     command = ["sh", str(RUN_EACH), str(suite), str(libraries or ""), str(seconds), *tests]
     if machine:
-        paths = [suite, RUN_EACH, *([libraries, *libraries.parent.glob("libtacho.so*")]
-                                    if libraries else [])]
+        guest = PROJECT / "tests/vm/guest.sh"
+        paths = [path for path in (suite, RUN_EACH, guest, libraries) if path]
         command = [str(PROJECT / "scripts/pmu-vm"), "run", machine, "-t", "14400",
-                   *(f"-x{path}" for path in paths), "--", *command]
+                   *(f"-x{path}" for path in paths), "--", "sh", str(guest), "/", "run", *command]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, errors="replace") as runner:
         test = said = ""
         for line in runner.stdout or []:
@@ -134,8 +141,11 @@ def main() -> int:
     def missed() -> list[str]:
         return [test for test in wanted if kept_outcomes(ours).get(test) != "pass"]
 
-    libraries = PROJECT / os.environ.get("TACHO_BUILD_DIR", "build") / "stand-ins"
-    run_and_keep(ours, suite, missed() if options.failed else wanted, libraries, options)
+    built = PROJECT / os.environ.get("TACHO_BUILD_DIR", "build")
+    with tempfile.TemporaryDirectory(dir=kept) as libraries:  # all that a guest needs of the build
+        for library in [*built.glob("stand-ins/libpapi.so.*"), built / "libtacho.so.0"]:
+            shutil.copy(library, libraries)
+        run_and_keep(ours, suite, missed() if options.failed else wanted, Path(libraries), options)
     print(f"ours passes {len(wanted) - len(missed())} of those {len(wanted)}", *missed(), sep="\n")
     return 1 if missed() else 0
 
