@@ -22,6 +22,21 @@ enum tacho_target {
 #define TACHO_REQUIRE_ALL 0x2u
 /* Always read through the kernel, which takes a whole group at one instant. */
 #define TACHO_NO_USER_READS 0x4u
+/* Fail with -ENOSPC if the events would have to take turns on the core's counters. */
+#define TACHO_NO_MULTIPLEXING 0x8u
+/* With TACHO_TARGET_CPU: count shared events on that CPU's package alone, and not on all. */
+#define TACHO_ONE_PACKAGE 0x10u
+
+struct tacho_overflow {
+    size_t event;
+    uint64_t periods; /* since the last call: 1, unless the signal was held up */
+    void *address;    /* of the instruction that was interrupted */
+    void *context;    /* its ucontext_t */
+};
+
+/* Runs on the counted thread, in a handler of SIGURG, while the set is paused. It may read, stop or
+ * start the set. Any other SIGURG goes on to the handler that was there before. */
+typedef void tacho_overflow_handler(const struct tacho_overflow *overflow, void *data);
 
 /* Set `size`, and leave zero what you do not need. */
 struct tacho_counters_opts {
@@ -29,6 +44,13 @@ struct tacho_counters_opts {
     uint64_t flags;
     enum tacho_target target;
     int id;
+
+    /* For a set that counts just the calling thread: a call whenever event i has counted another
+     * periods[i]. Events with a period of 0, or past the last, only count. */
+    tacho_overflow_handler *on_overflow;
+    void *data;
+    const uint64_t *periods;
+    size_t period_count;
 };
 
 /* Opens `events`, in perf's syntax, stopped. NULL options count the calling thread. */

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "count/overflow.h"
 #include "count/set.h"
 
 struct tacho_counters {
     struct counter_set *set;
     size_t size;
     const struct bank *shortcut; /* if reading this is all that a read takes */
+    struct overflow_watch *watch;
     bool has_baseline;
     struct tacho_reading baseline[];
 };
@@ -29,7 +31,8 @@ const char *tacho_version(void)
 static int take_options(struct tacho_counters_opts *opts, const struct tacho_counters_opts *given,
                         struct tacho_error *error)
 {
-    const uint64_t known_flags = TACHO_COUNT_CHILDREN | TACHO_REQUIRE_ALL | TACHO_NO_USER_READS;
+    const uint64_t known_flags = TACHO_COUNT_CHILDREN | TACHO_REQUIRE_ALL | TACHO_NO_USER_READS |
+                                 TACHO_NO_MULTIPLEXING | TACHO_ONE_PACKAGE;
     *opts = (struct tacho_counters_opts){0};
     if (!given)
         return 0;
@@ -86,10 +89,36 @@ static int find_sites(struct sites *sites, const struct tacho_counters_opts *opt
     return VEC_TRY_PUSH(&sites->list, site) ? 0 : fail_no_memory(error);
 }
 
-static bool wants_user_reads(const struct tacho_counters_opts *opts)
+static bool counts_just_the_caller(const struct tacho_counters_opts *opts)
 {
     return opts->target == TACHO_TARGET_THREAD && (!opts->id || opts->id == gettid()) &&
-           !(opts->flags & (TACHO_COUNT_CHILDREN | TACHO_NO_USER_READS));
+           !(opts->flags & TACHO_COUNT_CHILDREN);
+}
+
+static int check_wishes(const struct tacho_counters_opts *opts, struct tacho_error *error)
+{
+    if (opts->flags & TACHO_ONE_PACKAGE && opts->target != TACHO_TARGET_CPU)
+        return fail_with(error, -EINVAL, "TACHO_ONE_PACKAGE needs TACHO_TARGET_CPU");
+    if (!opts->on_overflow != !opts->period_count || (opts->period_count && !opts->periods))
+        return fail_with(error, -EINVAL, "overflows need both a handler and periods");
+    if (opts->on_overflow && !counts_just_the_caller(opts))
+        return fail_with(error, -EOPNOTSUPP,
+                         "only a set that counts just the calling thread can interrupt it");
+    for (size_t i = 0; i < opts->period_count; i++)
+        if (opts->periods[i] > INT64_MAX)
+            return fail_with(error, -EINVAL, "a period must be below 2^63");
+    return 0;
+}
+
+static int check_fit(const struct counter_set *set, struct tacho_error *error)
+{
+    if (counter_set_fits_at_once(set))
+        return 0;
+    error_describe(error, -ENOSPC,
+                   "the core has too few free counters for these %zu events at once",
+                   counter_set_size(set));
+    error_remedy(error, "Count fewer at a time, or let them take turns by multiplexing.");
+    return -ENOSPC;
 }
 
 static int check_events(const struct counter_set *set, bool require_all, struct tacho_error *error)
@@ -120,12 +149,18 @@ static int open_set(struct counter_set **set, const char *events,
 {
     struct sites sites = {0};
     int result = find_sites(&sites, opts, error);
-    struct counter_set_options options = {
-        .sites = sites.list.at, .site_count = sites.list.len, .user_reads = wants_user_reads(opts)};
+    struct counter_set_options options = {.sites = sites.list.at,
+                                          .site_count = sites.list.len,
+                                          .user_reads = counts_just_the_caller(opts) &&
+                                                        !(opts->flags & TACHO_NO_USER_READS),
+                                          .one_package = opts->flags & TACHO_ONE_PACKAGE,
+                                          .periods = opts->periods,
+                                          .period_count = opts->period_count};
     if (result == 0)
         result = counter_set_open_text(set, events, &options, error);
     VEC_FREE(&sites.list);
-    return result < 0 ? result : check_events(*set, opts->flags & TACHO_REQUIRE_ALL, error);
+    result = result ?: check_events(*set, opts->flags & TACHO_REQUIRE_ALL, error);
+    return result == 0 && opts->flags & TACHO_NO_MULTIPLEXING ? check_fit(*set, error) : result;
 }
 
 int tacho_counters_open(struct tacho_counters **counters, const char *events,
@@ -136,40 +171,53 @@ int tacho_counters_open(struct tacho_counters **counters, const char *events,
         return fail_with(error, -EINVAL, "no events were given");
     struct tacho_counters_opts options;
     struct counter_set *set = NULL;
-    int result = take_options(&options, opts, error);
+    struct overflow_watch *watch = NULL;
+    int result = take_options(&options, opts, error) ?: check_wishes(&options, error);
     if (result == 0)
         result = open_set(&set, events, &options, error);
+    if (result == 0 && options.on_overflow)
+        result = overflow_watch_open(&watch, set, &options, error);
     if (result == 0) {
         size_t size = counter_set_size(set);
         *counters = malloc(sizeof **counters + size * sizeof *(*counters)->baseline);
         if (*counters) {
             **counters = (struct tacho_counters){
-                .set = set, .size = size, .shortcut = counter_set_sole_bank(set)};
+                .set = set, .size = size, .shortcut = counter_set_sole_bank(set), .watch = watch};
             /* While nothing counts yet, this takes the page faults of a first read. */
             tacho_counters_read(*counters, (*counters)->baseline, size);
             return 0;
         }
         result = fail_no_memory(error);
     }
+    overflow_watch_close(watch);
     counter_set_close(set);
     return result;
 }
 
 void tacho_counters_close(struct tacho_counters *counters)
 {
-    if (counters)
-        counter_set_close(counters->set);
+    if (!counters)
+        return;
+    overflow_watch_close(counters->watch);
+    counter_set_close(counters->set);
     free(counters);
+}
+
+static int switch_counters(struct tacho_counters *counters, bool on)
+{
+    if (counters->watch)
+        overflow_watch_expect(counters->watch, on);
+    return counter_set_switch(counters->set, on);
 }
 
 int tacho_counters_start(struct tacho_counters *counters)
 {
-    return counter_set_switch(counters->set, true);
+    return switch_counters(counters, true);
 }
 
 int tacho_counters_stop(struct tacho_counters *counters)
 {
-    return counter_set_switch(counters->set, false);
+    return switch_counters(counters, false);
 }
 
 /* The kernel's own reset keeps the times, and the counts of children that have exited. */

@@ -158,10 +158,21 @@ static size_t first_site_on(const struct counter_set_options *options, int cpu)
     return 0;
 }
 
+static bool share_a_package(const struct machine *machine, int one, int other)
+{
+    char packages[2][16] = {"", ""};
+    for (int i = 0; i < 2; i++)
+        machine_read(machine, packages[i], sizeof *packages,
+                     "devices/system/cpu/cpu%d/topology/physical_package_id", i ? other : one);
+    return text_equal(packages[0], packages[1]);
+}
+
 static int open_on_own_cpus(struct set_opening *o, struct set_member *members, size_t count)
 {
     const struct cpus *own = encoding_cpus(&members->planned.encoding);
     CPUS_EACH(cpu, own ? own : machine_online_cpus(o->machine)) {
+        if (o->options->one_package && !share_a_package(o->machine, cpu, o->options->sites->cpu))
+            continue;
         struct event_site site = {.tid = -1, .cpu = cpu, .cgroup_fd = -1};
         int result = open_group_at(o, members, count, &site, first_site_on(o->options, cpu));
         if (result < 0)
@@ -245,6 +256,8 @@ static int open_group(struct set_opening *o, const struct planned_group *group)
     for (size_t i = 0; i < count; i++) {
         struct encoding *encoding = &events[i].encoding;
         prepare_for_counting(encoding);
+        if (events[i].event < o->options->period_count && o->options->periods[events[i].event])
+            encoding->attr.sample_period = o->options->periods[events[i].event];
         if (o->options->user_reads)
             encoding->attr.config1 |= user_read_bits(o, encoding);
         members[i] = (struct set_member){.planned = events[i], .takes_turns = takes_turns};

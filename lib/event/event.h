@@ -36,11 +36,12 @@ enum {
 
 /* An event on one PMU. */
 struct encoding {
-    const char *name;     /* the event's; "PMU/EVENT/" where it stands for several */
-    const char *pmu_name; /* "cpu", "software", "tracepoint", "uncore_imc_0"... */
-    struct pmu *pmu;      /* NULL for the kernel's own kinds, and where there is no core PMU */
-    const char *source;   /* who knew the name: "sysfs", "libpfm4", a file... or NULL */
-    unsigned flags;       /* EVENT_SET_MODES... */
+    const char *name;        /* the event's; "PMU/EVENT/" where it stands for several */
+    const char *pmu_name;    /* "cpu", "software", "tracepoint", "uncore_imc_0"... */
+    struct pmu *pmu;         /* NULL for the kernel's own kinds, and where there is no core PMU */
+    const char *source;      /* who knew the name: "sysfs", "libpfm4", a file... or NULL */
+    const char *description; /* from that source, or NULL */
+    unsigned flags;          /* EVENT_SET_MODES... */
     struct perf_event_attr attr;
     /* Why a tracepoint could not be looked up, or NULL. Its config is then all ones, and
      * event_open() fails with this. */

@@ -5,13 +5,14 @@
 
 #include "base/macros.h"
 
-#define HARDWARE(id) EVENT_HARDWARE, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
-#define SOFTWARE(id) EVENT_SOFTWARE, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
-#define TOOL(id) EVENT_TOOL, 0, TOOL_##id
+#define HARDWARE(id) EVENT_HARDWARE, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, "PERF_COUNT_HW_" #id
+#define SOFTWARE(id) EVENT_SOFTWARE, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, "PERF_COUNT_SW_" #id
+#define TOOL(id) EVENT_TOOL, 0, TOOL_##id, NULL
 #define CACHE(cache, operation, result)                                         \
     EVENT_HARDWARE, PERF_TYPE_HW_CACHE,                                         \
         PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 | \
-            PERF_COUNT_HW_CACHE_RESULT_##result << 16
+            PERF_COUNT_HW_CACHE_RESULT_##result << 16,                          \
+        NULL
 
 const struct generic_event generic_events[] = {
     {"cycles", "cpu-cycles", "PAPI_TOT_CYC", HARDWARE(CPU_CYCLES),

@@ -10,7 +10,8 @@ struct generic_event {
     const char *papi_name;  /* or NULL */
     enum event_kind kind;
     uint32_t type;
-    uint64_t config; /* of a tool event, its enum event_tool */
+    uint64_t config;      /* of a tool event, its enum event_tool */
+    const char *constant; /* "PERF_COUNT_SW_TASK_CLOCK"; NULL for a cache or tool event */
     const char *description;
 };
 

@@ -8,6 +8,7 @@
 #include "event/breakpoint.h"
 #include "event/builder.h"
 #include "event/modifiers.h"
+#include "event/papi_spelling.h"
 #include "event/terms.h"
 #include "event/tracepoint.h"
 #include "event/unknown.h"
@@ -337,6 +338,44 @@ static int add_written(struct event_builder *b, const struct written_event *writ
                                                                        b->name);
 }
 
+/* The event keeps the text that the user wrote, while complaints point at what that stands for. */
+static int add_respelled(struct event_builder *b, const struct written_event *written,
+                         struct respelled respelled)
+{
+    const char *all = b->source.text;
+    const char *group_modifiers = written->group_modifiers.text ?: "";
+    const char *letters =
+        arena_format(&b->list->arena, "%s%s", respelled.modifiers, group_modifiers) ?: "";
+    struct written_list again = {0};
+    size_t first = b->list->events.len;
+    b->source.text = respelled.text;
+    int code = syntax_read_list(&b->source, &again);
+    if (code == 0) {
+        again.events.at->group = written->group;
+        again.events.at->group_modifiers = (struct token){*letters ? letters : NULL, 0};
+        b->source.text =
+            arena_format(&b->list->arena, "%s%s%s", respelled.text, *letters ? ":" : "", letters)
+                ?: respelled.text;
+        again.events.at->group_modifiers.at = strlen(b->source.text) - strlen(letters);
+        code = add_written(b, again.events.at);
+    }
+    if (code >= 0 && b->list->events.len == first + 1) {
+        struct event *event = &b->list->events.at[first];
+        event->name = event->name == event->text ? written->whole.text : event->name;
+        event->text = written->whole.text;
+    }
+    b->source.text = all;
+    VEC_FREE(&again.events);
+    return code;
+}
+
+static int add_in_any_spelling(struct event_builder *b, const struct written_event *written)
+{
+    struct respelled respelled;
+    int code = papi_respell(&b->source, written, &respelled);
+    return code > 0 ? add_respelled(b, written, respelled) : code ?: add_written(b, written);
+}
+
 int events_parse(struct event_list *list, const char *text, struct machine *machine,
                  struct vendor_names *vendor, struct tacho_error *error)
 {
@@ -349,7 +388,7 @@ int events_parse(struct event_list *list, const char *text, struct machine *mach
     size_t before = list->events.len;
     int code = syntax_read_list(&builder.source, &written);
     for (size_t i = 0; code >= 0 && i < written.events.len; i++)
-        code = add_written(&builder, &written.events.at[i]);
+        code = add_in_any_spelling(&builder, &written.events.at[i]);
     VEC_FREE(&written.events);
     VEC_FREE(&builder.encodings);
 

@@ -56,6 +56,7 @@ static bool choose_table(struct machine *machine, const struct pmu *pmu, struct 
 
 struct encoded {
     uint64_t config, config1;
+    int index; /* of its event in libpfm4 */
 };
 
 /* Returns libpfm4's code. */
@@ -76,7 +77,7 @@ static int encode(const struct names *names, const struct pfm_table *table, cons
     uint64_t config = codes[0] & (vendor == CPU_ARM ? ARM_EVENT_BITS : ~X86_CONTROL_BITS);
     if (vendor == CPU_AMD)
         config &= ~AMD_CONTROL_BITS;
-    *out = (struct encoded){config, request.count > 1 ? codes[1] : 0};
+    *out = (struct encoded){config, request.count > 1 ? codes[1] : 0, request.idx};
     pfm_correct(table->info.name, name, &out->config, &out->config1);
     bool offcore = (uint8_t)config == 0x2a || (uint8_t)config == 0x2b;
     return table->stands_in && offcore ? PFM_ERR_NOTFOUND : PFM_SUCCESS;
@@ -111,6 +112,22 @@ static struct definition define(const struct names *names, const struct pfm_tabl
     };
 }
 
+/* That of the mask, if the name ends in one; or else the event's. */
+static const char *describe(int index, const char *name)
+{
+    pfm_event_info_t event = {.size = sizeof event};
+    if (pfm_library()->get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+        return NULL;
+    const char *separator = strpbrk(name, ".:");
+    for (int i = 0; separator && i < event.nattrs; i++) {
+        pfm_event_attr_info_t mask = {.size = sizeof mask};
+        if (pfm_library()->get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
+            mask.type == PFM_ATTR_UMASK && strcasecmp(mask.name, separator + 1) == 0)
+            return mask.desc;
+    }
+    return event.desc;
+}
+
 /* libpfm4's own u, k and h would be lost with the control bits: they are left to the parser. */
 static bool has_mode_option(const char *name)
 {
@@ -143,7 +160,7 @@ int pfm_names_find(const struct names *names, struct pmu *pmu, const char *name,
     struct encoded encoded;
     int code = encode_any_spelling(names, &table, bare, &encoded);
     if (code == PFM_SUCCESS) {
-        *found = define(names, &table, name, &encoded, NULL);
+        *found = define(names, &table, name, &encoded, describe(encoded.index, bare));
         return 1;
     }
     if (code == PFM_ERR_NOMEM)

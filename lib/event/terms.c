@@ -298,6 +298,7 @@ int terms_apply_definition(const struct definition *definition, struct term_list
         code = terms_apply(&source, terms, NULL, &ignored, encoding);
     arena_free(&tokens);
     encoding->source = definition->source;
+    encoding->description = definition->description;
     if (code == 0 || code == -ENOMEM)
         return code;
     return fail_with(error, -EINVAL, "%s cannot be used as %s defines it: %s", definition->name,

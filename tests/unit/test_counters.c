@@ -1,6 +1,7 @@
 /* The public counter API, on software events. */
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -384,6 +385,87 @@ TEST(more_events_than_a_group_holds)
     tacho_counters_close(counters);
 }
 
+struct overflows {
+    uint64_t calls, periods, other_events;
+};
+
+static void note_overflow(const struct tacho_overflow *overflow, void *data)
+{
+    struct overflows *seen = data;
+    seen->calls++;
+    seen->periods += overflow->periods;
+    seen->other_events += overflow->event != 1;
+}
+
+static volatile sig_atomic_t urgent_signals;
+
+static void note_urgent(int number UNUSED)
+{
+    urgent_signals++;
+}
+
+TEST(overflows_come_once_a_period_even_if_held_up)
+{
+    struct overflows seen = {0};
+    signal(SIGURG, note_urgent);
+    const uint64_t periods[] = {0, 100};
+    struct tacho_counters *counters =
+        opened("task-clock,page-faults:u", OPTS(.on_overflow = note_overflow, .data = &seen,
+                                                .periods = periods, .period_count = 2));
+    tacho_counters_start(counters);
+    fault(NULL);
+    assert_in_range(seen.calls, PAGES / 100, (PAGES + SLACK) / 100);
+    assert_int_equal(seen.periods, seen.calls);
+
+    sigset_t urgent;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    pthread_sigmask(SIG_BLOCK, &urgent, NULL);
+    uint64_t calls = seen.calls;
+    fault(NULL);
+    tacho_counters_stop(counters);
+    pthread_sigmask(SIG_UNBLOCK, &urgent, NULL);
+    struct tacho_reading readings[2];
+    tacho_counters_read(counters, readings, 2);
+    assert_int_equal(seen.calls, calls + 1);
+    assert_in_range(seen.periods, readings[1].value / 100, readings[1].value / 100 + 1);
+    assert_int_equal(seen.other_events, 0);
+
+    assert_int_equal(urgent_signals, 0);
+    raise(SIGURG);
+    assert_int_equal(urgent_signals, 1);
+    tacho_counters_close(counters);
+    assert_int_equal(tacho_counters_open(&counters, "page-faults",
+                                         OPTS(.flags = TACHO_COUNT_CHILDREN, .periods = periods,
+                                              .period_count = 1, .on_overflow = note_overflow),
+                                         NULL),
+                     -EOPNOTSUPP);
+}
+
+TEST(every_listed_event_parses_as_it_is_listed)
+{
+    struct tacho_events *all, *one;
+    assert_int_equal(tacho_events_list(&all, NULL), 0);
+    assert_true(tacho_events_size(all) > 50);
+    const struct tacho_event *event;
+    for (size_t i = 0; (event = tacho_events_at(all, i)); i++) {
+        if (event->kind == TACHO_EVENT_OTHER_PMU || i % 4)
+            continue; /* some of those want a term of the user's */
+        assert_int_equal(tacho_events_parse(&one, event->name, NULL), 0);
+        assert_int_equal(tacho_events_at(one, 0)->kind, event->kind);
+        tacho_events_free(one);
+    }
+    tacho_events_free(all);
+
+    assert_int_equal(tacho_events_parse(&one, "task-clock,cs:k", NULL), 0);
+    assert_string_equal(tacho_events_at(one, 0)->unit, "ns");
+    assert_int_equal(tacho_events_at(one, 1)->flags,
+                     TACHO_EVENT_GENERIC | TACHO_EVENT_IN_KERNEL | TACHO_EVENT_HAS_MODES);
+    assert_null(tacho_events_at(one, 2));
+    tacho_events_free(one);
+    assert_int_equal(tacho_events_parse(&one, "no-such-event", NULL), -ENOENT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -401,6 +483,8 @@ int main(void)
         cmocka_unit_test(a_cpu_counts_whatever_runs_there),
         cmocka_unit_test(short_intervals_are_exact_on_any_core_type),
         cmocka_unit_test(a_site_that_has_gone_is_skipped),
+        cmocka_unit_test(overflows_come_once_a_period_even_if_held_up),
+        cmocka_unit_test(every_listed_event_parses_as_it_is_listed),
         cmocka_unit_test(more_events_than_a_group_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

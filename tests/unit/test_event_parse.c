@@ -279,6 +279,39 @@ TEST(limits_are_stated)
     free(text);
 }
 
+TEST(papi_spellings_mean_what_perfs_do)
+{
+    static const char *const pairs[][2] = {
+        {"perf::TASK-CLOCK", "task-clock"},
+        {"PERF_COUNT_SW_PAGE_FAULTS", "page-faults"},
+        {"perf_event:::perf::PAGE-FAULTS:u", "page-faults:u"},
+        {"perf::perf_count_hw_instructions:k=1", "instructions:k"},
+        {"perf_raw::r00c0:u=1:k=0", "r00c0:u"},
+        {"cycles:k=0", "cycles:uh"},
+        {"perf::PERF_COUNT_HW_CACHE_L1D:MISS:WRITE:u=1", "L1-dcache-store-misses:u"},
+        {"PERF_COUNT_HW_CACHE_LL:READ:ACCESS", "LLC-loads"},
+        {"ix86arch::LLC_MISSES:pinned=1:precise=2:mh=1", "cache-misses:DppH"},
+        {"perf::CYCLES:period=1000:u=1", "cycles/period=1000/u"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        struct perf_event_attr wanted = parse_on(server.machine, pairs[i][1])->encodings->attr;
+        const struct event *event = parse_on(server.machine, pairs[i][0]);
+        assert_memory_equal(&event->encodings->attr, &wanted, sizeof wanted);
+        assert_string_equal(event->name, pairs[i][0]);
+    }
+    const struct event *group = parse_on(hybrid.machine, "{perf::CYCLES:k=1,perf::CS}:u");
+    assert_int_equal(group[0].encoding_count, 2);
+    assert_int_equal(group[0].group, group[1].group);
+    assert_false(group[0].encodings->attr.exclude_kernel || group[0].encodings->attr.exclude_user);
+    assert_true(group[1].encodings->attr.exclude_kernel);
+
+    assert_int_equal(try_on(server.machine, "cycles:u=2"), -EINVAL);
+    assert_contains(error.message, "u takes a number from 0 to 1");
+    assert_int_equal(try_on(server.machine, "cycles:u=0:k=0:h=0"), -EINVAL);
+    assert_int_equal(try_on(server.machine, "perf::TASK-CLOK"), -ENOENT);
+    assert_contains(error.remedy, "task-clock");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -293,6 +326,7 @@ int main(void)
         cmocka_unit_test(an_unknown_cpu_keeps_generic_and_sysfs_names),
         cmocka_unit_test(instr_completed_needs_its_model),
         cmocka_unit_test(mistakes_are_named_and_pointed_at),
+        cmocka_unit_test(papi_spellings_mean_what_perfs_do),
         cmocka_unit_test(limits_are_stated),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
