@@ -18,12 +18,8 @@ function(tacho_warnings target)
     $<$<BOOL:${TACHO_WERROR}>:-Werror>)
 endfunction()
 
-# For tacho's own code and the tests that link it.
-function(tacho_internal target)
-  tacho_warnings(${target})
-  target_include_directories(${target} PRIVATE
-    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/src)
-  target_compile_definitions(${target} PRIVATE TACHO_VERSION_TEXT="${PROJECT_VERSION}")
+# For all code that is installed.
+function(tacho_hardened target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   if(TACHO_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${TACHO_SANITIZE} -fno-sanitize-recover=all)
@@ -34,4 +30,13 @@ function(tacho_internal target)
       $<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2>)
     target_link_options(${target} PRIVATE LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed)
   endif()
+endfunction()
+
+# For tacho's own code and the tests that link it.
+function(tacho_internal target)
+  tacho_warnings(${target})
+  target_include_directories(${target} PRIVATE
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE TACHO_VERSION_TEXT="${PROJECT_VERSION}")
+  tacho_hardened(${target})
 endfunction()

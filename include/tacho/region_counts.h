@@ -12,6 +12,9 @@
 #include <tacho/api.h>
 #include <tacho/counters.h>
 
+/* 1 if regions are being measured in any way, `tacho record` included; otherwise 0. */
+TACHO_API int tacho_regions_are_measured(void);
+
 /* Has regions count `events` from now on, in this process and those that it forks. Nothing is
  * written at exit. Gives -EBUSY if regions are being measured already, and changes nothing then.
  * Call it before the first region: a macro that has once found nothing measuring stays idle. */

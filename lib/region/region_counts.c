@@ -8,6 +8,11 @@
 #include "region/standalone.h"
 #include "region/tally.h"
 
+int tacho_regions_are_measured(void)
+{
+    return link_memory() != NULL;
+}
+
 int tacho_regions_start(const char *events, struct tacho_error *error)
 {
     return events ? link_start(events, error) : fail_with(error, -EINVAL, "no events were given");
