@@ -57,8 +57,9 @@ TEST(a_leader_reads_the_instructions_of_its_group)
 TEST(throttling_is_noted)
 {
     need_model("arm64 skylake zen4");
-    assert_int_equal(number_from("sysctl -qw kernel.perf_event_max_sample_rate=500;" RECORD
-                                 "-c 100000" WORK "split 30 2>&1 | grep -c 'kernel throttled'"),
+    assert_int_equal(number_from("sysctl -qw kernel.perf_cpu_time_max_percent=25 "
+                                 "kernel.perf_event_max_sample_rate=500;" RECORD "-c 100000" WORK
+                                 "split 30 2>&1 | grep -c 'kernel throttled'"),
                      1);
 }
 

@@ -3,17 +3,9 @@
 
 #define CPU_1(state) "echo " #state " > /sys/devices/system/cpu/cpu1/online;"
 
-/* Two emulated CPUs take turns, so an interrupt can seem to last long enough for the kernel to
- * lower its limit on the sample rate, and throttle. */
-static void need_vm_without_throttling(void)
-{
-    need_model("arm64 skylake");
-    assert_int_equal(number_from("sysctl -qw kernel.perf_cpu_time_max_percent=0; echo 0"), 0);
-}
-
 TEST(a_cpu_goes_offline_under_a_command)
 {
-    need_vm_without_throttling();
+    need_model("arm64 skylake");
     /* The command is there before, and works after: only one emulated CPU keeps true time. */
     uint64_t samples = number_from(RECORD "-q -m 32M sh -c \"(sleep 0.1;" CPU_1(
         0) "echo) |" WORK "cue 300 >/dev/null\";" CPU_1(1) FOLDED SUM_OF(";on_cue;split;"));
@@ -22,7 +14,7 @@ TEST(a_cpu_goes_offline_under_a_command)
 
 TEST(a_cpu_goes_offline_under_all_cpus)
 {
-    need_vm_without_throttling();
+    need_model("arm64 skylake");
     uint64_t samples = number_from(RECORD "-q -m 32M -a -e cpu-clock sh -c \"" CPU_1(0) WORK
                                    "split 300\";" CPU_1(1) FOLDED SUM_OF(";main;split;"));
     assert_in_range(samples, 200, 400);

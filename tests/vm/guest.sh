@@ -7,10 +7,12 @@ build=$1 mode=$2
 shift 2
 export PATH="$build:$PATH:$build/tests/workloads"
 
-# Undoes what a test, or the kernel's throttling, may have changed.
+# Undoes what a test may have changed. An emulated interrupt can seem to last long enough for the
+# kernel to lower its limit on the sample rate, so it is told not to; that also locks the limit.
 reset_settings() {
     sysctl -eqw kernel.perf_event_paranoid=2 kernel.perf_user_access=1 \
-        kernel.perf_cpu_time_max_percent=25 kernel.perf_event_max_sample_rate=100000
+        kernel.perf_cpu_time_max_percent=25 kernel.perf_event_max_sample_rate=100000 \
+        kernel.perf_cpu_time_max_percent=0
     [ "$TACHO_PMU_VM" = arm64 ] || sysctl -qw kernel.nmi_watchdog=1
 }
 
