@@ -45,13 +45,14 @@ void lines_visit(int fd, uint64_t *position, bool (*visit)(void *context, char *
     free(buffer);
 }
 
-static int hex_digit(char letter)
-{
-    if (letter >= '0' && letter <= '9')
-        return letter - '0';
-    letter |= 'a' - 'A';
-    return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
-}
+/* One more than each digit's value. A kernel's list of symbols has millions of digits. */
+/* clang-format off */
+static const uint8_t hex_digits[UINT8_MAX + 1] = {
+    ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+    ['A'] = 11, 12, 13, 14, 15, 16,
+    ['a'] = 11, 12, 13, 14, 15, 16,
+};
+/* clang-format on */
 
 bool line_take_hex(char **line, uint64_t *number)
 {
@@ -60,8 +61,8 @@ bool line_take_hex(char **line, uint64_t *number)
         at += 2;
     const char *first = at;
     uint64_t value = 0;
-    for (int digit; (digit = hex_digit(*at)) >= 0 && value >> 60 == 0; at++)
-        value = value << 4 | (unsigned)digit;
+    for (unsigned digit; (digit = hex_digits[(uint8_t)*at]) && value >> 60 == 0; at++)
+        value = value * 16 + digit - 1;
     if (at == first || (*at != ' ' && *at != '\t'))
         return false;
     while (*at == ' ' || *at == '\t')

@@ -80,9 +80,28 @@ static int by_start(const void *left, const void *right)
     return COMPARE(a->start, b->start) ?: COMPARE(a->order, b->order);
 }
 
+/* Long lists, as a kernel's or a JIT's, mostly come in order, with some stragglers at the end. */
+static void put_in_order(struct symbol_table *table)
+{
+    struct symbol *all = table->symbols.at;
+    size_t count = table->symbols.len, ordered = 1;
+    while (ordered < count && by_start(&all[ordered - 1], &all[ordered]) <= 0)
+        ordered++;
+    if (ordered >= count)
+        return;
+    size_t left = count - ordered;
+    struct symbol *rest =
+        memcpy(reallocate(NULL, left, sizeof *rest), all + ordered, left * sizeof *rest);
+    qsort(rest, left, sizeof *rest, by_start);
+    while (left)
+        all[--count] = ordered && by_start(&all[ordered - 1], &rest[left - 1]) > 0 ? all[--ordered]
+                                                                                   : rest[--left];
+    free(rest);
+}
+
 void symbol_table_sort(struct symbol_table *table)
 {
-    VEC_SORT(&table->symbols, by_start);
+    put_in_order(table);
     size_t kept = 0;
     VEC_EACH(symbol, &table->symbols) {
         struct symbol *previous = kept ? &table->symbols.at[kept - 1] : NULL;
@@ -100,7 +119,7 @@ void symbol_table_sort(struct symbol_table *table)
 
 void symbol_table_sort_by_latest(struct symbol_table *table)
 {
-    VEC_SORT(&table->symbols, by_start);
+    put_in_order(table);
     size_t kept = 0;
     VEC_EACH(symbol, &table->symbols) {
         struct symbol *previous = kept ? &table->symbols.at[kept - 1] : NULL;
