@@ -202,12 +202,18 @@ bool idiom_rule(struct rule *rule, enum arch arch, const struct elf_file *file, 
     return false;
 }
 
-/* glibc's rows for _dl_runtime_resolve on arm64 leave out the 16 bytes that the PLT has pushed,
- * and so put the return address above the frame. */
+/* On arm64, glibc's rows give the dynamic linker's first instruction a caller. Those for
+ * _dl_runtime_resolve leave out the 16 bytes that the PLT has pushed, and so put the return address
+ * above the frame. */
 void mend_rule(struct rule *rule, enum arch arch, const struct elf_file *file, uint64_t offset)
 {
     if (arch != ARCH_ARM64 || rule->kind != RULE_CALL || rule->base != register_roles(arch)->sp)
         return;
+    if (starts_dynamic_linker(file, offset) && starts_program(arch, file, offset)) {
+        rule_clear(rule);
+        rule->kind = RULE_OUTERMOST;
+        return;
+    }
     bool above_frame = rule->return_saved && rule->return_offset == 8;
     if (above_frame && rule->offset >= 0 && rule->offset < SAVED_OFFSET_MAX) {
         rule->offset += 16;
