@@ -26,6 +26,7 @@ REASONS = {
     "no hardware counters|no PMU|exposes no PMU": not HAS_PMU,
     "this machine has hardware counters": HAS_PMU,
     "does not let user mode read its counters|this driver cannot sample": HAS_PMU,
+    "within a pid namespace": Path("/proc/self/ns/pid").stat().st_ino != 0xEFFFFFFC,
     "this machine has no msr PMU": "msr" not in PMUS,
     "needs root|only root can|needs two users|this user may not attach": not IS_ROOT,
     "tracefs cannot be read|cannot record tracepoints|offers no tracepoints":

@@ -5,8 +5,8 @@ import { formatCount, formatDuration } from './format.js';
 /** @import { View } from './view.js' */
 
 /** @param {Recording} recording */
-function factsOf({ path, duration, host, cpu }) {
-  return [path, duration && formatDuration(duration), host, cpu].filter(Boolean).join(' · ');
+function factsOf({ path, date, duration, host, cpu }) {
+  return [path, date, duration && formatDuration(duration), host, cpu].filter(Boolean).join(' · ');
 }
 
 /** @param {Profile} profile */

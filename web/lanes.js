@@ -1,6 +1,6 @@
 // The timeline's rows: which threads each holds, and what falls in each slice of its time.
 import { formatCount } from './format.js';
-import { NONE, TIME_STEP, isBefore, threadName } from './profile.js';
+import { BLOCKED, NONE, RUNNABLE, STRETCH, TIME_STEP, isBefore, threadName } from './profile.js';
 /** @import { Profile } from './profile.js' */
 
 /**
@@ -95,7 +95,51 @@ function sliceSamples({ samples, tallies }, laneOf, lanes, { event, slices, time
 }
 
 /**
- * Each lane's period in each slice of time: all of it, and the part on the marked nodes.
+ * The same for an event with waits: each sample is spread over the time that it stands for.
+ * @param {Profile} profile @param {Int32Array} laneOf @param {number} lanes
+ * @param {{event: number, slices: number, time: ShownTime}} how
+ * @param {(sample: number) => unknown} counts
+ */
+function sliceWaits({ samples }, laneOf, lanes, { event, slices, time: shown }, counts) {
+  const { count, step, period, thread, event: eventOf } = samples;
+  const length = shown.length / slices;
+  const periods = new Float64Array(lanes * slices);
+  for (let i = 0, at = 0; i < count; i++) {
+    at += step[i] * TIME_STEP;
+    if (eventOf[i] !== event || !counts(i)) continue;
+    const from = Math.max((at - period[i] - shown.from) / length, 0);
+    const to = Math.min((at - shown.from) / length, slices);
+    for (let slice = Math.floor(from), first = laneOf[thread[i]] * slices; slice < to; slice++)
+      periods[first + slice] += (Math.min(to, slice + 1) - Math.max(from, slice)) * length;
+  }
+  return periods;
+}
+
+/**
+ * All of the period; the part that is not blocked, and that is no wait at all; and the marked part.
+ * @param {Profile} profile @param {Int32Array} laneOf @param {number} lanes
+ * @param {{event: number, marked?: Uint8Array, slices: number, time: ShownTime}} how
+ */
+function sliceLayers(profile, laneOf, lanes, how) {
+  const { samples, tallies } = profile;
+  const { marked } = how;
+  const none = new Float64Array(lanes * how.slices);
+  if (!profile.events[how.event].hasWaits) {
+    const all = sliceSamples(profile, laneOf, lanes, how);
+    return [all, all, all, marked ? sliceSamples(profile, laneOf, lanes, how, marked) : none];
+  }
+  /** @param {(sample: number) => unknown} counts */
+  const slice = (counts) => sliceWaits(profile, laneOf, lanes, how, counts);
+  return [
+    ...[Infinity, BLOCKED, RUNNABLE].map((limit) =>
+      slice((i) => (samples.state[i] & ~STRETCH) < limit),
+    ),
+    marked ? slice((i) => marked[tallies.node[samples.tallies()[i]]]) : none,
+  ];
+}
+
+/**
+ * Each lane's period in each slice of time, in the layers of sliceLayers().
  * @param {Profile} profile @param {Lane[]} lanes
  * @param {{event: number, marked?: Uint8Array, slices: number, time: ShownTime}} how
  */
@@ -104,22 +148,19 @@ export function activityOf(profile, lanes, how) {
   const laneOf = new Int32Array(profile.threads.length);
   // A sum comes before its parts, so each thread ends up with its own lane.
   lanes.forEach((lane, i) => lane.threads.forEach((thread) => (laneOf[thread] = i)));
-  const all = sliceSamples(profile, laneOf, lanes.length, how);
-  const marked = how.marked
-    ? sliceSamples(profile, laneOf, lanes.length, how, how.marked)
-    : new Float64Array(all.length);
-  const activity = lanes.map((_, lane) => ({
-    all: all.subarray(lane * slices, (lane + 1) * slices),
-    marked: marked.subarray(lane * slices, (lane + 1) * slices),
-  }));
+  const layers = sliceLayers(profile, laneOf, lanes.length, how);
   lanes.forEach(({ isSum, threads }, sum) => {
     for (const part of new Set(isSum ? threads.map((thread) => laneOf[thread]) : []))
-      for (let slice = 0; slice < slices; slice++) {
-        activity[sum].all[slice] += activity[part].all[slice];
-        activity[sum].marked[slice] += activity[part].marked[slice];
-      }
+      for (const layer of new Set(layers))
+        for (let slice = 0; slice < slices; slice++)
+          layer[sum * slices + slice] += layer[part * slices + slice];
   });
-  return activity;
+  return lanes.map((_, lane) => {
+    const [all, awake, running, marked] = layers.map((layer) =>
+      layer.subarray(lane * slices, (lane + 1) * slices),
+    );
+    return { all, awake, running, marked };
+  });
 }
 
 /** How deep each region lies. @param {Profile} profile */

@@ -2,8 +2,8 @@
 // columns, in the order in which they are read here.
 
 /**
- * @typedef {{path: string, command: string, host: string, cpu: string, duration: number}} Recording
- * @typedef {{name: string, inNs: boolean, samples: number}} SampledEvent
+ * @typedef {{path: string, command: string, host: string, cpu: string, duration: number, date?: string}} Recording
+ * @typedef {{name: string, inNs: boolean, samples: number, hasWaits: boolean}} SampledEvent
  * @typedef {{name: string, pid: number, tid: number, recording: number}} NamedThread
  * @typedef {NamedThread & {formerNames: string[]}} Thread
  * @typedef {{name: string, kernel: boolean}} Binary
@@ -37,6 +37,11 @@ export const FIRST_NODE = 2;
 
 export const MICROSECOND = 1000;
 export const TIME_STEP = MICROSECOND / 2;
+
+// What a thread did at a sample, in a recording with waits. A stretch lasts for its period, up to its time.
+export const RUNNABLE = 2;
+export const BLOCKED = 3;
+export const STRETCH = 4;
 
 export const INLINED = 1;
 export const INFERRED = 2;
@@ -157,6 +162,7 @@ function readSamples(input, threadOf, textOf) {
     period: input.next(),
     event: input.next(),
     thread: readThreads(input, threadOf),
+    state: input.next(),
     /** Slow at first, so the view that a page opens on does without. */
     tallies: () => (tallies ??= readVarints(decodeBase64(textOf('sample-tallies')), step.length)),
   };

@@ -98,6 +98,15 @@ export function setUpSelection(view) {
     find('#amount').textContent = describeAmount(view);
     find('#filters').replaceChildren(...rangeChips(view), ...threadChips(view));
   });
+  const states = Object.entries({ running: 'on a CPU', runnable: 'runnable', blocked: 'blocked' });
+  view.watch(['event'], () =>
+    find('#states').replaceChildren(
+      ...(view.event.hasWaits ? states : []).flatMap(([state, label]) => [
+        swatch(`var(--${state})`),
+        label,
+      ]),
+    ),
+  );
   view.watch(['marks'], () =>
     find('#marked').replaceChildren(
       ...(view.marks ? [swatch('var(--mark)'), `in ${view.marks.label}`] : []),

@@ -164,14 +164,14 @@ export class Timeline {
     const { profile, event, duration, shownTime } = this.view;
     const busiest = Math.max(0, ...this.#rows.map(({ lane }) => (lane.isSum ? 0 : lane.share)));
     const shown = shownTime.length / Math.max(duration, 1) / (profile.diff ? 2 : 1);
-    const wanted = (event.samples * busiest * shown) / SAMPLES_A_SLICE;
+    const wanted = event.hasWaits ? Infinity : (event.samples * busiest * shown) / SAMPLES_A_SLICE;
     return Math.floor(clamp(wanted, FEWEST_SLICES, this.#width / NARROWEST_SLICE));
   }
 
   #draw() {
     const width = (this.#width = this.#tracks.clientWidth);
     if (!width) return;
-    const { profile, palette, marks, choices, shownTime: time } = this.view;
+    const { profile, event, palette, marks, choices, shownTime: time } = this.view;
     const lanes = this.#rows.map(({ lane }) => lane);
     const slices = this.#slices();
     const activity = activityOf(profile, lanes, {
@@ -183,7 +183,8 @@ export class Timeline {
     const peaks = peaksOf(lanes, activity);
     const bands = (this.#bands = bandsOf(profile, lanes, width, time));
     const floor = this.#barsHeight - 1;
-    const [plain, marked] = [palette.named('activity'), palette.named('mark')];
+    const plain = palette.named(event.hasWaits ? 'running' : 'activity');
+    const marked = palette.named('mark');
     const regions = profile.regions.map(({ name }) => ({
       name,
       colour: palette.ofRegion(name, choices.region !== null && choices.region !== name),
@@ -195,7 +196,11 @@ export class Timeline {
       button.style.height = canvas.style.height = `${height}px`;
       const context = blankCanvas(canvas, width, height);
       const frame = { step: width / slices, floor, scale: (floor - 2) / peaks[i] };
-      drawBars(context, activity[i].all, plain, frame);
+      if (event.hasWaits) {
+        drawBars(context, activity[i].all, palette.named('blocked'), frame);
+        drawBars(context, activity[i].awake, palette.named('runnable'), frame);
+      }
+      drawBars(context, activity[i].running, plain, frame);
       drawBars(context, activity[i].marked, marked, frame);
       context.font = font;
       bands[i].forEach((band, level) =>

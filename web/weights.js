@@ -1,5 +1,5 @@
 // How much of the selected samples fell on each node of the tree, and on each function.
-import { FIRST_NODE, NONE, ROOT, ROOT_BEFORE, TIME_STEP, isBefore } from './profile.js';
+import { FIRST_NODE, NONE, ROOT, ROOT_BEFORE, STRETCH, TIME_STEP, isBefore } from './profile.js';
 /** @import { Profile } from './profile.js' */
 /** @import { TimeRange } from './ranges.js' */
 
@@ -124,12 +124,16 @@ function weighTallies({ tallies, samples: all }, range) {
   if (!range)
     return { samples: new Uint32Array(tallies.samples), period: new Float64Array(tallies.period) };
   const { samples, period } = noWeights(tallies.count);
-  const [{ count, step, period: periodOf }, tally, [from, to]] = [all, all.tallies(), range];
+  const [{ count, step, state, period: periodOf }, tally, [from, to]] = [all, all.tallies(), range];
   for (let i = 0, time = 0; i < count; i++) {
     time += step[i] * TIME_STEP;
-    if (time < from || time > to) continue;
+    let part = periodOf[i];
+    if (state[i] & STRETCH) {
+      part = Math.min(time, to) - Math.max(time - part, from);
+      if (part <= 0) continue;
+    } else if (time < from || time > to) continue;
     samples[tally[i]]++;
-    period[tally[i]] += periodOf[i];
+    period[tally[i]] += part;
   }
   return { samples, period };
 }

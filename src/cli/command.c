@@ -155,9 +155,10 @@ static void take_optional_number(const struct option_entry *entry, char **argv)
 int command_main(const struct command *command, int argc, char **argv)
 {
     /* The settings, and whatever parsers hang on them, last as long as the process. */
-    static void *settings;
-    settings = command->defaults ? bytes_copy(command->defaults, command->settings_size)
-                                 : allocate(1, command->settings_size);
+    static VEC(void *) lasting;
+    void *settings = command->defaults ? bytes_copy(command->defaults, command->settings_size)
+                                       : allocate(1, command->settings_size);
+    VEC_PUSH(&lasting, settings);
     struct option_parser parser = {.command = command};
     add_entries(&parser, settings);
 

@@ -35,6 +35,7 @@ option_parser parse_texts;     /* struct text_list: the option may be repeated *
 option_parser parse_count;     /* uint64_t, above 0 */
 option_parser parse_number;    /* uint64_t */
 option_parser parse_percent;   /* double from 0 to 100, with or without its % */
+option_parser parse_duration;  /* uint64_t ns, from 1.5s, 10ms, 200us or 50ns; bare, in ms */
 option_parser parse_choice;    /* int or enum: the place of the word in `argument`, from 0 */
 option_parser parse_quiet;     /* enum verbosity */
 option_parser parse_verbose;   /* the same */

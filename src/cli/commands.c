@@ -4,10 +4,13 @@
 #include "base/text.h"
 
 const struct command *const commands[] = {
-    &stat_command,  &record_command, &report_command,  &annotate_command,
-    &top_command,   &script_command, &diff_command,    &compare_command,
-    &merge_command, &list_command,   &explain_command, &doctor_command,
-    NULL,
+    &stat_command,    &record_command,
+    &report_command,  &annotate_command,
+    &top_command,     &script_command,
+    &sched_command,   &diff_command,
+    &compare_command, &merge_command,
+    &list_command,    &explain_command,
+    &doctor_command,  NULL,
 };
 
 char **cli_argv;
@@ -28,10 +31,10 @@ static const struct {
     {"inject", "tacho reads jitdump files and /tmp/perf-PID.map with no further step."},
     {"kmem", "Record the kmem:* tracepoints, and read them with tacho script."},
     {"kvm", "Add :G or :H to an event to count the guest or the host."},
-    {"lock", "tacho record --off-cpu shows where threads wait."},
+    {"lock",
+     "tacho record --off-cpu shows where threads wait, and report --sort waker who held the lock."},
     {"mem", "tacho record -d -W keeps each sample's data address and weight."},
     {"probe", "tacho stat --function NAME probes a function with no set-up."},
-    {"sched", "tacho record --off-cpu shows where threads wait."},
     {"test", "tacho doctor checks what this machine can measure."},
     {"timechart", "tacho report -o profile.html has a timeline of each thread."},
     {"trace", "Record the syscalls:* tracepoints, and read them with tacho script."},

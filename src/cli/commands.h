@@ -7,5 +7,6 @@ extern const struct command stat_command, record_command, report_command, annota
     script_command, diff_command, compare_command, merge_command, list_command, explain_command,
     doctor_command;
 extern const struct command top_command;
+extern const struct command sched_command;
 
 const struct command *command_named(const char *name, struct tacho_error *error);

@@ -62,6 +62,24 @@ int parse_percent(const struct cli_option *option UNUSED, const char *text, void
     return 0;
 }
 
+int parse_duration(const struct cli_option *option UNUSED, const char *text, void *field,
+                   struct tacho_error *error)
+{
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"s", 1e9}, {"ms", 1e6}, {"", 1e6}, {"us", 1e3}, {"µs", 1e3}, {"ns", 1}};
+    char *end;
+    double number = strtod(text, &end);
+    for (size_t i = 0; end > text && number >= 0 && number < 1e10 && i < COUNT_OF(units); i++) {
+        if (strcasecmp(end + strspn(end, " "), units[i].name) == 0) {
+            *(uint64_t *)field = (uint64_t)(number * units[i].ns + 0.5);
+            return 0;
+        }
+    }
+    return fail_with(error, -EINVAL, "'%s' is not a length of time, such as 10ms or 1.5s", text);
+}
+
 int parse_choice(const struct cli_option *option, const char *text, void *field,
                  struct tacho_error *error)
 {

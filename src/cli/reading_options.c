@@ -22,8 +22,8 @@ int parse_sort(const struct cli_option *option UNUSED, const char *text, void *f
     return sort_keys_parse(field, text, error);
 }
 
-static int parse_id_set(const struct cli_option *option UNUSED, const char *text, void *field,
-                        struct tacho_error *error)
+int parse_id_set(const struct cli_option *option UNUSED, const char *text, void *field,
+                 struct tacho_error *error)
 {
     return id_set_parse(field, text, error);
 }
@@ -38,8 +38,8 @@ int parse_cpu_set(const struct cli_option *option UNUSED, const char *text, void
     return 0;
 }
 
-static int parse_times(const struct cli_option *option UNUSED, const char *text, void *field,
-                       struct tacho_error *error)
+int parse_times(const struct cli_option *option UNUSED, const char *text, void *field,
+                struct tacho_error *error)
 {
     return time_ranges_parse(field, text, error);
 }
@@ -78,8 +78,13 @@ const struct cli_option filter_option_table[] = {
     {0, "srcline", "FILE[:LINE],...", parse_names, FILTER(srclines),
      "samples in these files or lines"},
     {0, "time", "FROM,TO", parse_times, FILTER(times),
-     "a part of the run: 200ms,1.5s from the first sample, 10%-50%, or seconds as script shows "
-     "them"},
+     "a part of the run: 200ms,1.5s from the first sample, 10%-50%, 14:05:09.2,14:05:10 by the "
+     "clock, or seconds as script shows them"},
+    {0, "min-wait", "TIME", parse_duration, FILTER(min_wait_ns),
+     "leave out shorter waits: 500us, 10ms"},
+    {0, "exclude", "FUNCTION,...", parse_names, FILTER(excluded),
+     "leave out the samples and waits that have one of these on their stack; * stands for any "
+     "text"},
     {0, "region", "NAME,...", parse_names, FILTER(regions), "samples within these regions"},
     {0, "slowest", "PERCENT", parse_slowest, FILTER(slowest),
      "samples within the slowest calls of each region, or of those given with --region"},

@@ -28,7 +28,9 @@ extern const struct refused_option refused_reading_options[];
 option_parser parse_names;   /* struct name_list */
 option_parser parse_cpu_set; /* struct cpus * */
 
-option_parser parse_sort; /* struct sort_keys */
+option_parser parse_id_set; /* struct map */
+option_parser parse_times;  /* struct time_ranges */
+option_parser parse_sort;   /* struct sort_keys */
 
 /* Checks what can be checked before reading. */
 int reading_options_check(const struct reading_options *options, struct tacho_error *error);

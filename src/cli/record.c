@@ -155,7 +155,8 @@ static int record(struct record_settings *s, struct recording *recording)
     struct tacho_error error;
     if (check_off_cpu(s, &error) < 0)
         return complain(&error, EXIT_USAGE);
-    if (event_options_parse(&s->events, "cycles", &recording->events, &error) < 0)
+    if (event_options_parse(&s->events, s->sample.off_cpu ? "cpu-clock" : "cycles",
+                            &recording->events, &error) < 0)
         return complain(&error, error.code == -EACCES ? EXIT_TACHO_FAILED : EXIT_USAGE);
     if (sampled_events_check(&recording->events, &error) < 0)
         return complain(&error, EXIT_USAGE);

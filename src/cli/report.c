@@ -8,6 +8,8 @@
 
 #define FORMAT_UNSET VIEW_FORMAT_COUNT
 
+enum { SHORTEST_SLICE_NS = 100000, USUAL_SLICE_NS = 100000000 };
+
 enum tree_side { TREE_TOP, TREE_BOTTOM, TREE_NONE };
 
 struct report_settings {
@@ -58,14 +60,28 @@ static int parse_call_graph(const struct cli_option *option UNUSED, const char *
     return status;
 }
 
+static int parse_quantum(const struct cli_option *option, const char *text, void *field,
+                         struct tacho_error *error)
+{
+    int status = parse_duration(option, text, field, error);
+    if (status == 0 && *(uint64_t *)field < SHORTEST_SLICE_NS)
+        return fail_with(error, -EINVAL, "the shortest slice is 100us");
+    return status;
+}
+
 #define AT(member) offsetof(struct report_settings, member)
 
 static const struct cli_option what_to_show[] = {
     {'i', "input", "FILE", parse_texts, AT(inputs),
      "a recording, or - for the standard input; several are merged (default: perf.data)"},
     {'s', "sort", "KEY,...", parse_sort, AT(request.keys),
-     "a row for each comm, pid, tid, cpu, rank, region, dso, symbol, srcfile, srcline or addr, or "
+     "a row for each comm, pid, tid, cpu, rank, region, waker, time, dso, symbol, srcfile, srcline "
+     "or addr, or "
      "for each value of a tracepoint's field (default: symbol,dso)"},
+    {0, "time-quantum", "TIME", parse_quantum, AT(request.slice_ns),
+     "the length of each slice for --sort time (default: 100ms)"},
+    {0, "wakers", NULL, parse_switch, AT(request.follows_wakers),
+     "let each wait's stack go on into that of the thread which ended it"},
     {0, "tui", NULL, parse_switch, AT(tui), "browse the profile in the terminal; ? lists the keys"},
     {0, "tree", "top|bottom", parse_choice, AT(tree),
      "the call tree, from the outermost functions or from the sampled ones"},
@@ -207,6 +223,7 @@ static const char *idle_option(const struct view *view, const struct view_reques
         {request->options.hide_total, USES_SHARES, "--no-children"},
         {request->options.percent_limit >= 0, USES_SHARES, "--percent-limit"},
         {request->by_total, USES_CHILDREN, "--children"},
+        {request->follows_wakers, USES_WAITS, "--wakers"},
     };
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (options[i].given && !(view->uses & options[i].use))
@@ -232,6 +249,8 @@ static int check_fit(const struct report_settings *settings, const struct view *
     /* perf's command lines for trees have --sort, so there it only gets a note. */
     if (request->keys.len && !view->option && !(view->uses & USES_SORT))
         return fail_with(error, -EINVAL, "--sort comes only as a table, JSON or CSV");
+    if (request->slice_ns && !sort_keys_have(&request->keys, SORT_TIME))
+        return fail_with(error, -EINVAL, "--time-quantum needs --sort time");
     if (request->event && !(view->uses & USES_EVENT))
         return fail_with(error, -EINVAL, "%s lists every event, so -e cannot go with it",
                          view->option);
@@ -262,6 +281,8 @@ static struct view_request whole_request(const struct report_settings *settings)
     request.options.whole_names = settings->reading.full_names;
     request.options.show_period |=
         settings->reading.replay.filter.weight && request.format == VIEW_AS_TABLE;
+    if (sort_keys_have(&request.keys, SORT_TIME))
+        request.slice_ns = request.slice_ns ?: USUAL_SLICE_NS;
     if (!request.keys.len)
         request.keys = settings->branches
                            ? (struct sort_keys){{SORT_ADDR, SORT_SYMBOL, SORT_DSO}, .len = 3}
@@ -322,6 +343,11 @@ static int run_report(void *data, char **words)
         return complain(&error, EXIT_USAGE);
     settings->request.format = choose_format(settings);
     const struct view *view = choose_view(settings);
+    if (view && view->uses & USES_WAITS && !(view->uses & USES_SORT) &&
+        settings->request.keys.len == 1 && settings->request.keys.at[0] == SORT_WAKER) {
+        settings->request.follows_wakers = true; /* which is how a tree goes by them */
+        settings->request.keys.len = 0;
+    }
     if (check_fit(settings, view, &error) < 0)
         return complain(&error, EXIT_USAGE);
     struct output_file file;
@@ -354,6 +380,7 @@ const struct command report_command = {
         "tacho report --callers parse\nSee where the calls of that function come from.\n"
         "tacho report --source solve\nShow the hot lines of one function.\n"
         "tacho report --region request --slowest 1%\nSee why the slowest requests are slow.\n"
+        "tacho report --sort waker\nAfter record --off-cpu, see who ended the waits.\n"
         "tacho report -o profile.html\nWrite a flame graph and a timeline as one page.",
     .groups =
         (const struct option_group[]){

@@ -80,6 +80,8 @@ const char *sample_options_misfit(const struct sample_options *options)
         return "-F and -c cannot go together";
     if (options->user_only && options->kernel_only)
         return "--all-user and --all-kernel cannot go together";
+    if (options->min_wait_ns && !options->off_cpu)
+        return "--min-wait needs --off-cpu";
     if (options->function_count && (mode == CALL_GRAPH_NONE || mode == CALL_GRAPH_DWARF))
         return "--function needs stacks while recording, which this --call-graph does not give";
     return NULL;
@@ -106,7 +108,10 @@ const struct cli_option sample_option_table[] = {
     {0, "call-graph", "MODE", parse_stack_mode, AT(call_graph),
      "how to get stacks: unwind[,BYTES] (the default), fp[,DEPTH], dwarf[,BYTES], lbr or none"},
     {'g', NULL, NULL, parse_nothing, 0, "record stacks, as tacho does anyway"},
-    {0, "off-cpu", NULL, parse_switch, AT(off_cpu), "also record where threads wait, and how long"},
+    {0, "off-cpu", NULL, parse_switch, AT(off_cpu),
+     "also record where threads wait, how long, and who wakes them"},
+    {0, "min-wait", "TIME", parse_duration, AT(min_wait_ns),
+     "with --off-cpu, leave out shorter waits: 500us, 10ms"},
     {'b', "branch-any", NULL, parse_branch_filter, AT(branches),
      "record the last branches before each sample"},
     {'j', "branch-filter", "KIND,...", parse_branch_filter, AT(branches),

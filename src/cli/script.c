@@ -24,7 +24,8 @@ static const struct cli_option options[] = {
      "the recording, or - for the standard input (default: perf.data)"},
     {'o', "output", "FILE", parse_text, AT(output), "write here, not to the standard output"},
     {'F', "fields", "FIELD,...", parse_fields, AT(script.fields),
-     "any of comm, pid, tid, cpu, time, period, event, trace, addr, weight, ip, sym, symoff, dso, "
+     "any of comm, pid, tid, cpu, tod, time, period, event, trace, addr, weight, ip, sym, symoff, "
+     "dso, "
      "srcline, brstack and brstacksym; +FIELD and -FIELD change the usual set"},
     {'G', "hide-call-graph", NULL, parse_switch, AT(script.hide_callers),
      "one line for each sample"},

@@ -219,6 +219,8 @@ static int run_top(void *settings, char **words)
         return complain_usage("%s", sample_options_misfit(&s->sample));
     if (s->view.keys.fields.count && sort_key_refuse(s->view.keys.fields.names[0], &error) < 0)
         return complain(&error, EXIT_USAGE);
+    if (sort_keys_have(&s->view.keys, SORT_WAKER) || sort_keys_have(&s->view.keys, SORT_TIME))
+        return complain_usage("only tacho report sorts by waker or time");
     if (s->output && text_equal(s->output, "-"))
         return complain_usage("-o needs a file: the standard output has the profile");
     if (event_options_open(&s->events, &error) < 0)

@@ -140,6 +140,12 @@ struct switch_record {
     uint32_t other_pid, other_tid; /* NO_ID unless CPU-wide */
 };
 
+static inline bool record_is_switch(const void *record)
+{
+    uint32_t type = record_header(record).type;
+    return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
 struct ksymbol_record {
     uint64_t address;
     uint32_t size;

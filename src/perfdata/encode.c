@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "perfdata/extras.h"
+
 static void put_task(struct bytes *out, const struct origin *origin)
 {
     put_u32(out, origin->pid);
@@ -69,17 +71,16 @@ void encode_lost(struct bytes *out, const struct perf_event_attr *attr, const st
 }
 
 void encode_bare_sample(struct bytes *out, const struct perf_event_attr *attr,
-                        const struct origin *origin, uint64_t period)
+                        const struct origin *origin, uint64_t ip)
 {
+    const uint64_t empty = PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
     size_t start = record_begin(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
     if (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
         put_u64(out, origin->id);
     if (attr->sample_type & PERF_SAMPLE_IP)
-        put_u64(out, 0);
+        put_u64(out, ip);
     put_origin(out, origin);
-    if (attr->sample_type & PERF_SAMPLE_PERIOD)
-        put_u64(out, period);
-    if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+    for (int i = __builtin_popcountll(attr->sample_type & empty); i > 0; i--)
         put_u64(out, 0);
     record_end(out, start);
 }
@@ -91,13 +92,19 @@ static void set_field(void *record, uint64_t fields_before, uint64_t value)
     memcpy((uint8_t *)record + index * sizeof value, &value, sizeof value);
 }
 
-void sample_retime(void *record, const struct perf_event_attr *attr, uint64_t time, uint64_t period)
+void sample_reissue(void *record, const struct perf_event_attr *attr, const struct origin *origin,
+                    uint64_t period, bool goes_on)
 {
-    uint64_t before_time = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
-    uint64_t before_period = before_time | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
-                             PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
-    set_field(record, attr->sample_type & before_time, time);
-    set_field(record, attr->sample_type & before_period, period);
+    uint64_t before_time =
+        attr->sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID);
+    if (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
+        set_field(record, 0, origin->id);
+    set_field(record, before_time, origin->time);
+    set_field(record, before_time | PERF_SAMPLE_TIME, origin->cpu);
+    encode_other_period(record, attr, period);
+    struct perf_event_header header = record_header(record);
+    header.misc = (header.misc & ~MISC_WAIT_GOES_ON) | (goes_on ? MISC_WAIT_GOES_ON : 0);
+    memcpy(record, &header, sizeof header);
 }
 
 static void put_span(struct bytes *out, const void *record, size_t from, size_t to)

@@ -36,14 +36,14 @@ void encode_mmap(struct bytes *out, const struct perf_event_attr *attr, const st
 void encode_lost(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  uint64_t count);
 
-/* A sample with nothing to say of where it was taken. The attr may sample IP, PERIOD and
- * CALLCHAIN besides. */
+/* A sample in user mode with no callers and no period. The attr may sample IP, PERIOD, CALLCHAIN
+ * and REGS_USER besides. */
 void encode_bare_sample(struct bytes *out, const struct perf_event_attr *attr,
-                        const struct origin *origin, uint64_t period);
+                        const struct origin *origin, uint64_t ip);
 
-/* Changes the time and the period of a sample that has both, and no counters. */
-void sample_retime(void *record, const struct perf_event_attr *attr, uint64_t time,
-                   uint64_t period);
+/* Makes a sample that has the fields of a bare one into that of a wait, in place. */
+void sample_reissue(void *record, const struct perf_event_attr *attr, const struct origin *origin,
+                    uint64_t period, bool goes_on);
 
 /* Copies a sample with at most `most` bytes of its stack, and without the room that the kernel
  * reserves for it and leaves unused. Some room remains where the kernel's copy stopped short. */

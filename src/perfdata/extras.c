@@ -142,6 +142,14 @@ void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsamp
     record_end(out, record);
 }
 
+void extra_put_span(struct bytes *out, const struct extra_span *span)
+{
+    size_t record = extra_begin(out, EXTRA_SPAN);
+    put_u64(out, span->start);
+    put_u64(out, span->end);
+    record_end(out, record);
+}
+
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
                         const struct carried_jit_item *items, size_t count)
 {
@@ -281,6 +289,10 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
         extra->unsampled.samples = take_u64(c);
         extra->unsampled.period = take_u64(c);
         return EXTRA_UNSAMPLED;
+    case EXTRA_SPAN:
+        extra->span.start = take_u64(c);
+        extra->span.end = take_u64(c);
+        return EXTRA_SPAN;
     case EXTRA_JIT_CODE:
         take_jit_code(c, &extra->functions);
         return EXTRA_JIT_CODE;

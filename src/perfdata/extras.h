@@ -27,10 +27,36 @@ enum {
 
 #define NO_RANK UINT32_MAX
 
-/* Time spent waiting is sampled under this event name, as by perf. A sample is dated at the end of
- * a wait and has its length in ns as period. Without the privilege for stacks, its ip is 0 and
- * its call chain is empty. */
-#define OFF_CPU_EVENT "offcpu-time"
+enum sched_state {
+    THREAD_NO_STATE,
+    THREAD_ON_CPU,
+    THREAD_RUNNABLE, /* it waits for a CPU */
+    THREAD_BLOCKED,
+    THREAD_STATES,
+};
+
+/* With the samples of a clock, these events account for all of a thread's time. A sample is dated
+ * at the end of a stretch of time, and has its length in ns as period. Where its stack is unknown,
+ * its ip is 0 and its call chain is empty. */
+#define OFF_CPU_EVENT "offcpu-time"      /* blocked; the name is perf's */
+#define RUN_QUEUE_EVENT "runqueue-time"  /* runnable */
+#define UNSAMPLED_EVENT "unsampled-time" /* on a CPU, beyond what the clock's samples stand for */
+
+/* In such a sample's misc: the measuring stopped, but the wait did not. */
+#define MISC_WAIT_GOES_ON PERF_RECORD_MISC_SWITCH_OUT
+
+/* A sample of sched:sched_waking, in the waker. That of the wait which it ends comes next, and has
+ * the same time. */
+#define WAKEUP_EVENT "wakeup"
+
+enum { WAKEUP_IN_HARD_INTERRUPT = 0x48, WAKEUP_IN_SOFT_INTERRUPT = 0x10 };
+
+/* The field common_flags, which every tracepoint has in the same place. */
+static inline uint8_t wakeup_flags(struct cursor raw)
+{
+    take_u16(&raw);
+    return take_u8(&raw);
+}
 
 enum extra_kind {
     EXTRA_NONE,  /* not tacho's, or of a kind that a later release added: skip it */
@@ -44,6 +70,7 @@ enum extra_kind {
     EXTRA_JIT_CODE,    /* precedes the samples in that code, if it was known by then */
     EXTRA_SOURCE,
     EXTRA_UNSAMPLED,
+    EXTRA_SPAN,
 };
 
 struct extra_start {
@@ -76,6 +103,11 @@ struct carried_frame {
 struct extra_unsampled {
     uint32_t event;
     uint64_t samples, period;
+};
+
+/* When the run began and ended, on the samples' clock. */
+struct extra_span {
+    uint64_t start, end;
 };
 
 /* What a JIT compiler has put at an address, or a line of the last such code. */
@@ -134,6 +166,7 @@ struct extra {
         struct note note;
         struct extra_functions functions; /* or JIT code, or source */
         struct extra_unsampled unsampled;
+        struct extra_span span;
         struct extra_region region;
         struct extra_edges edges;
         struct extra_interpreted interpreted;
@@ -165,6 +198,7 @@ void extra_put_functions(struct bytes *out, const struct extra_functions *binary
 void extra_put_source(struct bytes *out, const struct extra_functions *binary,
                       const struct carried_frame *frames, size_t count);
 void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsampled);
+void extra_put_span(struct bytes *out, const struct extra_span *span);
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
                         const struct carried_jit_item *items, size_t count);
 void extra_put_edges(struct bytes *out, const struct recorded_edge *edges, size_t count);

@@ -6,6 +6,8 @@
 #include "profile/events.h"
 #include "profile/preload.h"
 #include "profile/sort_keys.h"
+#include "profile/timing.h"
+#include "replay/time_of_day.h"
 #include "support/note_merger.h"
 #include "support/numbers.h"
 
@@ -23,10 +25,12 @@ struct current_recording {
     struct branch_sums branches;
     struct event_numbers events;
     struct tallier tallier;
+    struct slicer slicer;
     struct preloader preloader;
     VEC(struct region_call) calls; /* for the timeline */
     bool reads_fields;
     uint64_t samples_added;
+    uint64_t passed_over; /* of no use to the view, whatever the filter says */
     uint64_t recorded_before, taken_before, lost_before; /* the profile's, of earlier recordings */
 };
 
@@ -73,6 +77,9 @@ void profile_builder_begin(struct profile_builder *builder, struct replay *repla
         .reads_fields = field_reader_has_work(&builder->fields, replay_filter(replay)),
         .sums.keeps_samples = options->timeline,
         .events.core_types_apart = options->core_types_apart,
+        .events.reading = options->waits,
+        .events.waits = replay_waits(replay),
+        .slicer = {profile, replay, options->slice_ns, .follows_wakers = options->follows_wakers},
         .tallier =
             {
                 .profile = profile,
@@ -127,7 +134,11 @@ static void describe_recording(struct profile *profile, const struct current_rec
     recording->rank = summary.rank;
     recording->start_ns = summary.first_sample;
     recording->end_ns = summary.last_sample;
-    profile->samples_recorded = current->recorded_before + summary.samples;
+    uint64_t offset;
+    if (summary.span.start && time_of_day_offset(replay_header(current->replay), &offset))
+        recording->date_ns = summary.span.start + offset;
+    recording->length_ns = summary.span.end - summary.span.start;
+    profile->samples_recorded = current->recorded_before + summary.samples - current->passed_over;
     profile->lost = current->lost_before + summary.lost;
     free(description);
 }
@@ -205,6 +216,10 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
     const struct origin *origin = &sample->sample->origin;
     struct summand summand = {origin->time, sample->period, sample->starts_record};
     struct sum_key key = {.event = sample->event_number};
+    if (options->only_blocked && sample->state != THREAD_BLOCKED) {
+        current->passed_over += sample->starts_record;
+        return;
+    }
     if (unlikely(current->reads_fields) && !read_fields(builder, sample, &key, &summand.period))
         return;
     if (options->depth == DEPTH_COUNTS) {
@@ -217,7 +232,10 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
         key.region = sample->region;
         key.truncated = chain->truncated;
         key.lacks_address = !chain->frames[0].address;
-        sums_add(&current->sums, &key, chain->frames, chain->depth, summand);
+        if (unlikely(sample->state || options->slice_ns))
+            slicer_add(&current->slicer, &current->sums, sample, key, chain, summand);
+        else
+            sums_add(&current->sums, &key, chain->frames, chain->depth, summand);
     }
     if (options->branches && sample->sample->branches.count)
         branch_sums_add(&current->branches, current->replay, sample);
@@ -232,9 +250,14 @@ static void add_unsampled(struct profile_builder *builder, const struct replay_s
     struct extra_unsampled left;
     struct sum_key key = {.cpu = PROFILE_NONE, .region = NO_REGION, .unsampled = true};
     if (builder->options->depth == DEPTH_COUNTS || current->reads_fields ||
+        builder->options->only_blocked ||
         !replay_unsampled(current->replay, UNSAMPLED_NAME, &left, &key.thread))
         return;
     key.event = left.event;
+    if (replay_waits(current->replay)->roles.at[left.event].state)
+        key.timing = profile_number_timing(
+            builder->profile,
+            &(struct profile_timing){.waker_tid = PROFILE_NONE, .state = THREAD_ON_CPU});
     left.samples = MIN(left.samples, STAND_INS_MAX);
     uint64_t step = (summary->last_sample - summary->first_sample) / left.samples;
     for (uint64_t time = summary->first_sample; left.samples; left.samples--, time += step) {
@@ -250,6 +273,7 @@ static void close_recording(struct profile_builder *builder)
     field_reader_end(&builder->fields, current->replay);
     preloader_free(&current->preloader);
     tallier_free(&current->tallier);
+    slicer_free(&current->slicer);
     sums_free(&current->sums);
     branch_sums_free(&current->branches);
     event_numbers_free(&current->events);
@@ -277,6 +301,7 @@ void profile_builder_end(struct profile_builder *builder)
 
     struct notes *notes = replay_notes(current->replay);
     note_repeated_events(&current->events, profile, summary.name, notes);
+    note_what_waits_lack(replay_waits(current->replay), builder->options, summary.name, notes);
     if (builder->options->naming.lines)
         note_absent_binaries(replay_binaries(current->replay), notes);
     if (current->calls.len == SPANS_MAX)
@@ -316,6 +341,15 @@ int profile_builder_finish(struct profile_builder *builder, const struct filter 
     note_what_filters_hide(profile, filter);
     if ((options->cpus || filter->cpus) && builder->lacks_cpus)
         note_no_cpus(&profile->notes);
+    if (!profile->has_waits &&
+        (options->only_blocked || options->follows_wakers || filter->min_wait_ns)) {
+        error_describe(error, -ENODATA, "the recording has no waits, which %s needs",
+                       filter->min_wait_ns     ? "--min-wait"
+                       : options->only_blocked ? "--sort waker"
+                                               : "--wakers");
+        error_remedy(error, "Record with `tacho record --off-cpu`.");
+        return -ENODATA;
+    }
     if (field_reader_stray_key(&builder->fields)) {
         sort_key_refuse(field_reader_stray_key(&builder->fields), error);
         return FIELD_MISTAKE;

@@ -29,6 +29,11 @@ struct profile_options {
     bool starts_at_callers; /* leaves a probed function, which every sample is in, off the stacks */
     bool compares;          /* the recordings are the sides of a diff, not the parts of a whole */
 
+    enum wait_reading waits; /* the replay's must be the same */
+    bool only_blocked;       /* and each with its waker */
+    bool follows_wakers;     /* into their stacks */
+    uint64_t slice_ns;       /* keeps slices of time apart; or 0 */
+
     /* Unless NULL, takes the tallies in the profile's place, which then has no stacks either, and
      * whose size no longer depends on them. Not with `timeline`. */
     tally_sink *sink;

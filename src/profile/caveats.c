@@ -58,3 +58,16 @@ void note_what_filters_hide(struct profile *profile, const struct filter *filter
         notes_add(&profile->notes, NOTE_CAVEAT, "hidden-inlines", "%s", hidden);
     free(hidden);
 }
+
+void note_what_waits_lack(const struct wait_reader *waits, const struct profile_options *options,
+                          const char *recording, struct notes *notes)
+{
+    if (!waits->has_waits || waits->has_run_queue)
+        return;
+    if (options->only_blocked || options->follows_wakers)
+        notes_add_on(notes, NOTE_CAVEAT, "no-wakers", recording,
+                     "%s does not say who ended its waits. Record it again.", recording);
+    else if (options->waits == WAITS_IN_WALL_TIME && waits->has_cpu_time)
+        notes_add_on(notes, NOTE_SCOPE, "no-run-queue", recording,
+                     "%s lacks the time for which threads were preempted.", recording);
+}

@@ -1,7 +1,6 @@
 #include "profile/events.h"
 
 #include "base/text.h"
-#include "perfdata/extras.h"
 #include "profile/core_types.h"
 #include "stack/walker.h"
 
@@ -35,6 +34,20 @@ static bool skids(const struct perf_event_attr *attr)
            attr->precise_ip < 2;
 }
 
+static struct event_role role_of(const struct event_numbers *numbers, size_t index)
+{
+    return index < numbers->waits->roles.len ? numbers->waits->roles.at[index]
+                                             : (struct event_role){0};
+}
+
+/* Its samples come as another event's, or not at all. */
+static bool is_absorbed(const struct event_numbers *numbers, size_t index)
+{
+    struct event_role role = role_of(numbers, index);
+    return numbers->reading != WAITS_AS_RECORDED &&
+           (role.is_wakeup || (role.is_stretch && role.state == THREAD_ON_CPU));
+}
+
 static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
                          const struct header *header, size_t index)
 {
@@ -43,20 +56,27 @@ static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
     char *merged = !numbers->core_types_apart && is_on_several_core_types(header, recorded->name)
                        ? name_on_all_core_types(recorded->name)
                        : NULL;
-    const char *name = profile_keep_text(profile, merged ?: recorded->name);
+    struct event_role role = role_of(numbers, index);
+    bool is_wall_time =
+        numbers->reading == WAITS_IN_WALL_TIME && numbers->waits->has_cpu_time && role.state;
+    const char *name = profile_keep_text(profile, is_wall_time ? WALL_TIME_EVENT : merged ?: recorded->name);
     if (merged || attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
         numbers->list.at[index].core_pmu = pmu_of(attr);
     free(merged);
     uint64_t *known = map_at(&numbers->of_name, (uintptr_t)name);
     if (!*known) {
         bool in_ns = is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
-                     is_software(attr, PERF_COUNT_SW_TASK_CLOCK) || text_equal(name, OFF_CPU_EVENT);
+                     is_software(attr, PERF_COUNT_SW_TASK_CLOCK) || role.is_stretch || is_wall_time;
         VEC_PUSH(&profile->events, {.name = name,
                                     .in_ns = in_ns,
+                                    .is_wall_time = is_wall_time,
                                     .is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT,
                                     .is_call = text_starts_with(name, "call:")});
         *known = profile->events.len;
     }
+    profile->has_waits |= role.is_stretch;
+    profile->events.at[*known - 1].has_waits |= role.is_stretch;
+    profile->events.at[*known - 1].knows_run_queue |= role.state == THREAD_RUNNABLE;
     profile->events.at[*known - 1].skids |= skids(attr);
     profile->events.at[*known - 1].has_stacks |= attr_has_stacks(attr);
     profile->events.at[*known - 1].lacks_stacks |= !attr_has_stacks(attr);
@@ -73,7 +93,7 @@ void event_numbers_update(struct event_numbers *numbers, struct profile *profile
     for (size_t i = numbers->list.len; i < header->events.len; i++) {
         bool tracks = i && is_software(&header->events.at[i].attr, PERF_COUNT_SW_DUMMY);
         VEC_PUSH(&numbers->list, {.in_profile = PROFILE_NONE});
-        if (!tracks)
+        if (!tracks && !is_absorbed(numbers, i))
             numbers->list.at[i].in_profile = event_of(numbers, profile, header, i);
     }
     for (size_t sum = 0; sum < sums->totals.len; sum++) {
@@ -91,7 +111,8 @@ void note_repeated_events(const struct event_numbers *numbers, const struct prof
     struct map seen = {0};
     VEC_EACH(number, &numbers->list) {
         uint64_t identity = (uint64_t)number->core_pmu << 32 | number->in_profile;
-        if (!number->is_sampled || (*map_at(&seen, identity))++ != 1)
+        if (!number->is_sampled || profile->events.at[number->in_profile].is_wall_time ||
+            (*map_at(&seen, identity))++ != 1)
             continue;
         const char *name = profile->events.at[number->in_profile].name;
         notes_add_on(notes, NOTE_CAVEAT, "repeated-event", name,

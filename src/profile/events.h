@@ -3,6 +3,7 @@
 
 #include "perfdata/header.h"
 #include "profile/sums.h"
+#include "replay/waits.h"
 
 struct event_number {
     uint32_t in_profile; /* PROFILE_NONE for one that only tracks mappings */
@@ -12,6 +13,8 @@ struct event_number {
 
 struct event_numbers {
     bool core_types_apart; /* otherwise an event is one on all of them */
+    enum wait_reading reading;
+    const struct wait_reader *waits;
 
     VEC(struct event_number) list; /* by the recording's numbers */
     struct map of_name;            /* the profile's numbers plus 1, by its kept texts */

@@ -1,5 +1,7 @@
 #include "profile/frames.h"
 
+#include "base/text.h"
+#include "replay/waits.h"
 #include "support/memory.h"
 #include "symbol/carried_source.h"
 #include "symbol/symbolize.h"
@@ -80,14 +82,37 @@ uint32_t namer_truncated_frame(struct namer *namer)
     return add_frame(namer, (struct profile_frame){.function = function});
 }
 
+/* Of what is no code. */
+static uint32_t stand_in_frame(struct namer *namer, const char *name, const char *place,
+                               enum function_kind kind)
+{
+    place = keep(namer, place);
+    uint32_t dso =
+        add_dso(namer, (struct profile_dso){place, place, .build_id = keep(namer, "")}, NULL);
+    return add_frame(namer, (struct profile_frame){add_function(namer, name, dso, kind),
+                                                   .file = namer->options.lines ? place : NULL});
+}
+
 uint32_t namer_unsampled_frame(struct namer *namer)
 {
-    const char *name = keep(namer, UNSAMPLED_NAME);
-    uint32_t dso =
-        add_dso(namer, (struct profile_dso){name, name, .build_id = keep(namer, "")}, NULL);
-    uint32_t function = add_function(namer, name, dso, FUNCTION_UNSAMPLED);
-    struct profile_frame frame = {function, .file = namer->options.lines ? name : NULL};
-    return add_frame(namer, frame);
+    return stand_in_frame(namer, UNSAMPLED_NAME, UNSAMPLED_NAME, FUNCTION_UNSAMPLED);
+}
+
+uint32_t namer_runnable_frame(struct namer *namer)
+{
+    return stand_in_frame(namer, RUNNABLE_NAME, RUNNABLE_NAME, FUNCTION_OF_WAIT);
+}
+
+uint32_t namer_waker_frame(struct namer *namer, const struct profile_timing *timing)
+{
+    const char *waker = timing->waker;
+    char *name = timing->waker_tid != PROFILE_NONE
+                     ? text_format("[woken by %s %u]", waker, timing->waker_tid)
+                 : text_equal(waker, WAKER_NONE) ? text_copy(waker)
+                                                 : text_format("[woken by %s", waker + 1);
+    uint32_t frame = stand_in_frame(namer, name, "[waker]", FUNCTION_OF_WAIT);
+    free(name);
+    return frame;
 }
 
 /* A binary gives one pointer for one name, so that each is demangled once. */

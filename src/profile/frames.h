@@ -52,6 +52,8 @@ void namer_keep(struct namer *namer, struct binaries *binaries);
 uint32_t namer_inferred_frame(struct namer *namer, uint32_t frame);
 uint32_t namer_truncated_frame(struct namer *namer);
 uint32_t namer_unsampled_frame(struct namer *namer);
+uint32_t namer_runnable_frame(struct namer *namer);
+uint32_t namer_waker_frame(struct namer *namer, const struct profile_timing *timing);
 
 /* Counts what an event had in a frame; PROFILE_NONE for samples with no address to name. */
 void namer_count(struct namer *namer, uint32_t event, uint32_t frame, struct weight weight);

@@ -33,8 +33,11 @@ static int load_recording(struct profile_builder *builder, const char *path,
 }
 
 int profile_load(struct profile *profile, const char *const *paths, size_t count,
-                 const struct load_options *options, struct tacho_error *error)
+                 const struct load_options *asked, struct tacho_error *error)
 {
+    struct load_options agreed = *asked, *options = &agreed;
+    options->replay.waits = options->profile.waits;
+    options->replay.wakers = options->profile.only_blocked || options->profile.follows_wakers;
     struct profile_builder *builder = profile_builder_new(profile, &options->profile);
     int status = 0;
     for (size_t i = 0; !status && i < count; i++)

@@ -14,4 +14,4 @@ struct load_options {
 
 /* Free the profile even if this fails. */
 int profile_load(struct profile *profile, const char *const *paths, size_t count,
-                 const struct load_options *options, struct tacho_error *error);
+                 const struct load_options *asked, struct tacho_error *error);

@@ -19,6 +19,9 @@ const char *profile_keep_text(struct profile *profile, const char *text)
 
 uint32_t profile_main_event(const struct profile *profile)
 {
+    VEC_EACH(event, &profile->events)
+        if (event->is_wall_time && event->weight.samples)
+            return (uint32_t)(event - profile->events.at);
     for (uint32_t event = 0; event < profile->events.len; event++)
         if (profile->events.at[event].weight.samples)
             return event;
@@ -245,6 +248,7 @@ void profile_free(struct profile *profile)
     VEC_FREE(&profile->spans);
     notes_free(&profile->notes);
     interner_free(&profile->fields);
+    interner_free(&profile->timings);
     interner_free(&profile->texts);
     interner_free(&profile->stack_frames);
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "perfdata/extras.h"
 #include "replay/field_reader.h"
 #include "support/intern.h"
 #include "support/notes.h"
@@ -16,6 +17,7 @@
 #define UNKNOWN_NAME "[unknown]"
 #define TRUNCATED_NAME "[truncated]"
 #define UNSAMPLED_NAME "[unsampled]"
+#define RUNNABLE_NAME "[runnable]" /* the only frame of a wait for a CPU that has no stack */
 #define INFERRED_NAME "[inferred]" /* in plain text, between guessed frames and certain ones */
 #define ABSENCE_REMEDY "Give --symfs a folder that holds the recorded file under its full path."
 
@@ -50,6 +52,8 @@ struct profile_recording {
     const char *header;               /* lines of comment on it, already printable */
     uint32_t rank;                    /* in an MPI job, or PROFILE_NONE */
     uint64_t start_ns, end_ns;        /* of its first and last samples, on its own clock */
+    uint64_t date_ns;                 /* of the run's start, since 1970; 0 if unknown */
+    uint64_t length_ns;               /* of the run */
     bool is_filtered_out;             /* it has samples, and none passed the filters */
 };
 
@@ -62,6 +66,11 @@ struct profile_event {
     bool has_stacks, lacks_stacks; /* both, if its recordings differ */
     struct weight weight;          /* of the samples that passed the filters */
     uint64_t stand_ins;            /* how many of those only stand for the CPU time that has none */
+
+    bool has_waits;
+    bool is_wall_time;                /* the sum of threads' times in every state */
+    bool knows_run_queue;             /* if so: waits for a CPU were recorded */
+    uint64_t state_ns[THREAD_STATES]; /* and its parts */
 };
 
 static inline bool has_uneven_stacks(const struct profile_event *event)
@@ -101,6 +110,7 @@ enum function_kind {
     FUNCTION_UNKNOWN,   /* "[unknown]": all the nameless code of one binary */
     FUNCTION_TRUNCATED, /* "[truncated]": the outermost frame of a stack that lacks its root */
     FUNCTION_UNSAMPLED, /* "[unsampled]": the only frame of the CPU time that has no samples */
+    FUNCTION_OF_WAIT, /* "[runnable]"; or "[woken by NAME TID]", which the waker's frames follow */
 };
 
 /* One for each name in each binary, be the code inlined or not. */
@@ -167,12 +177,25 @@ struct profile_fields {
     uint64_t decimals;                 /* a bit for each that is a decimal number */
 };
 
+/* What a thread was doing at a sample, and when. It has no padding, to be compared as bytes. */
+struct profile_timing {
+    const char *waker;       /* see replay/waits.h; NULL if unknown, or not asked for */
+    const char *slice;       /* of time, by its start; NULL unless loaded with `slice_ns` */
+    uint64_t slice_start;    /* for their order */
+    uint32_t waker_tid;      /* or PROFILE_NONE */
+    uint16_t waker_depth;    /* how many of the innermost locations are its */
+    uint8_t state;           /* enum sched_state */
+    uint8_t is_stretch : 1;  /* it lasts for its period, up to its time */
+    uint8_t shows_waker : 7; /* in its stack */
+};
+
 /* All the samples that agree in everything else here. */
 struct profile_tally {
     uint32_t event, thread, stack;
     uint32_t cpu;     /* PROFILE_NONE if unknown, or unless loaded with `cpus` */
     uint32_t region;  /* the innermost, or PROFILE_NONE */
     uint32_t fields;  /* only if loaded with some */
+    uint32_t timing;  /* for timing_of(); 0 without waits or slices */
     uint32_t address; /* the sampled one; PROFILE_NONE unless loaded with `addresses` */
     struct weight weight;
 };
@@ -201,6 +224,8 @@ struct profile {
     VEC(struct profile_region) regions;
     VEC(struct profile_tally) tallies;
     struct interner fields; /* of struct profile_fields */
+    struct interner timings;
+    bool has_waits;
 
     /* Only if loaded with `addresses`, and with `branches`. */
     VEC(struct profile_address) addresses;
@@ -226,10 +251,17 @@ static inline const struct profile_function *frame_function(const struct profile
     return &profile->functions.at[profile->frames.at[frame].function];
 }
 
+static inline const struct profile_timing *timing_of(const struct profile *profile, uint32_t timing)
+{
+    static const struct profile_timing none = {.waker_tid = PROFILE_NONE};
+    return timing ? profile->timings.items.at[timing - 1].bytes : &none;
+}
+
 /* A copy that lives as long as the profile. Equal texts give the same pointer. */
 const char *profile_keep_text(struct profile *profile, const char *text);
 
-/* The first event with samples; 0 if there is none. Formats that hold only one event show it. */
+/* Wall time, or else the first event with samples; 0 if there is none. Formats that hold only one
+ * event show it. */
 uint32_t profile_main_event(const struct profile *profile);
 
 /* For a view of one event that the user has not chosen. */

@@ -8,12 +8,13 @@
 #define NO_REGION_NAME "[no region]"
 
 struct tally_context {
-    uint32_t event, thread, cpu, region, fields, address;
+    uint32_t event, thread, cpu, region, fields, timing, address;
 };
 
 struct row_state {
     struct shares shares;
     uint64_t last_tally; /* that went into its total */
+    uint32_t last_timed; /* the same for its state_times */
     bool out_of_line;
 };
 
@@ -92,6 +93,7 @@ static struct key_value context_value(const struct profile *profile, struct tall
                                       enum sort_key key)
 {
     const struct profile_thread *thread = &profile->threads.at[context.thread];
+    const struct profile_timing *timing = timing_of(profile, context.timing);
     if (sort_key_is_field(key))
         return field_value(profile, context.fields, key - SORT_FIELD);
     switch (key) {
@@ -101,6 +103,11 @@ static struct key_value context_value(const struct profile *profile, struct tall
         return (struct key_value){NULL, thread->pid};
     case SORT_TID:
         return (struct key_value){NULL, thread->tid};
+    case SORT_WAKER:
+        return (struct key_value){timing->waker, timing->waker_tid};
+    case SORT_TIME:
+        return (struct key_value){timing->slice,
+                                  timing->slice ? timing->slice_start : PROFILE_NONE};
     case SORT_CPU:
         return (struct key_value){NULL, context.cpu};
     case SORT_ADDR:
@@ -182,6 +189,40 @@ static void add_to_totals(struct ranker *ranker, uint32_t context, struct profil
     }
 }
 
+static void add_state_times(struct ranking *ranking, uint32_t context, struct profile_stack stack,
+                            const struct profile_tally *tally, bool is_own)
+{
+    struct ranker *ranker = ranking->ranker;
+    uint8_t state = timing_of(ranker->profile, tally->timing)->state;
+    uint64_t ns = tally->weight.period;
+    /* The layers of the library that makes the system call say less than its callers do. */
+    enum { LIBRARY_DISTANCE = 6 };
+    uint32_t library = frame_function(ranker->profile, stack.frames[0])->dso, callers = 0;
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        bool is_caller = frame_function(ranker->profile, stack.frames[i])->dso != library;
+        uint32_t distance = is_caller ? ++callers : i * LIBRARY_DISTANCE;
+        struct row_state *row = row_of(ranker, context, stack.frames[i]);
+        if (row->last_timed == (uint32_t)ranker->tallies_seen)
+            continue;
+        row->last_timed = (uint32_t)ranker->tallies_seen;
+        while (ranking->times.len < ranker->states.len)
+            VEC_PUSH(&ranking->times, {0});
+        struct state_times *times = &ranking->times.at[row - ranker->states.at];
+        times->total_ns[state] += ns;
+        times->self_ns[state] += is_own && !i ? ns : 0;
+        times->prominence +=
+            is_own && (!i || state == THREAD_BLOCKED) ? (double)ns / (distance + 1) : 0;
+    }
+}
+
+static void add_in_context(struct ranking *ranking, uint32_t context, struct profile_stack stack,
+                           const struct profile_tally *tally, bool is_own)
+{
+    if (unlikely(tally->timing) && ranking->profile->events.at[tally->event].is_wall_time)
+        add_state_times(ranking, context, stack, tally, is_own);
+    add_to_totals(ranking->ranker, context, stack, tally->weight);
+}
+
 /* A sample is the innermost region's own, and in the total of those around it too. */
 void ranking_add(void *ranking, const struct profile_tally *tally, struct profile_stack stack)
 {
@@ -192,18 +233,18 @@ void ranking_add(void *ranking, const struct profile_tally *tally, struct profil
                       ? stack.depth - ranker->frames.at[stack.frames[stack.depth - 1]].is_skipped
                       : 1;
 
-    struct tally_context context = {tally->event,  tally->thread, tally->cpu,
-                                    tally->region, tally->fields, tally->address};
+    struct tally_context context = {tally->event,  tally->thread, tally->cpu,    tally->region,
+                                    tally->fields, tally->timing, tally->address};
     if (memcmp(&context, &ranker->last_context, sizeof context) != 0) {
         ranker->last_context = context;
         ranker->last_context_number = number_context(ranker, context);
     }
     weight_add(&row_of(ranker, ranker->last_context_number, stack.frames[0])->shares.self,
                tally->weight);
-    add_to_totals(ranker, ranker->last_context_number, stack, tally->weight);
+    add_in_context(ranking, ranker->last_context_number, stack, tally, true);
     while (ranker->by_region && context.region != PROFILE_NONE &&
            (context.region = ranker->profile->regions.at[context.region].parent) != PROFILE_NONE)
-        add_to_totals(ranker, number_context(ranker, context), stack, tally->weight);
+        add_in_context(ranking, number_context(ranker, context), stack, tally, false);
 }
 
 static struct ranking_row make_row(struct ranking *ranking, const struct ranker *ranker,
@@ -218,7 +259,10 @@ static struct ranking_row make_row(struct ranking *ranking, const struct ranker 
         values[i] = is_frame_key(ranking->keys.at[i]) ? of_frame[i] : of_context[i];
     uint32_t group = intern_bytes(&ranking->groups, values, count * sizeof *values);
     const struct row_state *state = &ranker->states.at[number];
+    bool is_wall_time = number < ranking->times.len &&
+                        ranking->profile->events.at[of_context[count].number].is_wall_time;
     return (struct ranking_row){
+        .times = is_wall_time ? &ranking->times.at[number] : NULL,
         .values = ranking->groups.items.at[group].bytes,
         .event = (uint32_t)of_context[count].number,
         .group = group,
@@ -228,18 +272,33 @@ static struct ranking_row make_row(struct ranking *ranking, const struct ranker 
 }
 
 struct row_order {
-    size_t key_count;
+    const struct ranking *ranking;
     bool by_total;
 };
 
+static int compare_events(const struct ranking *ranking, uint32_t a, uint32_t b)
+{
+    const struct profile_event *events = ranking->profile->events.at;
+    if (ranking->mixes_times && (events[a].in_ns || events[b].in_ns))
+        return COMPARE(events[b].in_ns, events[a].in_ns);
+    return COMPARE(a, b);
+}
+
+/* With time as the first key, the slices come in their order. */
 static int compare_rows(const void *a, const void *b, void *context)
 {
     const struct ranking_row *x = a, *y = b;
     const struct row_order *order = context;
+    const struct ranking *ranking = order->ranking;
     int self = weight_compare(x->shares.self, y->shares.self);
     int total = weight_compare(x->shares.total, y->shares.total);
-    int result = COMPARE(x->event, y->event) ?: order->by_total ? total ?: self : self ?: total;
-    return result ?: key_values_compare(x->values, y->values, order->key_count);
+    if (x->times && y->times && !ranking->by_self_alone)
+        self = COMPARE(y->times->prominence, x->times->prominence);
+    int result = compare_events(ranking, x->event, y->event);
+    if (!result && ranking->keys.len && ranking->keys.at[0] == SORT_TIME)
+        result = COMPARE(x->values->number, y->values->number);
+    result = result ?: order->by_total ? total ?: self : self ?: total;
+    return result ?: key_values_compare(x->values, y->values, ranking->keys.len) ?: COMPARE(x->event, y->event);
 }
 
 void ranking_start(struct ranking *ranking, const struct profile *profile,
@@ -275,7 +334,7 @@ void ranking_finish(struct ranking *ranking, bool by_total)
         VEC_PUSH(&ranking->rows, make_row(ranking, ranking->ranker, row));
     free_ranker(ranking);
     qsort_r(ranking->rows.at, ranking->rows.len, sizeof *ranking->rows.at, compare_rows,
-            &(struct row_order){ranking->keys.len, by_total});
+            &(struct row_order){ranking, by_total});
 }
 
 void ranking_build(struct ranking *ranking, const struct profile *profile,
@@ -303,7 +362,8 @@ struct key_value ranking_tally_value(const struct profile *profile,
 {
     return context_value(profile,
                          (struct tally_context){tally->event, tally->thread, tally->cpu,
-                                                tally->region, tally->fields, tally->address},
+                                                tally->region, tally->fields, tally->timing,
+                                                tally->address},
                          key);
 }
 
@@ -311,5 +371,6 @@ void ranking_free(struct ranking *ranking)
 {
     free_ranker(ranking);
     VEC_FREE(&ranking->rows);
+    VEC_FREE(&ranking->times);
     interner_free(&ranking->groups);
 }

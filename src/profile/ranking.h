@@ -23,12 +23,21 @@ struct shares {
     struct weight total; /* of the samples that have it anywhere on their stack, each once */
 };
 
+/* The parts of a row's wall time. */
+struct state_times {
+    uint64_t self_ns[THREAD_STATES], total_ns[THREAD_STATES];
+    /* What the rows go by: self, and some of each wait further in, the more the nearer it is. So
+     * the callers that tell what a wait is for stand just below it. */
+    double prominence;
+};
+
 struct ranking_row {
     const struct key_value *values; /* one for each key */
     uint32_t event;
     uint32_t group; /* rows that differ only in their event share it */
     bool inlined;   /* by symbol, and wherever it appears */
     struct shares shares;
+    const struct state_times *times; /* NULL unless its event is wall time */
 };
 
 struct ranking {
@@ -36,7 +45,12 @@ struct ranking {
     struct sort_keys keys;
     VEC(struct ranking_row) rows; /* by event, then the heaviest first */
     struct interner groups;
+    VEC(struct state_times) times;
     struct ranker *ranker; /* until it is finished */
+
+    /* These may be set before that. */
+    bool by_self_alone; /* even wall time */
+    bool mixes_times;   /* the events in ns go in one order, and first */
 };
 
 /* The profile may still be loading. */

@@ -5,7 +5,7 @@
 #include "support/memory.h"
 
 static const char *const sort_key_names[SORT_KEY_COUNT] = {
-    "comm",   "pid",     "tid",     "cpu",  "rank", "region", [SORT_DSO] = "dso",
+    "comm",   "pid",     "tid",     "cpu",  "rank", "region", "waker", "time", [SORT_DSO] = "dso",
     "symbol", "srcfile", "srcline", "addr",
 };
 
@@ -40,8 +40,10 @@ int sort_key_refuse(const char *word, struct tacho_error *error)
     else if (spelling.nearest[0])
         error_remedy(error, "Did you mean %s?", spelling.nearest);
     else
-        error_remedy(error, "The keys are comm, pid, tid, cpu, rank, region, dso, symbol, srcfile, "
-                            "srcline and addr.");
+        error_remedy(
+            error,
+            "The keys are comm, pid, tid, cpu, rank, region, waker, time, dso, symbol, srcfile, "
+            "srcline and addr.");
     return -EINVAL;
 }
 

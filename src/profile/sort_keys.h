@@ -13,6 +13,8 @@ enum sort_key {
     SORT_CPU,
     SORT_RANK,
     SORT_REGION,
+    SORT_WAKER,
+    SORT_TIME,
     SORT_FIELD, /* of a tracepoint: the first of those that were asked for */
     SORT_LAST_FIELD = SORT_FIELD + FIELD_KEYS_MAX - 1,
     SORT_DSO,

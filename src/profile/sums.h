@@ -12,7 +12,7 @@
  * some with LOCATION_INFERRED. */
 struct sum_key {
     uint32_t event, thread, cpu, region;
-    uint32_t fields; /* as in the profile */
+    uint32_t fields, timing; /* as in the profile */
     uint8_t truncated;
     uint8_t unsampled;      /* they only stand for CPU time that has none, and have no locations */
     uint16_t lacks_address; /* as do waits that were recorded without privilege */

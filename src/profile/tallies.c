@@ -10,6 +10,7 @@ static void count_sum(struct tallier *tallier, const struct sums *sums, size_t s
     struct profile_event *event =
         &profile->events.at[tallier->events->list.at[key->event].in_profile];
     weight_add(&event->weight, sums->totals.at[sum].weight);
+    event->state_ns[timing_of(profile, key->timing)->state] += sums->totals.at[sum].weight.period;
     event->stand_ins += key->unsampled ? sums->totals.at[sum].weight.samples : 0;
     profile->samples_taken += sums->totals.at[sum].records;
 }
@@ -82,6 +83,7 @@ static struct profile_tally tally_of(struct tallier *tallier, const struct sums 
         .cpu = key->cpu,
         .region = key->region == NO_REGION ? PROFILE_NONE : tallier->first_region + key->region,
         .fields = key->fields,
+        .timing = key->timing,
         .address = tallier->addresses && depth ? address_at(tallier, *locations) : PROFILE_NONE,
     };
 }
@@ -127,21 +129,36 @@ static void keep_waiting_sums(struct tallier *tallier, const struct sums *sums)
     }
 }
 
-/* Puts them in the batch, as its next item. */
-static struct profile_stack put_frames(struct tallier *tallier, const struct sums *sums, size_t sum)
+static inline uint32_t *put_located(struct tallier *tallier, uint32_t *to,
+                                    const uint32_t *locations, size_t depth)
 {
-    size_t depth;
-    const uint32_t *locations = locations_of(tallier, sums, sum, &depth);
     const struct frame_run *runs = tallier->named.runs.at;
     const uint32_t *frames = tallier->named.frames.at;
-    struct bytes *out = &tallier->stacks.bytes;
-    uint32_t *first = put_room(out, (depth * INLINE_DEPTH_MAX + 1) * sizeof *first), *to = first;
     for (size_t i = 0; i < depth; i++) {
         uint32_t inferred = locations[i] & LOCATION_INFERRED;
         struct frame_run run = runs[locations[i] ^ inferred];
         for (const uint32_t *frame = frames + run.start; run.count--; frame++)
             *to++ = unlikely(inferred) ? namer_inferred_frame(tallier->namer, *frame) : *frame;
     }
+    return to;
+}
+
+/* Puts them in the batch, as its next item. */
+static struct profile_stack put_frames(struct tallier *tallier, const struct sums *sums, size_t sum)
+{
+    size_t depth;
+    const uint32_t *locations = locations_of(tallier, sums, sum, &depth);
+    const struct profile_timing *timing = timing_of(tallier->profile, sum_key(sums, sum)->timing);
+    struct bytes *out = &tallier->stacks.bytes;
+    uint32_t *first = put_room(out, (depth * INLINE_DEPTH_MAX + 2) * sizeof *first), *to = first;
+    if (unlikely(timing->shows_waker)) {
+        to = put_located(tallier, to, locations, timing->waker_depth);
+        *to++ = namer_waker_frame(tallier->namer, timing);
+    }
+    if (unlikely(timing->state == THREAD_RUNNABLE) && sum_key(sums, sum)->lacks_address)
+        *to++ = namer_runnable_frame(tallier->namer);
+    else
+        to = put_located(tallier, to, locations + timing->waker_depth, depth - timing->waker_depth);
     if (sum_key(sums, sum)->truncated)
         *to++ = namer_truncated_frame(tallier->namer);
     if (sum_key(sums, sum)->unsampled)
@@ -180,10 +197,30 @@ static bool takes_location(const struct tallier *tallier, uint32_t location)
     return filter_takes_code(replay_filter(tallier->replay), &code);
 }
 
-static bool is_wanted(const struct tallier *tallier, const struct sums *sums, size_t sum)
+static bool is_excluded(struct tallier *tallier, uint32_t location)
 {
-    size_t depth;
-    return takes_location(tallier, *locations_of(tallier, sums, sum, &depth) & ~LOCATION_INFERRED);
+    enum { EXCLUDED = 1, KEPT };
+    uint64_t *verdict = map_at(&tallier->exclusions, location);
+    struct frame_run run = tallier->named.runs.at[location];
+    for (uint32_t i = run.start; !*verdict && i < run.start + run.count; i++)
+        if (filter_excludes(replay_filter(tallier->replay),
+                            frame_function(tallier->profile, tallier->named.frames.at[i])->name))
+            *verdict = EXCLUDED;
+    *verdict = *verdict ?: KEPT;
+    return *verdict == EXCLUDED;
+}
+
+/* A waker's frames have no say. */
+static bool is_wanted(struct tallier *tallier, const struct sums *sums, size_t sum)
+{
+    const struct filter *filter = replay_filter(tallier->replay);
+    size_t depth, first = timing_of(tallier->profile, sum_key(sums, sum)->timing)->waker_depth;
+    const uint32_t *locations = locations_of(tallier, sums, sum, &depth);
+    for (size_t i = first; filter->excluded.texts.len && i < depth; i++)
+        if (is_excluded(tallier, locations[i] & ~LOCATION_INFERRED))
+            return false;
+    return !filter_looks_at_code(filter) ||
+           (depth && takes_location(tallier, locations[first] & ~LOCATION_INFERRED));
 }
 
 void tallier_add_branches(struct tallier *tallier, const struct branch_sums *sums)
@@ -212,13 +249,13 @@ static uint64_t since_start(const struct profile_recording *recording, uint64_t 
     return MAX(MIN(time, recording->end_ns), recording->start_ns) - recording->start_ns;
 }
 
+/* Their times stay on the recording's clock for now: a long wait may yet move its start. */
 static void add_samples(struct tallier *tallier, const struct sums *sums)
 {
     VEC_EACH(sample, &sums->samples)
         if (tallier->tallies.at[sample->tally] != PROFILE_NONE)
             VEC_PUSH(&tallier->profile->samples,
-                     {since_start(recording_of(tallier), sample->time_ns), sample->period,
-                      tallier->tallies.at[sample->tally]});
+                     {sample->time_ns, sample->period, tallier->tallies.at[sample->tally]});
 }
 
 void tallier_add(struct tallier *tallier, const struct sums *sums, bool last)
@@ -226,7 +263,8 @@ void tallier_add(struct tallier *tallier, const struct sums *sums, bool last)
     const struct replay *replay = tallier->replay;
     namer_name(tallier->namer, replay_binaries(replay), replay_locations(replay), last,
                &tallier->named);
-    bool filters = filter_looks_at_code(replay_filter(replay));
+    bool filters =
+        filter_looks_at_code(replay_filter(replay)) || replay_filter(replay)->excluded.texts.len;
     VEC_RESERVE(&tallier->tallies, sums->totals.len);
     for (size_t sum = 0; sum < sums->totals.len; sum++) {
         tallier->tallies.at[sum] = PROFILE_NONE;
@@ -259,6 +297,10 @@ static void sort_samples(struct profile *profile, size_t first)
 void tallier_end_timeline(struct tallier *tallier, const struct region_call *calls, size_t count)
 {
     const struct profile_recording *recording = recording_of(tallier);
+    for (size_t i = tallier->first_sample; i < tallier->profile->samples.len; i++) {
+        struct profile_sample *sample = &tallier->profile->samples.at[i];
+        sample->time_ns = since_start(recording, sample->time_ns);
+    }
     sort_samples(tallier->profile, tallier->first_sample);
     struct map thread_of_tid = {0};
     for (uint32_t i = 0; i < tallier->threads.len; i++)
@@ -285,4 +327,5 @@ void tallier_free(struct tallier *tallier)
     VEC_FREE(&tallier->stacks.bytes);
     VEC_FREE(&tallier->threads);
     VEC_FREE(&tallier->tallies);
+    map_free(&tallier->exclusions);
 }

@@ -29,6 +29,7 @@ struct tallier {
     struct named_locations named;
     VEC(uint32_t) threads; /* the profile's plus 1, by the recording's numbers */
     VEC(uint32_t) tallies; /* by sum; PROFILE_NONE if it is filtered out */
+    struct map exclusions; /* by location: 1 if the filter excludes it, 2 if not */
 
     struct intern_batch stacks;
     size_t waiting[INTERN_BATCH]; /* the sums whose stacks those are */

@@ -25,6 +25,8 @@ enum {
 #define LONGEST_PAUSE_NS (40 * NS_PER_MS)
 /* A lookout that is kept from running cannot say that its ring is filling. */
 #define WATCHED_PAUSE_NS (10 * NS_PER_MS)
+/* /proc tells of a blocked thread only while it waits, and of a waker only while it lives. */
+#define WAITS_PAUSE_NS (3 * NS_PER_MS)
 
 /* A ring with records to take, and the time of its next. */
 struct drained_ring {
@@ -286,6 +288,8 @@ static void *drain_main(void *context)
     for (uint64_t pause = FIRST_PAUSE_NS;; pause = MIN(pause + pause / 4, LONGEST_PAUSE_NS)) {
         if (choose_polled_rings(rings, polled + FIRST_RING))
             pause = MIN(pause, WATCHED_PAUSE_NS);
+        if (drain->sampler->follows_waits)
+            pause = MIN(pause, WAITS_PAUSE_NS);
         struct timespec timeout = timespec_from_ns(pause);
         if (ppoll(polled, FIRST_RING + rings->list.len, &timeout, NULL) > 0 && polled[STOP].revents)
             break;

@@ -1,42 +1,60 @@
-/* --off-cpu: pairs each thread's leaving its CPU to wait with its return, and makes one sample of
- * the two. Being preempted is not waiting.
- *
- * The gate can move without tacho's knowing. So two events tell of each switch, in either order:
- * one behind the gate, and one that is always on. A switch that only the second saw was made with
- * the gate closed. */
+/* --off-cpu: follows each thread as it runs, blocks, is woken and runs again, and accounts for all
+ * of its life for which the gate is open. Each wait becomes one sample, and so does CPU time that
+ * the clock's samples fall short of. See perfdata/extras.h. */
 #pragma once
 
-#include "perfdata/decode.h"
-#include "run/target/run.h"
+#include "perfdata/extras.h"
+#include "record/switches.h"
 #include "support/bytes.h"
-#include "support/map.h"
 
-/* Start from one with only the first three set. */
+/* Start from one with only the first group of members set. */
 struct off_cpu {
-    const struct perf_event_attr *attr; /* as written */
+    const struct perf_event_attr *attr; /* of the samples of any state, as written */
+    uint64_t ids[THREAD_STATES];        /* of their events; 0 for one that is not wanted */
+    uint64_t clock_interval_ns;
+    uint64_t min_wait_ns;
+    bool sees_wakeups;
+    bool sees_cpus; /* their events also see a thread leave for good, after its EXIT record */
     void (*emit)(void *context, const void *sample);
     void *context;
-    struct map threads; /* by tid */
-    /* The events of a CPU also see a thread leave it for good, after its EXIT record. */
-    bool sees_cpus;
-    struct map exited; /* tids */
-    /* The last switch that found the gate open, and the first since then that did not, or 0. */
-    uint64_t seen_open_ns, seen_closed_ns;
+
+    struct map threads, exited; /* by tid */
+    struct map stackless;       /* the tids of those that have blocked, and left no sample */
+    size_t next_stackless;
+    bool is_open;
+    uint64_t started_ns, opened_ns;
+    struct bytes bare;
 };
+
+/* For a struct switches. */
+void off_cpu_take_switch(void *off_cpu, const struct thread_switch *change);
+void off_cpu_move_gate(void *off_cpu, struct gate_move move);
+
+/* A thread that was there before the events. The origin's time is when it was looked at. */
+void off_cpu_find_thread(struct off_cpu *off_cpu, const struct origin *origin, bool is_asleep);
 
 /* The sample that a thread makes as it leaves, just before its SWITCH record. */
 void off_cpu_take_sample(struct off_cpu *off_cpu, const void *record, const struct origin *origin);
 
-void off_cpu_take_switch(struct off_cpu *off_cpu, const void *record, const struct origin *origin,
-                         bool is_gated);
-void off_cpu_take_exit(struct off_cpu *off_cpu, uint32_t tid);
+void off_cpu_take_clock_sample(struct off_cpu *off_cpu, const struct origin *origin,
+                               uint64_t period);
 
-/* A new thread has this id, or one that has execed takes it over. */
-void off_cpu_take_start(struct off_cpu *off_cpu, uint32_t tid);
+/* Takes one of the threads that are blocked with no stack to show for it. False if none is left. */
+bool off_cpu_next_stackless(struct off_cpu *off_cpu, struct origin *origin);
 
-/* Emits the waits that were still open when the run ended, as if they ended then; unless the gate
- * was closed by then. `last` is where tacho last put it. */
-void off_cpu_end_all(struct off_cpu *off_cpu, uint64_t end_ns, struct gate_position last);
+/* A sample that was made from /proc between two times, for whichever wait holds both. */
+void off_cpu_take_found_sample(struct off_cpu *off_cpu, const void *record, uint32_t tid,
+                               uint64_t from, uint64_t to);
 
-/* After a loss, which may have taken the end of any wait; and to free them. */
-void off_cpu_forget_all(struct off_cpu *off_cpu);
+/* Whether a wakeup would end a wait that gets a sample. */
+bool off_cpu_wants_wakeup(const struct off_cpu *off_cpu, uint32_t tid, uint64_t time);
+void off_cpu_take_wakeup(struct off_cpu *off_cpu, uint32_t tid, uint64_t time);
+
+void off_cpu_take_fork(struct off_cpu *off_cpu, const struct origin *child);
+void off_cpu_take_exec(struct off_cpu *off_cpu, const struct origin *origin);
+void off_cpu_take_exit(struct off_cpu *off_cpu, uint32_t tid, uint64_t time);
+
+/* Records were lost, so any thread may have switched unseen. */
+void off_cpu_take_loss(struct off_cpu *off_cpu);
+
+void off_cpu_free(struct off_cpu *off_cpu);

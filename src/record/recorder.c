@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "record/priority.h"
 #include "record/quality.h"
 #include "record/worker.h"
@@ -51,6 +52,24 @@ static char *joined(char *const *words)
     return (char *)text.at;
 }
 
+static void add_names(char **text, const char *kind, const struct id_list *list)
+{
+    VEC_EACH(id, &list->ids) {
+        char name[64] = "";
+        file_read_value(name, sizeof name, "/proc/%d/comm", *id);
+        text_append(text, ", ", "%s (%s %d)", name, kind, *id);
+    }
+}
+
+/* A command beside -p only times the run. */
+static char *attached_names(const struct target_options *target)
+{
+    char *text = text_copy("");
+    add_names(&text, "pid", &target->pids);
+    add_names(&text, "tid", &target->tids);
+    return text;
+}
+
 static void put_notes(struct bytes *out, const struct notes *notes)
 {
     VEC_EACH(note, &notes->list)
@@ -61,7 +80,8 @@ static int write_beginning(struct recorder *recorder, struct tacho_error *error)
 {
     const struct recorder_setup *setup = &recorder->setup;
     const struct described_events *events = &recorder->sampler.described;
-    char *command = joined(setup->target->command);
+    char *command = target_is_attached(setup->target) ? attached_names(setup->target)
+                                                      : joined(setup->target->command);
     struct extra_start start = {.rank = (uint32_t)setup->rank->rank,
                                 .ranks = (uint32_t)setup->rank->size,
                                 .marks_chains = sampler_unwinds(&recorder->sampler),
@@ -81,7 +101,7 @@ static int write_beginning(struct recorder *recorder, struct tacho_error *error)
 static int start_threads(struct recorder *recorder, struct tacho_error *error)
 {
     const struct recorder_setup *setup = &recorder->setup;
-    recorder->worker.refiner = refiner_new(&recorder->sampler, setup->options);
+    recorder->worker.refiner = refiner_new(&recorder->sampler, setup->options, setup->run);
     put_notes(&recorder->worker.refiner->out, &recorder->notes); /* in case it is never finished */
     if (setup->channel)
         channel_trace(setup->channel);
@@ -133,12 +153,6 @@ static struct drain_losses stop_threads(struct recorder *recorder)
     return losses;
 }
 
-static void end_waits(struct off_cpu *waits, const struct run *run)
-{
-    const struct run_outcome *outcome = run_outcome(run);
-    off_cpu_end_all(waits, run_started_ns(run) + outcome->elapsed_ns, outcome->last_position);
-}
-
 static void add_region_notes(const struct channel *channel, struct notes *notes)
 {
     struct region_snapshot snapshot = {0};
@@ -161,6 +175,10 @@ static void write_end(struct recorder *recorder, const struct notes *notes)
     struct features features = {0};
     struct bytes extras = {0};
     struct record_sink *sink = recorder->setup.sink;
+    uint64_t started_ns = run_started_ns(recorder->setup.run);
+    extra_put_span(&refiner->out,
+                   &(struct extra_span){started_ns,
+                                        started_ns + run_outcome(recorder->setup.run)->elapsed_ns});
     sink->append(sink, &refiner->out);
     put_notes(&extras, notes);
     /* Listing the kernel's symbols would take many times as long as so short a run did. */
@@ -201,7 +219,8 @@ int recorder_finish(struct recorder *recorder, struct recording_summary *summary
                               .losses = stop_threads(recorder),
                               .outcome = run_outcome(setup->run),
                               .machine = setup->machine};
-    end_waits(&recorder->worker.refiner->off_cpu, setup->run);
+    if (recorder->worker.refiner->waiting)
+        waiting_finish(recorder->worker.refiner->waiting, &summary->notes);
     notes_add_all(&summary->notes, &recorder->notes);
     notes_add_all(&summary->notes, &recorder->worker.notes);
     if (setup->channel) {

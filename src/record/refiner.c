@@ -16,10 +16,21 @@ static void count_kept(struct sample_totals *totals, const struct sample *sample
     totals->inferred += !unwound->truncated && unwound->frames[unwound->depth - 1].inferred;
 }
 
-/* Takes a sample as it is to be written. */
-static void keep_sample(void *context, const void *record)
+void refiner_keep_aside(struct refiner *refiner, const void *record)
 {
-    struct refiner *refiner = context;
+    const struct sampler *sampler = refiner->sampler;
+    const struct perf_event_attr *attr =
+        &sampler->described.list.at[sampler_event_of(sampler, record)].attr;
+    struct sample sample;
+    decode_sample(attr, record, &sample);
+    places_in_focus(refiner->places,
+                    walk_frames(refiner->walker, attr, &sample, WALK_RECORDED_FRAMES));
+    put_bytes(&refiner->out, record, record_header(record).size);
+    count_kept(&refiner->totals, &sample, NULL);
+}
+
+void refiner_keep(struct refiner *refiner, const void *record)
+{
     const struct sampler *sampler = refiner->sampler;
     size_t event = sampler_event_of(sampler, record);
     bool unwound = sampler->request.events.at[event].call_graph == CALL_GRAPH_UNWIND;
@@ -50,7 +61,8 @@ bool sampler_unwinds(const struct sampler *sampler)
     return false;
 }
 
-struct refiner *refiner_new(const struct sampler *sampler, const struct sample_options *options)
+struct refiner *refiner_new(const struct sampler *sampler, const struct sample_options *options,
+                            struct run *run)
 {
     struct refiner *refiner = NEW(struct refiner);
     refiner->sampler = sampler;
@@ -64,11 +76,8 @@ struct refiner *refiner_new(const struct sampler *sampler, const struct sample_o
     refiner->focus = options->function_count ? focus_new(options, refiner->binaries) : NULL;
     refiner->places =
         places_new(refiner->binaries, walker_locations(refiner->walker), refiner->focus);
-    for (size_t i = 0; i < sampler->request.events.len; i++)
-        if (sampler->request.events.at[i].is_off_cpu)
-            refiner->off_cpu = (struct off_cpu){.attr = &sampler->described.list.at[i].attr,
-                                                .emit = keep_sample,
-                                                .context = refiner};
+    if (sampler->follows_waits)
+        refiner->waiting = waiting_new(refiner, options, run);
     return refiner;
 }
 
@@ -76,7 +85,7 @@ void refiner_free(struct refiner *refiner)
 {
     if (!refiner)
         return;
-    off_cpu_forget_all(&refiner->off_cpu);
+    waiting_free(refiner->waiting);
     places_free(refiner->places);
     focus_free(refiner->focus);
     group_counts_free(&refiner->group_counts);
@@ -89,15 +98,26 @@ void refiner_free(struct refiner *refiner)
     free(refiner);
 }
 
-/* The functions that a stack has brought, for the recording and for its own walker. */
-static void take_definitions(struct refiner *refiner, struct bytes *extras)
+void refiner_take_definitions(struct refiner *refiner)
 {
+    struct bytes *extras = &refiner->stacks->extras;
     struct extra extra;
     for (size_t at = 0; at < extras->len; at += record_header(extras->at + at).size)
         if (extra_decode(extras->at + at, &extra, NULL) == 0)
             walker_define(refiner->walker, refiner->binaries, &extra.interpreted);
     put_bytes(&refiner->out, extras->at, extras->len);
     extras->len = 0;
+}
+
+const void *refiner_unwind(struct refiner *refiner, size_t event, const void *record,
+                           const struct sample *sample)
+{
+    if (refiner->sampler->request.events.at[event].call_graph != CALL_GRAPH_UNWIND)
+        return record;
+    refiner->rewritten.len = 0;
+    stacks_rewrite(refiner->stacks, refiner->spaces, record, sample, &refiner->rewritten);
+    refiner_take_definitions(refiner);
+    return refiner->rewritten.at;
 }
 
 static void take_sample(struct refiner *refiner, const void *record)
@@ -112,41 +132,8 @@ static void take_sample(struct refiner *refiner, const void *record)
         refiner->totals.of_first_event++;
         refiner->totals.period_of_first_event += sample.period;
     }
-    if (event->call_graph == CALL_GRAPH_UNWIND) {
-        refiner->rewritten.len = 0;
-        stacks_rewrite(refiner->stacks, refiner->spaces, record, &sample, &refiner->rewritten);
-        take_definitions(refiner, &refiner->stacks->extras);
-        record = refiner->rewritten.at;
-    }
-    if (event->is_off_cpu)
-        off_cpu_take_sample(&refiner->off_cpu, record, &sample.origin);
-    else
-        keep_sample(refiner, record);
-}
-
-static bool is_switch(const void *record)
-{
-    uint32_t type = record_header(record).type;
-    return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
-}
-
-static void follow_waits(struct refiner *refiner, const void *record)
-{
-    uint32_t type = record_header(record).type;
-    struct origin origin;
-    struct task_record task;
-    struct comm_record comm;
-    if (is_switch(record) && decode_origin(refiner->off_cpu.attr, record, &origin))
-        off_cpu_take_switch(&refiner->off_cpu, record, &origin,
-                            sampler_describes(refiner->sampler, record));
-    else if (type == PERF_RECORD_EXIT && decode_task(record, &task))
-        off_cpu_take_exit(&refiner->off_cpu, task.tid);
-    else if (type == PERF_RECORD_FORK && decode_task(record, &task))
-        off_cpu_take_start(&refiner->off_cpu, task.tid);
-    else if (type == PERF_RECORD_COMM && decode_comm(record, &comm) && comm.is_exec)
-        off_cpu_take_start(&refiner->off_cpu, comm.tid);
-    else if (type == PERF_RECORD_LOST)
-        off_cpu_forget_all(&refiner->off_cpu);
+    if (!refiner->waiting || !waiting_take_sample(refiner->waiting, index, record, &sample))
+        refiner_keep(refiner, refiner_unwind(refiner, index, record, &sample));
 }
 
 static void take_other(struct refiner *refiner, const void *record)
@@ -154,16 +141,17 @@ static void take_other(struct refiner *refiner, const void *record)
     struct perf_event_header header = record_header(record);
     struct origin origin;
     if (header.type < RECORD_TOOL_FIRST &&
-        decode_origin(&refiner->sampler->request.tracking.attr, record, &origin))
+        decode_origin(&refiner->sampler->request.tracking.attr, record, &origin)) {
+        if (refiner->waiting)
+            waiting_follow(refiner->waiting, record, &origin);
         spaces_set_time(refiner->spaces, origin.time);
+    }
     spaces_follow(refiner->spaces, record);
     if (sampler_unwinds(refiner->sampler))
         pythons_follow(refiner->stacks->pythons, refiner->spaces, record);
-    if (refiner->off_cpu.attr)
-        follow_waits(refiner, record);
     refiner->totals.tasks_started += header.type == PERF_RECORD_FORK;
     refiner->totals.throttles += header.type == PERF_RECORD_THROTTLE;
-    if (!is_switch(record) ||
+    if (!record_is_switch(record) ||
         (refiner->keeps_switches && sampler_describes(refiner->sampler, record)))
         put_bytes(&refiner->out, record, header.size);
 }

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "record/group_counts.h"
-#include "record/off_cpu.h"
 #include "record/places.h"
 #include "record/sampler.h"
 #include "record/stacks.h"
+#include "record/waiting.h"
 
 struct sample_totals {
     uint64_t kept, out_of_focus;
@@ -31,15 +31,30 @@ struct refiner {
     struct focus *focus;              /* or NULL */
     struct group_counts group_counts; /* with a focus */
     struct places *places;
-    struct off_cpu off_cpu; /* with --off-cpu */
+    struct waiting *waiting; /* with --off-cpu */
     struct bytes rewritten;
 };
 
 /* Whether tacho unwinds the stacks of any of its events, and so marks their chains. */
 bool sampler_unwinds(const struct sampler *sampler);
 
-struct refiner *refiner_new(const struct sampler *sampler, const struct sample_options *options);
+struct refiner *refiner_new(const struct sampler *sampler, const struct sample_options *options,
+                            struct run *run);
 void refiner_free(struct refiner *refiner);
 
 /* Whole records, in order of time. */
 void refiner_take(struct refiner *refiner, const struct bytes *records);
+
+/* The steps that a sample takes, for record/waiting.c. */
+
+/* Gives it as it is to be written, which holds until the next call. */
+const void *refiner_unwind(struct refiner *refiner, size_t event, const void *record,
+                           const struct sample *sample);
+
+/* The functions that a stack has brought, for the recording and for the refiner's own walker. */
+void refiner_take_definitions(struct refiner *refiner);
+
+void refiner_keep(struct refiner *refiner, const void *record);
+
+/* For one that is not of the target, and so neither in focus nor out of it. */
+void refiner_keep_aside(struct refiner *refiner, const void *record);

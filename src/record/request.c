@@ -226,6 +226,31 @@ static struct encoding software_event(const char *name, uint64_t config)
     return encoding;
 }
 
+static struct call_graph call_graph_of_added(const struct sample_options *options)
+{
+    struct call_graph graph = options->call_graph;
+    if (graph.mode == CALL_GRAPH_DWARF || graph.mode == CALL_GRAPH_LBR)
+        graph.mode = CALL_GRAPH_UNWIND;
+    return graph;
+}
+
+/* Only a clock's samples can be added to waits. */
+static void add_clock(struct sample_request *request, const struct sample_options *options,
+                      uint64_t highest_rate)
+{
+    VEC_EACH(event, &request->events)
+        if (encoding_is_clock(&event->encoding) && event->encoding.attr.sample_period)
+            return;
+    struct sampled_event event = {.encoding = software_event("cpu-clock", PERF_COUNT_SW_CPU_CLOCK),
+                                  .listed = PLAN_ADDED,
+                                  .leads = true};
+    event.encoding.attr.sample_type |= PERF_SAMPLE_IP;
+    set_call_graph(&event, call_graph_of_added(options));
+    set_rate(&event.encoding, &(struct sample_options){.frequency = options->frequency},
+             highest_rate);
+    VEC_PUSH(&request->events, event);
+}
+
 /* A sample as each thread leaves its CPU, if this user may see the kernel; and in any case a
  * record as it leaves and another as it returns. */
 static void add_off_cpu(struct sample_request *request, const struct sample_options *options)
@@ -239,10 +264,7 @@ static void add_off_cpu(struct sample_request *request, const struct sample_opti
     attr->sample_period = 1;
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD;
     attr->context_switch = true;
-    struct call_graph graph = options->call_graph;
-    if (graph.mode == CALL_GRAPH_DWARF || graph.mode == CALL_GRAPH_LBR)
-        graph.mode = CALL_GRAPH_UNWIND;
-    set_call_graph(&event, graph);
+    set_call_graph(&event, call_graph_of_added(options));
     VEC_PUSH(&request->events, event);
 }
 
@@ -276,8 +298,10 @@ int sample_request_make(struct sample_request *request, const struct sample_opti
         return -EINVAL;
     if (netburst_groups_clash(plan))
         take_turns(request);
-    if (options->off_cpu)
+    if (options->off_cpu) {
         add_off_cpu(request, options);
+        add_clock(request, options, highest_rate);
+    }
     add_tracking(request, options);
 
     if (request->events.len > 1) {

@@ -6,6 +6,7 @@
 
 #include "event/diagnose.h"
 #include "event/open.h"
+#include "record/wakeups.h"
 #include "support/numbers.h"
 
 /* The state of one sampler_open(). */
@@ -124,7 +125,9 @@ static void keep_event(struct sampler_opening *opening, const struct sampled_eve
         struct tacho_error why;
         event_explain_user_only(opening->machine, &why);
         notes_add_error(opening->notes, NOTE_CAVEAT, "waits-without-stacks",
-                        "Waiting time is given by thread, without stacks", &why);
+                        "Waits of less than a few ms are given by thread, without stacks; no wait "
+                        "has its waker; and the delay after a wakeup counts as blocked",
+                        &why);
     }
     if (changes & OPENED_LESS_PRECISE && !(event->encoding.flags & EVENT_MOST_PRECISE))
         notes_add_on(opening->notes, NOTE_CAVEAT, "less-precise", described.name,
@@ -299,7 +302,7 @@ static int open_tracking(struct sampler_opening *opening, struct tacho_error *er
     return 0;
 }
 
-/* See waits.h. These go with the samples, as they could crowd out the tracking records. */
+/* See switches.h. These go with the samples, as they could crowd out the tracking records. */
 static int open_ungated_switches(struct sampler_opening *opening, struct tacho_error *error)
 {
     struct encoding switches = sample_request_switches(&opening->sampler->request);
@@ -314,6 +317,88 @@ static int open_ungated_switches(struct sampler_opening *opening, struct tacho_e
     }
     VEC_FREE(&list.fds);
     return result;
+}
+
+static int open_on_every_cpu(struct sampler_opening *opening, struct encoding *encoding,
+                             struct fd_list *list, struct tacho_error *error)
+{
+    char *filter = wakeup_filter(&opening->sites);
+    int result = 0;
+    const struct cpus *online = machine_online_cpus(opening->machine);
+    CPUS_EACH(cpu, online) {
+        struct event_site site = {.tid = -1, .cpu = cpu, .cgroup_fd = -1};
+        int fd = result = event_open(opening->machine, encoding, &site, -1, &(unsigned){0}, error);
+        if (fd < 0)
+            break;
+        VEC_PUSH(&list->fds, fd);
+        result = ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0
+                     ? fail_system(error, -errno, "the kernel refuses to filter wakeups")
+                     : rings_attach(&opening->sampler->rings, RING_SAMPLES, cpu, fd, error);
+        if (result < 0)
+            break;
+    }
+    free(filter);
+    return result;
+}
+
+static void open_wakeups(struct sampler_opening *opening, const struct sampled_event *waits)
+{
+    struct sampler *sampler = opening->sampler;
+    struct sampled_event event;
+    struct fd_list list = {0};
+    struct tacho_error why;
+    if (wakeup_event_make(&event, &sampler->waits.wakee_at, waits, opening->machine, &why) < 0 ||
+        open_on_every_cpu(opening, &event.encoding, &list, &why) < 0) {
+        notes_add_error(opening->notes, NOTE_CAVEAT, "no-wakers",
+                        "No wait has its waker, and the delay after a wakeup counts as blocked",
+                        &why);
+        close_all(&list);
+        return;
+    }
+    sampler->waits.wakeup = sampler->request.events.len;
+    keep_event(opening, &event, &list, 0);
+    VEC_EACH(fd, &list.fds)
+        run_gate_cpu_event(opening->run, *fd);
+    VEC_FREE(&list.fds);
+}
+
+/* One whose samples tacho makes from those of the waits. The kernel's ids count up from 1. */
+static size_t add_made_event(struct sampler_opening *opening, struct sampled_event event,
+                             const char *name)
+{
+    struct sampler *sampler = opening->sampler;
+    size_t index = sampler->request.events.len;
+    uint64_t id = (UINT64_C(1) << 62) + index;
+    event.is_off_cpu = false;
+    event.encoding.attr.context_switch = false;
+    event.encoding.name = name;
+    keep_event(opening, &event, &(struct fd_list){0}, 0);
+    VEC_PUSH(&sampler->described.list.at[index].ids, id);
+    *map_at(&sampler->event_of_id, id) = index;
+    return index;
+}
+
+static int follow_waits(struct sampler_opening *opening, struct tacho_error *error)
+{
+    struct sampler *sampler = opening->sampler;
+    struct wait_events *events = &sampler->waits;
+    size_t blocked = events->clock = events->wakeup = NO_SAMPLED_EVENT;
+    for (size_t i = sampler->request.events.len; i--;) {
+        const struct sampled_event *event = &sampler->request.events.at[i];
+        blocked = event->is_off_cpu ? i : blocked;
+        if (encoding_is_clock(&event->encoding) && event->encoding.attr.sample_period)
+            events->clock = i;
+    }
+    if (blocked == NO_SAMPLED_EVENT)
+        return 0;
+    struct sampled_event waits = sampler->request.events.at[blocked];
+    sampler->follows_waits = true;
+    events->of_state[THREAD_BLOCKED] = blocked;
+    events->of_state[THREAD_RUNNABLE] = add_made_event(opening, waits, RUN_QUEUE_EVENT);
+    events->of_state[THREAD_ON_CPU] = add_made_event(opening, waits, UNSAMPLED_EVENT);
+    if (!waits.encoding.attr.exclude_kernel)
+        open_wakeups(opening, &waits);
+    return open_ungated_switches(opening, error);
 }
 
 /* See short_tasks.h. As a member, a twin follows the gate; as tacho's own, no prctl switches it on.
@@ -398,9 +483,8 @@ int sampler_open(struct sampler *sampler, struct sample_request *request, uint64
     }
     if (result == 0)
         result = open_tracking(&opening, error);
-    VEC_EACH(event, &sampler->request.events)
-        if (result == 0 && event->is_off_cpu)
-            result = open_ungated_switches(&opening, error);
+    if (result == 0)
+        result = follow_waits(&opening, error);
     for (size_t event = 0; event < opening.firsts.len; event++) {
         if (result == 0)
             open_twins(&opening, event);

@@ -3,12 +3,22 @@
 
 #include "event/machine.h"
 #include "perfdata/decode.h"
+#include "perfdata/extras.h"
 #include "perfdata/features.h"
 #include "record/request.h"
 #include "record/ring.h"
 #include "record/short_tasks.h"
 #include "run/target/gate.h"
 #include "support/map.h"
+
+#define NO_SAMPLED_EVENT SIZE_MAX
+
+/* The places of the events of --off-cpu. */
+struct wait_events {
+    size_t of_state[THREAD_STATES]; /* see perfdata/extras.h */
+    size_t clock, wakeup;           /* or NO_SAMPLED_EVENT */
+    uint32_t wakee_at;              /* in a wakeup's data */
+};
 
 struct sampler {
     struct sample_request request;     /* only the events that could be opened */
@@ -17,6 +27,8 @@ struct sampler {
     struct rings rings;
     struct fd_list fds[RING_KINDS];
     struct short_tasks short_tasks;
+    bool follows_waits;
+    struct wait_events waits;
     int cpus_online; /* when it was opened */
     bool sees_kernel;
     bool user_only;    /* for want of privilege */

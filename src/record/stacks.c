@@ -29,23 +29,12 @@ static size_t add_frames(uint64_t *words, size_t count, const uint64_t *frames, 
     return count + more;
 }
 
-static size_t unwind_to_words(struct stacks *stacks, const struct space *space,
-                              const struct sample *sample, struct words user_chain, size_t room)
+static size_t unwind_to_words(struct stacks *stacks, struct python_sample *python, size_t room)
 {
     struct stack *stack = &stacks->stack;
-    struct stack_sample copy = {.tid = sample->origin.tid,
-                                .abi = sample->user_abi,
-                                .register_mask = registers_sample_mask(ARCH_HOST),
-                                .registers = sample->user_registers.bytes,
-                                .bytes = sample->stack,
-                                .size = sample->stack_size,
-                                .asked = sample->stack_room,
-                                .chain = user_chain.bytes,
-                                .chain_length = user_chain.count};
-    unwind(stacks->unwinder, space, &copy, stack);
-    struct python_sample python = {&sample->origin, .unwinder = stacks->unwinder, .space = space,
-                                   .copy = &copy};
-    pythons_add_frames(stacks->pythons, &python, stack, &stacks->extras);
+    python->unwinder = stacks->unwinder;
+    unwind(stacks->unwinder, python->space, python->copy, stack);
+    pythons_add_frames(stacks->pythons, python, stack, &stacks->extras);
     if (stack->count + 3 > room) {
         stack->count = MAX(room, 3) - 3;
         stack->certain = MIN(stack->certain, stack->count);
@@ -78,10 +67,34 @@ void stacks_rewrite(struct stacks *stacks, struct spaces *spaces, const void *re
 {
     struct sample kept = *sample;
     struct words user_chain = take_user_part(&kept.callchain);
+    struct stack_sample copy = {.tid = sample->origin.tid,
+                                .abi = sample->user_abi,
+                                .register_mask = registers_sample_mask(ARCH_HOST),
+                                .registers = sample->user_registers.bytes,
+                                .bytes = sample->stack,
+                                .size = sample->stack_size,
+                                .asked = sample->stack_room,
+                                .chain = user_chain.bytes,
+                                .chain_length = user_chain.count};
+    struct python_sample python = {&sample->origin, .space = spaces_of(spaces, sample->origin.pid),
+                                   .copy = &copy};
     /* Without registers it is a kernel thread, whose chain is whole as it is. */
     size_t count = sample->user_abi == PERF_SAMPLE_REGS_ABI_NONE
                        ? 0
-                       : unwind_to_words(stacks, spaces_of(spaces, sample->origin.pid), sample,
-                                         user_chain, sample_chain_room(record, sample));
+                       : unwind_to_words(stacks, &python, sample_chain_room(record, sample));
+    encode_with_longer_chain(out, record, &kept, stacks->words, count);
+}
+
+void stacks_add_to_bare(struct stacks *stacks, struct spaces *spaces, const void *record,
+                        const struct sample *sample, const struct stack_sample *copy,
+                        struct bytes *out)
+{
+    struct origin nowhere = sample->origin; /* no lookout has seen it */
+    nowhere.cpu = NO_ID;
+    struct python_sample python = {&nowhere, .is_prompt = true,
+                                   .space = spaces_of(spaces, nowhere.pid), .copy = copy};
+    size_t count = unwind_to_words(stacks, &python, sample_chain_room(record, sample));
+    struct sample kept = *sample;
+    kept.stack_end = kept.user_registers_at; /* its registers, which are none, stay */
     encode_with_longer_chain(out, record, &kept, stacks->words, count);
 }

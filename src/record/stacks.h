@@ -18,3 +18,8 @@ void stacks_free(struct stacks *stacks);
 /* Appends the sample as it is to be written, marked as perfdata/extras.h describes. */
 void stacks_rewrite(struct stacks *stacks, struct spaces *spaces, const void *record,
                     const struct sample *sample, struct bytes *out);
+
+/* The same for a sample with no callers, given the stack of its thread, which is still blocked. */
+void stacks_add_to_bare(struct stacks *stacks, struct spaces *spaces, const void *record,
+                        const struct sample *sample, const struct stack_sample *copy,
+                        struct bytes *out);

@@ -66,6 +66,8 @@ static void take_synthesized(struct worker *worker)
     }
     VEC_FREE(&processes.ids);
     VEC_FREE(&records);
+    if (worker->refiner->waiting)
+        waiting_begin(worker->refiner->waiting, worker->run, worker->target);
 }
 
 static void *worker_main(void *context)
@@ -86,6 +88,8 @@ static void *worker_main(void *context)
         if (batch) {
             take(worker, &batch->records);
             last = batch->is_last;
+            if (worker->refiner->waiting && !last)
+                waiting_look_at_sleepers(worker->refiner->waiting);
             queue_done_with(worker->queue, batch);
         }
         if (last || clock_now_ns() >= due_ns) {

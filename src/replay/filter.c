@@ -1,10 +1,12 @@
 #include "replay/filter.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "base/clock.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "replay/time_of_day.h"
 #include "support/memory.h"
 #include "symbol/demangle.h"
 #include "symbol/name_query.h"
@@ -104,6 +106,8 @@ static const struct time_unit *unit_after_number(const char *text)
 /* A bare number takes the unit of the range's other end. */
 static bool take_time_point(const char **text, const char *other_end, struct time_point *point)
 {
+    if (take_time_of_day(text, point, &(uint64_t){0}))
+        return true;
     const struct time_unit *unit = unit_after_number(*text);
     if (!take_decimal(text, &point->value) || !text_starts_with(*text, unit->suffix))
         return false;
@@ -127,9 +131,24 @@ static bool take_slice(const char **text, struct time_range *range)
     return range->to.value <= WHOLE_FRACTION;
 }
 
+/* A time as a log has it stands for all the moments that would be written so. */
+static bool take_lone_time_of_day(const char **text, struct time_range *range)
+{
+    const char *at = *text;
+    uint64_t step;
+    struct time_point point;
+    if (!take_time_of_day(&at, &point, &step) || (*at && *at != ' '))
+        return false;
+    *range = (struct time_range){point, {point.base, point.value + step}};
+    *text = at;
+    return true;
+}
+
 static bool take_time_range(const char **text, struct time_range *range)
 {
     *range = (struct time_range){.to.value = UINT64_MAX};
+    if (take_lone_time_of_day(text, range))
+        return true;
     const char *start = *text, *end = start + strcspn(start, ",- ");
     if (**text != ',' &&
         !take_time_point(text, *end == ',' || *end == '-' ? end + 1 : "", &range->from))
@@ -141,7 +160,11 @@ static bool take_time_range(const char **text, struct time_range *range)
         return false;
     if (**text && **text != ' ' && !take_time_point(text, start, &range->to))
         return false;
-    return range->from.base != range->to.base || range->from.value <= range->to.value;
+    const uint64_t half_a_day = 43200 * NS_PER_S;
+    bool spans_midnight =
+        range->from.base > TIME_DATED && range->from.value > range->to.value + half_a_day;
+    return spans_midnight || range->from.base != range->to.base ||
+           range->from.value <= range->to.value;
 }
 
 int time_ranges_parse(struct time_ranges *times, const char *text, struct tacho_error *error)
@@ -151,7 +174,8 @@ int time_ranges_parse(struct time_ranges *times, const char *text, struct tacho_
         struct time_range range;
         if (!take_time_range(&at, &range) || (*at && *at != ' ' && *at != ',')) {
             error_describe(error, -EINVAL, "'%s' is not a range of time", text);
-            error_remedy(error, "Write 200ms,1.5s (from the first sample), 10%%-50%%, 10%%/2, or "
+            error_remedy(error, "Write 200ms,1.5s (from the first sample), 10%%-50%%, 10%%/2, "
+                                "14:05:09.2,14:05:10 (by the clock), or "
                                 "two times as `tacho script` shows them. Either end may be empty.");
             return -EINVAL;
         }
@@ -189,23 +213,23 @@ bool time_ranges_hold(const struct time_ranges *times, uint64_t time, uint64_t f
 }
 
 /* The ranges may overlap each other, and come in any order. */
-uint64_t time_ranges_overlap(const struct time_ranges *times, uint64_t start, uint64_t end,
-                             uint64_t first, uint64_t last)
+uint64_t time_ranges_next_part(const struct time_ranges *times, uint64_t *from, uint64_t end,
+                               uint64_t first, uint64_t last)
 {
-    uint64_t overlap = 0;
-    for (uint64_t at = start; at < end;) {
-        uint64_t covered_to = at, next_start = end;
+    while (times->ranges.len && *from < end) {
+        uint64_t covered_to = *from, next_start = end;
         VEC_EACH(range, &times->ranges) {
-            uint64_t from = on_clock(range->from, first, last);
-            if (from <= at)
+            uint64_t start = on_clock(range->from, first, last);
+            if (start <= *from)
                 covered_to = MAX(covered_to, on_clock(range->to, first, last));
             else
-                next_start = MIN(next_start, from);
+                next_start = MIN(next_start, start);
         }
-        overlap += MIN(covered_to, end) - at;
-        at = covered_to > at ? covered_to : next_start;
+        if (covered_to > *from)
+            return MIN(covered_to, end);
+        *from = next_start;
     }
-    return overlap;
+    return end;
 }
 
 /* The list from its first item that is none of the names, or NULL. */
@@ -287,6 +311,24 @@ static bool lists_symbol(const struct name_list *list, const char *symbol)
         if (strlen(symbol) == unversioned_length(*text) && text_starts_with(*text, symbol))
             return true;
     return name_list_has(list, symbol) || lists_start(list, symbol, original_name_length(symbol));
+}
+
+static bool lists_pattern(const char *list, const char *symbol)
+{
+    char *copy = text_copy(list), *rest = copy;
+    bool matches = false;
+    for (char *item; !matches && (item = strsep(&rest, ","));)
+        matches = strchr(item, '*') && fnmatch(text_trim(item), symbol, 0) == 0;
+    free(copy);
+    return matches;
+}
+
+bool filter_excludes(const struct filter *filter, const char *symbol)
+{
+    VEC_EACH(text, &filter->excluded.texts)
+        if (lists_pattern(*text, symbol))
+            return true;
+    return lists_symbol(&filter->excluded, symbol);
 }
 
 bool filter_takes_code(const struct filter *filter, const struct code_names *code)

@@ -16,15 +16,23 @@ struct name_list {
 };
 
 enum time_base {
-    TIME_CLOCK,    /* ns on the recording's clock, as `script` shows it */
-    TIME_ELAPSED,  /* ns after the first sample */
-    TIME_FRACTION, /* billionths of the time from the first sample to the last */
+    TIME_CLOCK,        /* ns on the recording's clock, as `script` shows it */
+    TIME_ELAPSED,      /* ns after the first sample */
+    TIME_FRACTION,     /* billionths of the time from the first sample to the last */
+    TIME_DATED,        /* ns since 1970 */
+    TIME_OF_LOCAL_DAY, /* ns since a midnight */
+    TIME_OF_UTC_DAY,
 };
 
 struct time_point {
     enum time_base base;
     uint64_t value;
 };
+
+static inline bool time_point_is_of_day(struct time_point point)
+{
+    return point.base >= TIME_DATED;
+}
 
 struct time_range {
     struct time_point from, to;
@@ -43,6 +51,8 @@ struct filter {
 
     /* For replay/field_reader.h, or NULL: a condition on fields, and a field to weigh by. */
     const char *fields, *weight;
+    uint64_t min_wait_ns;
+    struct name_list excluded; /* functions, anywhere on the stack */
 
     /* These look at the sampled frame. */
     struct name_list dsos, symbols, srclines;
@@ -60,7 +70,8 @@ size_t original_name_length(const char *name);
 int id_set_parse(struct map *set, const char *text, struct tacho_error *error);
 
 /* Adds ranges with spaces between: perf's "SECONDS,SECONDS", "10%-20%" and "10%/2", or times with
- * a unit, "200ms,1.5s", which count from the first sample. */
+ * a unit, "200ms,1.5s", which count from the first sample; or times of day. One of those
+ * alone is its whole minute or second. */
 int time_ranges_parse(struct time_ranges *times, const char *text, struct tacho_error *error);
 
 /* Whether time_ranges_hold() needs `first` and `last`. */
@@ -68,9 +79,10 @@ bool time_ranges_are_relative(const struct time_ranges *times);
 bool time_ranges_hold(const struct time_ranges *times, uint64_t time, uint64_t first,
                       uint64_t last);
 
-/* How many nanoseconds of a wait lie within the ranges. */
-uint64_t time_ranges_overlap(const struct time_ranges *times, uint64_t start, uint64_t end,
-                             uint64_t first, uint64_t last);
+/* Moves `from` to the next part of a stretch that lies within the ranges, and gives that part's
+ * end. With none left, both are `end`. */
+uint64_t time_ranges_next_part(const struct time_ranges *times, uint64_t *from, uint64_t end,
+                               uint64_t first, uint64_t last);
 
 /* Fails if the filter asks for regions, and one of them is not among these `names`. */
 int filter_check_regions(const struct filter *filter, const struct interner *names,
@@ -83,5 +95,6 @@ struct code_names {
 };
 
 bool filter_looks_at_symbols(const struct filter *filter);
+bool filter_excludes(const struct filter *filter, const char *symbol);
 bool filter_looks_at_code(const struct filter *filter);
 bool filter_takes_code(const struct filter *filter, const struct code_names *code);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "replay/time_of_day.h"
 #include "support/memory.h"
 #include "support/shell_words.h"
 
@@ -56,6 +57,10 @@ static void add_time_point(char **text, struct time_point point)
 {
     static const char *const units[] = {
         [TIME_CLOCK] = "", [TIME_ELAPSED] = "s", [TIME_FRACTION] = "%"};
+    if (time_point_is_of_day(point)) {
+        text_append(text, "", "%s", time_of_day_text(point).text);
+        return;
+    }
     if (point.base == TIME_CLOCK && (point.value == 0 || point.value == UINT64_MAX))
         return; /* an open end */
     uint64_t billionths = point.value * (point.base == TIME_FRACTION ? 100 : 1);
@@ -90,6 +95,9 @@ char *filter_text(const struct filter *filter)
     add_option(&text, "--symbols", names_text(&filter->symbols));
     add_option(&text, "--symbol-filter", text_copy(filter->symbol_part ?: ""));
     add_option(&text, "--srcline", names_text(&filter->srclines));
+    add_option(&text, "--exclude", names_text(&filter->excluded));
+    if (filter->min_wait_ns)
+        add_option(&text, "--min-wait", text_format("%gms", (double)filter->min_wait_ns / 1e6));
     add_option(&text, "--time", times_text(&filter->times));
     add_option(&text, "--region", names_text(&filter->regions));
     add_option(&text, "--filter", text_copy(filter->fields ?: ""));

@@ -2,27 +2,23 @@
 
 #include <sys/utsname.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "perfdata/reader.h"
 #include "replay/carried.h"
-#include "replay/survey.h"
+#include "replay/losses.h"
+#include "replay/selection.h"
 #include "support/numbers.h"
 #include "support/printable.h"
 #include "symbol/follow.h"
 
 enum { CARRIED_NOTES_MAX = 100 };
 
-struct losses {
-    uint64_t records;        /* as the kernel told while recording */
-    uint64_t records_at_end; /* the same, as perf read them afterwards */
-    uint64_t by_hardware;
-    uint64_t throttles;
-};
-
 struct replay {
     const struct replay_options *options;
     struct record_source *source;
-    struct survey survey;
+    struct selection selection;
+    struct wait_reader waits;
     struct tasks tasks;
     struct regions regions;
     struct listed_files listed_files;
@@ -38,6 +34,7 @@ struct replay {
     struct notes notes;
     struct losses losses;
     struct extra_unsampled unsampled;
+    struct extra_span span;
 
     uint64_t now, first_sample, last_sample, samples_seen;
 
@@ -134,6 +131,9 @@ static void take_extra(void *context, struct extra *extra)
     case EXTRA_UNSAMPLED:
         replay->unsampled = extra->unsampled;
         break;
+    case EXTRA_SPAN:
+        replay->span = extra->span;
+        break;
     case EXTRA_SOURCE:
         make_binaries(replay);
         carry_source(replay->binaries, &extra->functions);
@@ -205,20 +205,11 @@ static void take_task(struct replay *replay, const struct timed_record *record)
         regions_end_thread(&replay->regions, task.tid, record->time);
 }
 
-static bool take_lost(const void *record, uint64_t *sum)
-{
-    struct lost_record lost;
-    bool whole = decode_lost(record, &lost);
-    *sum += lost.count;
-    return whole;
-}
-
 /* False if the record is damaged. */
 static bool take_sideband(struct replay *replay, const struct timed_record *record)
 {
     if (!spaces_follow(replay->spaces, record->bytes))
         return false;
-    struct losses *losses = &replay->losses;
     switch (record_header(record->bytes).type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -231,59 +222,9 @@ static bool take_sideband(struct replay *replay, const struct timed_record *reco
     case PERF_RECORD_EXIT:
         take_task(replay, record);
         return true;
-    case PERF_RECORD_LOST:
-        return take_lost(record->bytes, &losses->records);
-    case PERF_RECORD_LOST_SAMPLES:
-        return take_lost(record->bytes,
-                         record->time ? &losses->by_hardware : &losses->records_at_end);
-    case PERF_RECORD_THROTTLE:
-        losses->throttles++;
-        return true;
     default:
-        return true;
+        return losses_take(&replay->losses, record);
     }
-}
-
-static bool in_wanted_region(const struct replay *replay, const struct replayed_thread *thread)
-{
-    const struct filter *filter = &replay->options->filter;
-    for (size_t i = 0; thread && i < thread->open.len; i++) {
-        const struct region_call *call = &thread->open.at[i];
-        if (filter->slowest > 0 ? survey_finds_slow(&replay->survey, call)
-                                : name_list_has(&filter->regions,
-                                                interned_text(&replay->regions.names, call->name)))
-            return true;
-    }
-    return !filter->regions.texts.len && !(filter->slowest > 0);
-}
-
-static bool is_wanted(const struct replay *replay, const struct replayed_thread *regions)
-{
-    const struct filter *filter = &replay->options->filter;
-    const struct origin *origin = &replay->sample.origin;
-    return (!filter->pids.len || map_find(&filter->pids, origin->pid)) &&
-           (!filter->tids.len || map_find(&filter->tids, origin->tid)) &&
-           (!filter->cpus || cpus_has(filter->cpus, (int)origin->cpu)) &&
-           (!filter->comms.texts.len ||
-            name_list_has(&filter->comms,
-                          tasks_thread(&replay->tasks, replay->current.thread)->comm)) &&
-           in_wanted_region(replay, regions);
-}
-
-/* Cuts a wait down to the times that the filter asks for. False if nothing of a sample is in them.
- */
-static bool clip_to_times(struct replay *replay)
-{
-    const struct time_ranges *times = &replay->options->filter.times;
-    if (!times->ranges.len)
-        return true;
-    uint64_t start = sample_start(replay->current.event, &replay->sample);
-    uint64_t end = replay->sample.origin.time;
-    uint64_t first = replay->survey.first_sample, last = replay->survey.last_sample;
-    if (start == end)
-        return time_ranges_hold(times, end, first, last);
-    replay->current.period = time_ranges_overlap(times, start, end, first, last);
-    return replay->current.period;
 }
 
 static void set_event(struct replay *replay, uint32_t event, uint64_t period)
@@ -291,6 +232,36 @@ static void set_event(struct replay *replay, uint32_t event, uint64_t period)
     replay->current.event_number = event;
     replay->current.event = &replay->source->header.events.at[event];
     replay->current.period = period;
+}
+
+static void take_wakeup(struct replay *replay)
+{
+    if (replay->options->wakers)
+        wait_reader_take_wakeup(&replay->waits, &replay->sample,
+                                walk_frames(replay->walker, &replay->current.event->attr,
+                                            &replay->sample, WALK_ALL_FRAMES),
+                                replay_locations(replay),
+                                replay_thread(replay, replay->current.thread));
+}
+
+/* For a recording with waits. False if the sample is not wanted. */
+static bool take_wait(struct replay *replay, struct event_role role)
+{
+    const struct replay_options *options = replay->options;
+    struct replayed_sample *current = &replay->current;
+    const struct perf_event_attr *attr = &current->event->attr;
+    bool is_running = role.state == THREAD_ON_CPU;
+    current->state = role.state;
+    current->is_unsampled = options->waits != WAITS_AS_RECORDED && is_running && role.is_stretch &&
+                            replay->waits.clock != NO_EVENT;
+    if (current->is_unsampled)
+        set_event(replay, replay->waits.clock, current->period);
+    if (options->waits == WAITS_IN_WALL_TIME && is_running && attr->type == PERF_TYPE_HARDWARE)
+        current->period = NS_PER_S / attr->sample_freq;
+    current->waker = options->wakers && role.state == THREAD_BLOCKED
+                         ? wait_reader_waker(&replay->waits, &replay->sample)
+                         : (struct waker){.tid = NO_ID};
+    return is_running || !role.is_stretch || current->period >= options->filter.min_wait_ns;
 }
 
 /* Whether `current` is ready to hand out. */
@@ -303,17 +274,31 @@ static bool take_sample(struct replay *replay, const struct timed_record *record
         sample->counters.count = 0;
         return false;
     }
-    if (!replay->samples_seen++)
-        replay->first_sample = sample->origin.time;
+    if (unlikely(replay->waits.roles.len != replay->source->header.events.len))
+        wait_reader_update(&replay->waits, &replay->source->header);
+    struct replayed_sample *current = &replay->current;
+    struct event_role role = replay->waits.roles.at[record->event];
+    current->start = sample_start(role, sample);
+    replay->first_sample = MIN(replay->first_sample, current->start);
     replay->last_sample = MAX(replay->last_sample, sample->origin.time);
+    current->thread = tasks_number(&replay->tasks, sample->origin.pid, sample->origin.tid);
+    set_event(replay, record->event, sample->period);
+    if (unlikely(role.is_wakeup) && replay->options->waits != WAITS_AS_RECORDED) {
+        take_wakeup(replay);
+        sample->counters.count = 0;
+        return false;
+    }
+    replay->samples_seen++;
 
     const struct replayed_thread *regions =
         regions_at(&replay->regions, sample->origin.tid, sample->origin.time);
-    replay->current.region =
+    current->region =
         regions && regions->open.len ? regions->open.at[regions->open.len - 1].path : NO_REGION;
-    replay->current.thread = tasks_number(&replay->tasks, sample->origin.pid, sample->origin.tid);
-    set_event(replay, record->event, sample->period);
-    replay->is_taken = is_wanted(replay, regions) && clip_to_times(replay);
+    replay->is_taken =
+        (!replay->waits.has_waits || take_wait(replay, role)) &&
+        selection_takes(&replay->selection, &sample->origin,
+                        replay_thread(replay, current->thread)->comm, &replay->regions, regions) &&
+        selection_clips(&replay->selection, current->start, sample->origin.time, &current->period);
     if (!sample->counters.id_at)
         sample->counters.count = 0;
     replay->next_counter = 0;
@@ -335,12 +320,9 @@ static bool take_counter(struct replay *replay, uint64_t index)
     uint64_t count = counter_value(&sample->counters, index);
     set_event(replay, event, count >= *last ? count - *last : count);
     *last = count;
+    if (unlikely(replay->waits.has_waits))
+        take_wait(replay, replay->waits.roles.at[event]);
     return replay->is_taken && replay->current.period;
-}
-
-static uint64_t losses_total(const struct losses *losses)
-{
-    return MAX(losses->records, losses->records_at_end) + losses->by_hardware;
 }
 
 static void add_closing_notes(struct replay *replay)
@@ -354,20 +336,8 @@ static void add_closing_notes(struct replay *replay)
     walker_add_notes(replay->walker, notes);
 
     /* tacho's own recordings come with notes on these. */
-    if (replay->command && !replay->is_unfinished)
-        return;
-    uint64_t lost = losses_total(&replay->losses);
-    if (lost)
-        notes_add(notes, NOTE_INCOMPLETE, "lost-samples",
-                  "The kernel lost about %s of %s samples. Record at a lower rate, or with larger "
-                  "buffers (-m).",
-                  format_count(lost).text, format_count(lost + replay->samples_seen).text);
-    if (replay->losses.throttles)
-        notes_add(notes, NOTE_INCOMPLETE, "throttled",
-                  "The kernel paused sampling %s time%s, as samples came too fast. Record at a "
-                  "lower rate.",
-                  format_count(replay->losses.throttles).text,
-                  replay->losses.throttles == 1 ? "" : "s");
+    if (!replay->command || replay->is_unfinished)
+        losses_add_notes(&replay->losses, replay->samples_seen, notes);
 }
 
 int replay_next(struct replay *replay, const struct replayed_sample **sample,
@@ -384,6 +354,7 @@ int replay_next(struct replay *replay, const struct replayed_sample **sample,
         int status = replay->source->next(replay->source, &record, error);
         if (status == 0) {
             make_binaries(replay);
+            wait_reader_update(&replay->waits, &replay->source->header);
             regions_end_all(&replay->regions, replay->now);
             add_closing_notes(replay);
         }
@@ -447,7 +418,20 @@ char *replay_describe(const struct replay *replay)
 
 const struct chain *replay_frames(struct replay *replay, enum walk_reach reach)
 {
-    return walk_frames(replay->walker, &replay->current.event->attr, &replay->sample, reach);
+    const struct replayed_sample *current = &replay->current;
+    if (likely(current->state <= THREAD_ON_CPU) || replay->options->waits == WAITS_AS_RECORDED)
+        return walk_frames(replay->walker, &current->event->attr, &replay->sample, reach);
+    return walk_user_frames(replay->walker, &current->event->attr, &replay->sample, reach);
+}
+
+uint64_t replay_next_part(const struct replay *replay, uint64_t *from)
+{
+    return selection_next_part(&replay->selection, from, replay->sample.origin.time);
+}
+
+const struct wait_reader *replay_waits(const struct replay *replay)
+{
+    return &replay->waits;
 }
 
 void replay_watch_calls(struct replay *replay,
@@ -462,6 +446,7 @@ void replay_watch_calls(struct replay *replay,
 struct replay_summary replay_summary(const struct replay *replay)
 {
     const struct header *header = &replay->source->header;
+    uint64_t first = MIN(replay->first_sample, replay->last_sample);
     return (struct replay_summary){
         .name = replay->source->name,
         .host = replay->host ?: header->host,
@@ -469,8 +454,11 @@ struct replay_summary replay_summary(const struct replay *replay)
         .cpu = header->cpu,
         .rank = replay->rank,
         .ranks = replay->ranks,
-        .first_sample = replay->first_sample,
+        .first_sample = first,
         .last_sample = replay->last_sample,
+        .span = replay->span.start < replay->span.end
+                    ? replay->span
+                    : (struct extra_span){first, replay->last_sample},
         .samples = replay->samples_seen,
         .lost = losses_total(&replay->losses),
     };
@@ -486,11 +474,19 @@ bool replay_unsampled(struct replay *replay, const char *name, struct extra_unsa
 {
     const struct filter *filter = &replay->options->filter;
     *unsampled = replay->unsampled;
+    VEC_EACH(role, &replay->waits.roles) /* it has come by thread */
+        if (role->state == THREAD_ON_CPU && role->is_stretch &&
+            replay->options->waits != WAITS_AS_RECORDED)
+            return false;
     if (!unsampled->samples || unsampled->event >= replay->source->header.events.len ||
         filter_looks_at_code(filter) || filter->pids.len || filter->tids.len || filter->cpus ||
         filter->comms.texts.len || filter->regions.texts.len || filter->slowest > 0 ||
         filter->times.ranges.len)
         return false;
+    const struct perf_event_attr *attr = &replay->source->header.events.at[unsampled->event].attr;
+    if (replay->options->waits == WAITS_IN_WALL_TIME && attr->type == PERF_TYPE_HARDWARE &&
+        replay->waits.roles.at[unsampled->event].state)
+        unsampled->period = unsampled->samples * (NS_PER_S / attr->sample_freq);
     tasks_rename(&replay->tasks, 0, name);
     *thread = tasks_number(&replay->tasks, 0, 0);
     return true;
@@ -547,6 +543,7 @@ static struct replay *replay_new(struct record_source *source, const struct repl
     replay->options = options;
     replay->source = source;
     replay->rank = replay->ranks = NO_RANK;
+    replay->first_sample = UINT64_MAX;
     replay->current.sample = &replay->sample;
     return replay;
 }
@@ -555,12 +552,7 @@ int replay_open_source(struct replay **opened, struct record_source *source,
                        const struct replay_options *options, struct tacho_error *error)
 {
     struct replay *replay = *opened = replay_new(source, options);
-    if (!survey_is_needed(&options->filter))
-        return 0;
-    if (!source->rewind)
-        return fail_with(error, -ESPIPE, "--slowest and a relative --time need the whole of %s",
-                         source->name);
-    return survey_take(&replay->survey, source, &options->filter, &replay->notes, error);
+    return selection_start(&replay->selection, &options->filter, source, &replay->notes, error);
 }
 
 int replay_open(struct replay **opened, const char *path, const struct replay_options *options,
@@ -583,7 +575,8 @@ struct binaries *replay_close_keeping_binaries(struct replay *replay)
     listed_files_free(&replay->listed_files);
     regions_free(&replay->regions);
     tasks_free(&replay->tasks);
-    survey_free(&replay->survey);
+    selection_free(&replay->selection);
+    wait_reader_free(&replay->waits);
     replay->source->close(replay->source);
     notes_free(&replay->notes);
     map_free(&replay->last_counts);

@@ -7,11 +7,14 @@
 #include "replay/filter.h"
 #include "replay/regions.h"
 #include "replay/tasks.h"
+#include "replay/waits.h"
 #include "stack/walker.h"
 
 struct replay_options {
     struct filter filter; /* but for the parts that look at code */
     const char *symfs, *kallsyms;
+    enum wait_reading waits;
+    bool wakers; /* tell who ended each wait; not with WAITS_AS_RECORDED */
     bool force;
     bool shows_interpreter; /* its own frames, beside those of the functions that it runs */
     bool names_as_perf;     /* see struct binaries_options */
@@ -27,16 +30,23 @@ struct replayed_sample {
     bool starts_record; /* it is the first that its record gives */
     uint32_t thread;    /* for replay_thread() */
     uint32_t region;    /* a path in replay_regions(), or NO_REGION */
+
+    /* In a recording with waits. */
+    enum sched_state state;
+    uint64_t start; /* of a stretch of time, however the filter cuts it; else the sample's time */
+    bool is_unsampled;  /* it stands for CPU time that has no samples */
+    struct waker waker; /* of a blocked thread, if asked for */
 };
 
 /* What is known of the whole recording so far. */
 struct replay_summary {
-    const char *name;                 /* for messages */
-    const char *host, *command, *cpu; /* or NULL */
-    uint32_t rank, ranks;             /* or NO_RANK */
-    uint64_t first_sample, last_sample;
-    uint64_t samples; /* before filtering */
-    uint64_t lost;    /* samples and other records */
+    const char *name;                   /* for messages */
+    const char *host, *command, *cpu;   /* or NULL */
+    uint32_t rank, ranks;               /* or NO_RANK */
+    uint64_t first_sample, last_sample; /* a wait counts from its start */
+    struct extra_span span;             /* of the run; or else the same as those */
+    uint64_t samples;                   /* before filtering */
+    uint64_t lost;                      /* samples and other records */
 };
 
 struct replay;
@@ -61,6 +71,13 @@ int replay_next(struct replay *replay, const struct replayed_sample **sample,
 
 /* Of the sample last given. */
 const struct chain *replay_frames(struct replay *replay, enum walk_reach reach);
+
+/* Of the sample last given: moves `from`, which starts as its start, to the next part of it that
+ * the filter takes, and gives that part's end. Both come to its time in the end. */
+uint64_t replay_next_part(const struct replay *replay, uint64_t *from);
+
+/* As of the sample last given. */
+const struct wait_reader *replay_waits(const struct replay *replay);
 
 /* Tells of each call of a region as it ends, and of those never left as their thread ends. */
 void replay_watch_calls(struct replay *replay,

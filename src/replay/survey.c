@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/text.h"
+#include "replay/waits.h"
 #include "support/numbers.h"
 
 struct timed_call {
@@ -21,24 +21,13 @@ struct surveyor {
     VEC(struct region_calls) by_name;
 };
 
-static bool is_wait(const struct recorded_event *event)
-{
-    return event->attr.type == PERF_TYPE_SOFTWARE &&
-           event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
-           text_equal(event->name, OFF_CPU_EVENT);
-}
-
-uint64_t sample_start(const struct recorded_event *event, const struct sample *sample)
-{
-    return sample->origin.time - (is_wait(event) ? MIN(sample->period, sample->origin.time) : 0);
-}
-
 static uint64_t record_start(const struct header *header, const struct timed_record *record)
 {
     const struct recorded_event *event = &header->events.at[record->event];
     struct sample sample;
-    return is_wait(event) && decode_sample(&event->attr, record->bytes, &sample)
-               ? sample_start(event, &sample)
+    struct event_role role = event_role(event);
+    return role.is_stretch && decode_sample(&event->attr, record->bytes, &sample)
+               ? sample_start(role, &sample)
                : record->time;
 }
 

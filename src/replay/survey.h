@@ -11,9 +11,6 @@ struct survey {
     struct map slow_calls;              /* a set */
 };
 
-/* A wait's sample is dated at its end. Any other starts at its own time. */
-uint64_t sample_start(const struct recorded_event *event, const struct sample *sample);
-
 bool survey_is_needed(const struct filter *filter);
 
 /* Leaves the source at its start. Notes which calls count as slow. */

@@ -329,6 +329,26 @@ const struct chain *walk_frames(struct walker *walker, const struct perf_event_a
     return chain;
 }
 
+uint32_t frames_below_user(const struct chain *chain)
+{
+    for (uint32_t i = 0; i < chain->depth; i++)
+        if (chain->frames[i].context == CONTEXT_USER)
+            return i;
+    return 0;
+}
+
+const struct chain *walk_user_frames(struct walker *walker, const struct perf_event_attr *attr,
+                                     const struct sample *sample, enum walk_reach reach)
+{
+    struct chain *chain = &walker->chain;
+    uint32_t below = frames_below_user(
+        walk_frames(walker, attr, sample, reach == WALK_SAMPLED_FRAME ? WALK_ALL_FRAMES : reach));
+    chain->depth = reach == WALK_SAMPLED_FRAME ? 1 : chain->depth - below;
+    chain->truncated &= reach != WALK_SAMPLED_FRAME;
+    memmove(chain->frames, chain->frames + below, chain->depth * sizeof *chain->frames);
+    return chain;
+}
+
 void walker_add_notes(const struct walker *walker, struct notes *notes)
 {
     uint64_t cut = walker->unwound_count - walker->ends.counts[STACK_WHOLE];

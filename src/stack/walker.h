@@ -70,6 +70,13 @@ void walker_fold_interpreters(struct walker *walker, bool folds);
 const struct chain *walk_frames(struct walker *walker, const struct perf_event_attr *attr,
                                 const struct sample *sample, enum walk_reach reach);
 
+/* The same, from the last user function on, if there is one. Not for WALK_BRANCH_ENDS. */
+const struct chain *walk_user_frames(struct walker *walker, const struct perf_event_attr *attr,
+                                     const struct sample *sample, enum walk_reach reach);
+
+/* How many frames that leaves out. */
+uint32_t frames_below_user(const struct chain *chain);
+
 /* All that it has met, by their numbers. The table lives, and grows, as long as the walker. */
 const struct interner *walker_locations(const struct walker *walker);
 

@@ -65,6 +65,16 @@ uint64_t registers_sample_mask(enum arch arch)
     return mask;
 }
 
+uint64_t registers_position_mask(enum arch arch)
+{
+    uint64_t mask = 0;
+    for (unsigned bit = 0; bit < 64; bit++) {
+        unsigned number = dwarf_number(arch, bit);
+        mask |= (uint64_t)(number == PC || number == register_roles(arch)->sp) << bit;
+    }
+    return mask;
+}
+
 uint64_t registers_link_mask(enum arch arch)
 {
     return arch == ARCH_ARM64 ? UINT64_C(1) << register_roles(arch)->return_address : 0;

@@ -42,6 +42,9 @@ const struct register_roles *register_roles(enum arch arch);
 /* For perf_event_attr.sample_regs_user. */
 uint64_t registers_sample_mask(enum arch arch);
 
+/* The same for just the stack pointer and the program counter, which come in that order. */
+uint64_t registers_position_mask(enum arch arch);
+
 /* The same for just the link register; 0 where calls push their return address. */
 uint64_t registers_link_mask(enum arch arch);
 

@@ -8,6 +8,7 @@
 #include "unwind/code_rule.h"
 #include "unwind/go_stacks.h"
 #include "unwind/idioms.h"
+#include "unwind/lost_frame.h"
 #include "unwind/walk.h"
 
 enum { SMALLEST_PAGE = 4096, LIVE_STEP = 8 << 10, LIVE_MAX = 1 << 20, GUESSES_MAX = 16 };
@@ -146,6 +147,8 @@ static bool start_walk(struct unwinder *unwinder, const struct space *space,
     unwinder->rules.tid = sample->tid;
     walk->space = space;
     walk->stack_pointers = unwinder->stack_pointers;
+    if (walk->rules) /* a sample may lack it */
+        walk->registers.value[register_roles(walk->rules->arch)->fp] = 0;
     walk->exact = true;
     walk->by_frame_pointer = walk->switched_stacks = false;
     walk->misread_leaf = false;
@@ -304,6 +307,10 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct s
     stack->end = rule_of_leaf(&walk)->kind == RULE_FRAME_POINTER
                      ? walk_from_bare_leaf(unwinder, sample->tid, &walk)
                      : walk_on(&walk);
+    if (stack->end != STACK_WHOLE &&
+        !(walk.registers.known >> register_roles(walk.rules->arch)->fp & 1) &&
+        sample->register_mask == registers_position_mask(unwinder->options.arch))
+        stack->end = walk_past_lost_frame(&walk, stack->end);
     stack->certain = MIN(stack->certain, stack->count);
     if (stack->end != STACK_WHOLE &&
         go_stacks_join(&unwinder->go, &unwinder->options, sample, &walk)) {

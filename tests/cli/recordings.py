@@ -15,12 +15,13 @@ import struct
 
 MMAP, LOST, COMM, EXIT, FORK, SAMPLE = 1, 2, 3, 4, 7, 9
 ATTR, EVENT_TYPE, FINISHED_ROUND, EVENT_UPDATE, FEATURE, COMPRESSED = 64, 65, 68, 78, 80, 81
-HOSTNAME = 3
+HOSTNAME, CLOCK_DATA = 3, 29
 START, END, NOTE, FUNCTIONS, REGION, EDGES = range(1, 7)  # tacho's own records
 USER_CONTEXT = 2**64 - 512
 SAMPLE_TYPE = 0x101A7  # identifier, ip, tid, time, cpu, period, callchain
 CALLCHAIN = 0x20
-SOFTWARE = {"cpu-clock": 0, "task-clock": 1, "page-faults": 2, "offcpu-time": 3}
+SOFTWARE = {"cpu-clock": 0, "task-clock": 1, "page-faults": 2, "offcpu-time": 3,
+            "runqueue-time": 3}
 HYBRID = {"cpu_atom/cycles/": 10 << 32, "cpu_core/cycles/": 4 << 32}
 FUNCTION_SIZE, BINARY_SIZE = 64, 1 << 28
 NO_RANK = 2**32 - 1
@@ -179,6 +180,24 @@ class Recording:
     def save(self, path):
         path.write_bytes(self.as_file())
         return path
+
+
+def waits_recording():
+    """Two threads for 2 s, from 2026-03-01 23:59:59.5 UTC."""
+    recording = Recording(["cpu-clock", "offcpu-time", "runqueue-time"])
+    start = recording.time
+    recording.features[CLOCK_DATA] = struct.pack("<IIQQ", 1, 1, 1772409599500 * MS, start)
+    recording.thread(100, "app")
+    recording.thread(101, "idler", pid=100)
+    recording.sample("main;solve", 350)
+    for end, length, event, stack, tid in [
+            (450, 100, "offcpu-time", "main;lock;libc.so`futex", 100),
+            (1950, 1500, "offcpu-time", "main;lock;libc.so`futex", 100),
+            (2000, 50, "runqueue-time", "main;lock;libc.so`futex", 100),
+            (2000, 2000, "offcpu-time", "start;idle;libc.so`poll", 101)]:
+        recording.time = start + end * MS
+        recording.sample(stack, event=event, period=length * MS, tid=tid)
+    return recording
 
 
 def report(shell, *words, **more):

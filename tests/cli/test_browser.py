@@ -143,7 +143,7 @@ def test_names_stay_text_and_keep_their_columns(reader):
         terminal.start("tacho", "report", "--tui")
         terminal.shows(r"+ 30.00% 30.00% \x1b]0;x\x07%s\x0a app", "+ 20.00% 20.00% é計算 app")
         screen = terminal.screen().splitlines()
-        assert screen[0] == r"./app \x1b[2J" and "…" in screen[3]
+        assert screen[0] == r"./app \x1b[2J  9.00 ms" and "…" in screen[3]
         assert len({len(re.sub("[計算]", "xx", line)) for line in screen[3:6]}) == 1
         terminal.press("/", "é", "計")
         terminal.shows("Self Total Function Binary", "+ 20.00% 20.00% é計算 app")

@@ -6,7 +6,7 @@ import re
 import chromium
 import pytest
 from pages import CONTROL, SHIFT, Page
-from recordings import Recording, report
+from recordings import MS, Recording, report, waits_recording
 from viewers import HOSTILE, HOSTILE_THREAD, export, hostile_recording, known_recording, number
 
 COMPLAINTS = {"Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded",
@@ -553,3 +553,22 @@ def test_a_page_that_was_cut_short_says_so(browser, reader):
     path = export(reader, known_recording(), "html")
     path.write_bytes(path.read_bytes()[:-100])
     assert "Check that the file is whole" in Page(browser).open(path).text("#failure")
+
+
+def test_a_wait_lasts_and_is_clipped_as_in_report(blank, reader):
+    path = export(reader, waits_recording(), "html")
+    waits_recording().save(reader.folder / "perf.data")
+    page = blank.open(path)
+    assert page.text("#states") == "on a CPUrunnableblocked"
+    lane = [i for i, name in enumerate(page.texts("#lane-names button")) if "app" in name][0]
+    colours = [page.pixel("#tracks canvas", at, -4, lane) for at in (0.1, 0.3, 0.6, 0.9, 0.99)]
+    assert colours[1] == colours[2] == colours[3] and all(colour[3] for colour in colours)
+    assert len(set(map(tuple, colours))) == 3
+
+    for span, whole in ("1s,1.2s", 400), ("300.5ms,500ms", 398.5), ("1.9s,1.96s", 120):
+        page.type_range(span)
+        found = report(reader, "-e", "wall-time", "--time", span)
+        assert found["period"] == whole * MS
+        assert page.shares() == {
+            row["symbol"]: pytest.approx((row["self_percent"], row["total_percent"]), abs=0.01)
+            for row in found["rows"]}

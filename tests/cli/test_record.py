@@ -318,10 +318,14 @@ def test_a_wait_that_only_the_timeout_ends_is_kept(anyone, gate):
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("windows, is_kept", [("0-300,800-9000", True), ("0-800", False)])
-def test_the_last_wait_is_kept_if_the_gate_ends_open(anyone, windows, is_kept):
+@pytest.mark.parametrize("windows, open_ms", [("0-300,800-9000", 500), ("0-800", 800),
+                                              ("400-9000", 600)])
+def test_a_wait_is_cut_to_when_the_gate_is_open(anyone, windows, open_ms):
     record(anyone, "--off-cpu", "-D", windows, "--timeout", 1000, "sleep", 60, status=143)
-    assert stats(anyone)["events"][1]["period"] == pytest.approx(1e9 * is_kept, abs=300e6)
+    assert stats(anyone)["events"][1]["period"] == pytest.approx(open_ms * 1e6, abs=100e6)
+    counts = stacks(anyone, "-e", "offcpu-time", "--show-total-period")
+    asleep = sum(ns for stack, ns in counts.items() if "nanosleep" in "".join(stack))
+    assert asleep == pytest.approx(open_ms * 1e6, abs=100e6)
 
 
 def test_off_cpu_without_privilege_is_by_thread(user):

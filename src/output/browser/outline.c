@@ -57,6 +57,7 @@ static void rank(struct outline *outline, struct pace *pace)
             &zoom->profile->tallies.at[zoom->tallies.at[outline->ranked]];
         ranking_add(&outline->ranking, tally, zoom->profile->stacks.at[tally->stack]);
     }
+    outline->ranking.by_self_alone = outline->options->hide_total;
     ranking_finish(&outline->ranking, outline->by_total);
     outline->has_rows = true;
 }

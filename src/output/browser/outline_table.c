@@ -10,6 +10,7 @@ enum {
     SHARE_WIDTH = 8,
     SAMPLES_WIDTH = 11,
     PERIOD_WIDTH = 18,
+    TIME_WIDTH = 10,
     GAP = 2,
     INDENT = 2,
     WIDEST_KEY = 24,
@@ -22,6 +23,7 @@ struct outline_layout {
     const struct area *area;
     size_t starts[SORT_KEY_COUNT], widths[SORT_KEY_COUNT];
     size_t tree_start, tree_width;
+    bool shows_times;
     uint32_t hidden_depth; /* so that the chosen line is never indented out of sight */
 };
 
@@ -49,6 +51,9 @@ static struct outline_layout lay_out(const struct outline *outline, const struct
     struct outline_layout layout = {.outline = outline, .area = area};
     size_t start = MARK_WIDTH + 2 * SHARE_WIDTH + (options->show_samples ? SAMPLES_WIDTH : 0) +
                    (options->show_period ? PERIOD_WIDTH : 0) + GAP;
+    layout.shows_times =
+        shows_state_times(outline->zoom->profile, outline->zoom->event, &outline->keys);
+    start += layout.shows_times ? (THREAD_STATES - THREAD_ON_CPU) * TIME_WIDTH : 0;
     size_t room = area->columns - MIN(area->columns, start), count = outline->keys.len, wide = 0;
     while (wide + 1 < count && outline->keys.at[wide] != SORT_SYMBOL)
         wide++;
@@ -93,6 +98,9 @@ static void put_titles(const struct outline_layout *layout)
         put_to_the_right(layout, 0, &column, SAMPLES_WIDTH, STYLE_DIM, "Samples");
     if (outline->options->show_period)
         put_to_the_right(layout, 0, &column, PERIOD_WIDTH, STYLE_DIM, "Period");
+    for (enum sched_state state = THREAD_ON_CPU; layout->shows_times && state < THREAD_STATES;
+         state++)
+        put_to_the_right(layout, 0, &column, TIME_WIDTH, STYLE_DIM, state_title(state));
     for (size_t i = 0; i < outline->keys.len; i++)
         area_put(layout->area, 0, layout->starts[i], layout->widths[i], STYLE_DIM,
                  sort_key_title(&outline->keys, outline->keys.at[i]));
@@ -108,8 +116,9 @@ static void put_share(const struct outline_layout *layout, size_t row, size_t *c
     put_to_the_right(layout, row, column, SHARE_WIDTH, mark | share_style(share), text);
 }
 
-static void put_numbers(const struct outline_layout *layout, size_t row, unsigned mark,
-                        const struct weight *self, const struct weight *total)
+/* Returns the column after them. */
+static size_t put_numbers(const struct outline_layout *layout, size_t row, unsigned mark,
+                          const struct weight *self, const struct weight *total)
 {
     const struct view_options *options = layout->outline->options;
     const struct weight *counted = self ?: total;
@@ -122,6 +131,7 @@ static void put_numbers(const struct outline_layout *layout, size_t row, unsigne
     if (options->show_period)
         put_to_the_right(layout, row, &column, PERIOD_WIDTH, mark,
                          format_count(counted->period).text);
+    return column;
 }
 
 static char *function_cell(const struct outline *outline, const char *before, const char *name,
@@ -145,7 +155,13 @@ static void put_row(const struct outline_layout *layout, size_t row, unsigned ma
 {
     const struct outline *outline = layout->outline;
     area_put(layout->area, row, 0, MARK_WIDTH, mark | STYLE_DIM, fold_mark(line));
-    put_numbers(layout, row, mark, &line->row->shares.self, &line->row->shares.total);
+    size_t column =
+        put_numbers(layout, row, mark, &line->row->shares.self, &line->row->shares.total);
+    const struct profile_event *event = &outline->zoom->profile->events.at[line->row->event];
+    for (enum sched_state state = THREAD_ON_CPU; layout->shows_times && state < THREAD_STATES;
+         state++)
+        put_to_the_right(layout, row, &column, TIME_WIDTH, mark,
+                         state_time_text(event, line->row, state, outline->options).text);
     for (size_t i = 0; i < outline->keys.len; i++) {
         enum sort_key key = outline->keys.at[i];
         char *text = key == SORT_SYMBOL

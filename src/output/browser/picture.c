@@ -76,10 +76,11 @@ static char *subject_of(const struct browser_setup *setup)
     const struct profile *profile = setup->profile;
     if (setup->subject)
         return text_copy(setup->subject);
-    if (profile->recordings.len > 1)
-        return text_format("%zu recordings", profile->recordings.len);
-    const struct profile_recording *only = profile->recordings.at;
-    return text_copy(*only->command ? only->command : only->path);
+    char *text = describe_subject(profile), *when = describe_when(profile);
+    if (*when)
+        text_append(&text, "  ", "%s", when);
+    free(when);
+    return text;
 }
 
 static char *describe_zoom(const struct browser *browser)

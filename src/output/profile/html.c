@@ -5,6 +5,7 @@
 #include "output/profile/html_code.h"
 #include "output/profile/html_numbers.h"
 #include "output/profile/html_text.h"
+#include "replay/time_of_day.h"
 #include "symbol/demangle.h"
 
 /* All of web/ as one text, from cmake/embed_page.cmake. */
@@ -32,16 +33,17 @@ static json_t *json_function(const struct profile_function *function)
 
 static json_t *json_recording(const struct profile_recording *recording)
 {
-    return json_pack("{so so so so sf}", "path", json_printable(recording->path), "command",
+    return json_pack("{so so so so sf ss*}", "path", json_printable(recording->path), "command",
                      json_printable(recording->command), "host", json_printable(recording->host),
                      "cpu", json_printable(recording->cpu), "duration",
-                     (double)(recording->end_ns - recording->start_ns));
+                     (double)(recording->end_ns - recording->start_ns), "date",
+                     recording->date_ns ? format_date(recording->date_ns, 0).text : NULL);
 }
 
 static json_t *json_event(const struct profile_event *event)
 {
-    return json_pack("{so sb sI}", "name", json_printable(event->name), "inNs", event->in_ns,
-                     "samples", (json_int_t)event->weight.samples);
+    return json_pack("{so sb sb sI}", "name", json_printable(event->name), "inNs", event->in_ns,
+                     "hasWaits", event->has_waits, "samples", (json_int_t)event->weight.samples);
 }
 
 static json_t *json_thread(const struct profile_thread *thread)

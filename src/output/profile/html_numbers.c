@@ -176,6 +176,13 @@ static uint32_t *put_tallies(struct bytes *out, const struct profile *profile,
     return place;
 }
 
+static int state_of(const struct profile *profile, const struct profile_tally *tally)
+{
+    enum { STRETCH = 4 };
+    const struct profile_timing *timing = timing_of(profile, tally->timing);
+    return timing->state | (timing->is_stretch ? STRETCH : 0);
+}
+
 static void put_samples(struct bytes *out, const struct profile *profile)
 {
     const struct profile_tally *tallies = profile->tallies.at;
@@ -185,6 +192,7 @@ static void put_samples(struct bytes *out, const struct profile *profile)
     PUT_COLUMN(out, count, MIN(samples[i].period, (uint64_t)INT64_MAX));
     PUT_COLUMN(out, count, tallies[samples[i].tally].event);
     PUT_COLUMN(out, count, tallies[samples[i].tally].thread);
+    PUT_COLUMN(out, count, profile->has_waits ? state_of(profile, &tallies[samples[i].tally]) : 0);
 }
 
 static void put_spans(struct bytes *out, const struct profile *profile)

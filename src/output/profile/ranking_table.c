@@ -7,7 +7,7 @@
 enum { SIDE_BY_SIDE_MAX = 4, TYPICAL_COLUMN = 9, TYPICAL_KEY = 18 };
 
 static const char *const key_titles[SORT_KEY_COUNT] = {
-    "Command",  "PID",  "TID",  "CPU",     "Rank", "Region", [SORT_DSO] = "Binary",
+    "Command",  "PID",  "TID",  "CPU",     "Rank", "Region", "Waker", "Time", [SORT_DSO] = "Binary",
     "Function", "File", "Line", "Address",
 };
 
@@ -17,6 +17,7 @@ struct ranking_printer {
     const struct terminal *terminal;
     const uint32_t *events;
     size_t event_count;
+    bool shows_times; /* of its one event, by state */
     struct table table;
 };
 
@@ -57,6 +58,9 @@ static void add_columns(struct ranking_printer *view)
         table_column(&view->table, COLUMN_NUMBER, "Total");
         add_weight_columns(&view->table);
     }
+    for (enum sched_state state = THREAD_ON_CPU; view->shows_times && state < THREAD_STATES;
+         state++)
+        table_column(&view->table, COLUMN_NUMBER, state_title(state));
     for (size_t i = 0; i < view->ranking->keys.len; i++) {
         enum sort_key key = view->ranking->keys.at[i];
         table_column(&view->table,
@@ -77,9 +81,36 @@ static void add_share_cells(struct ranking_printer *view, uint32_t event, struct
     weight_cells(&view->table, shares.self, view->options);
 }
 
+const char *state_title(enum sched_state state)
+{
+    return state == THREAD_ON_CPU ? "On CPU" : state == THREAD_RUNNABLE ? "Runnable" : "Blocked";
+}
+
+struct number_text state_time_text(const struct profile_event *event, const struct ranking_row *row,
+                                   enum sched_state state, const struct view_options *options)
+{
+    uint64_t ns = row->times
+                      ? (options->hide_total ? row->times->self_ns : row->times->total_ns)[state]
+                  : state == THREAD_BLOCKED
+                      ? (options->hide_total ? row->shares.self : row->shares.total).period
+                      : 0;
+    if (event->is_wall_time ? state == THREAD_RUNNABLE && !event->knows_run_queue
+                            : state != THREAD_BLOCKED)
+        return (struct number_text){""};
+    return ns ? format_duration((double)ns) : (struct number_text){"-"};
+}
+
+static void add_time_cells(struct ranking_printer *view, const struct ranking_row *row)
+{
+    const struct profile_event *event = &view->ranking->profile->events.at[row->event];
+    for (enum sched_state state = THREAD_ON_CPU; state < THREAD_STATES; state++)
+        table_text(&view->table, state_time_text(event, row, state, view->options).text);
+}
+
 static void add_function_cell(struct ranking_printer *view, const char *name, bool inlined)
 {
-    size_t taken = TYPICAL_COLUMN * view->event_count * (2 + view->options->show_samples) +
+    size_t taken = TYPICAL_COLUMN * (view->event_count * (2 + view->options->show_samples) +
+                                     (view->shows_times ? 3 : 0)) +
                    TYPICAL_KEY * (view->ranking->keys.len - 1);
     char *shown = shown_name(name, taken, view->options, view->terminal);
     table_cell(&view->table, STYLE_PLAIN, "%s%s", shown, inlined ? " (inlined)" : "");
@@ -92,8 +123,10 @@ char *key_value_text(enum sort_key key, struct key_value value, bool whole_paths
         return value.number == PROFILE_NONE
                    ? NULL
                    : text_format(key == SORT_ADDR ? "0x%" PRIx64 : "%" PRIu64, value.number);
-    if (sort_key_is_field(key))
+    if (sort_key_is_field(key) || key == SORT_TIME)
         return text_copy(value.text);
+    if (key == SORT_WAKER && value.number != PROFILE_NONE)
+        return text_format("%s (%" PRIu64 ")", value.text, value.number);
     bool is_path = key == SORT_SRCLINE || key == SORT_SRCFILE;
     return text_format(value.number == PROFILE_NONE ? "%s" : "%s:%" PRIu64,
                        is_path && !whole_paths ? basename(value.text) : value.text, value.number);
@@ -143,15 +176,25 @@ static size_t add_lines(struct ranking_printer *view, struct ranking_line *lines
             add_share_cells(view, view->events[i],
                             line->of_event[i] ? line->of_event[i]->shares : (struct shares){0},
                             totals[i]);
+        if (view->shows_times)
+            add_time_cells(view, row);
         add_key_cells(view, row);
     }
     return omitted;
+}
+
+bool shows_state_times(const struct profile *profile, uint32_t event, const struct sort_keys *keys)
+{
+    return event < profile->events.len &&
+           (profile->events.at[event].is_wall_time || sort_keys_have(keys, SORT_WAKER));
 }
 
 static void print_side_by_side(struct ranking_printer view, const uint32_t *events, size_t count)
 {
     view.events = events;
     view.event_count = count;
+    view.shows_times =
+        count == 1 && shows_state_times(view.ranking->profile, events[0], &view.ranking->keys);
     view.table.hide_titles = view.options->verbosity == VERBOSITY_QUIET;
     struct ranking_line *lines = allocate(view.ranking->groups.items.len, sizeof *lines);
     VEC_EACH(row, &view.ranking->rows)
@@ -175,8 +218,18 @@ void ranking_print(const struct ranking *ranking, uint32_t event,
     for (uint32_t i = 0; i < ranking->profile->events.len; i++)
         if (ranking->profile->events.at[i].weight.samples && (event == PROFILE_NONE || event == i))
             VEC_PUSH(&events, i);
-    size_t together = events.len <= SIDE_BY_SIDE_MAX ? events.len : 1;
-    for (size_t i = 0; i < events.len; i += together) {
+    /* Wall time has columns of its own. */
+    size_t first = 0;
+    for (size_t i = 0; i < events.len; i++) {
+        uint32_t wall = events.at[i];
+        if (!ranking->profile->events.at[wall].is_wall_time)
+            continue;
+        memmove(events.at + 1, events.at, i * sizeof *events.at);
+        events.at[first++] = wall;
+        print_side_by_side(view, events.at, 1);
+    }
+    size_t together = events.len - first <= SIDE_BY_SIDE_MAX ? events.len - first : 1;
+    for (size_t i = first; i < events.len; i += together) {
         fputs(i ? "\n" : "", terminal->stream);
         print_side_by_side(view, &events.at[i], together);
     }

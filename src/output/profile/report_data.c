@@ -13,10 +13,24 @@ json_t *json_key_value(enum sort_key key, struct key_value value)
         return json_count(value.number);
     if (sort_key_is_field(key) && value.text && value.number == FIELD_IS_DECIMAL)
         return json_integer(strtoll(value.text, NULL, 10));
+    if (key == SORT_WAKER)
+        value.number = PROFILE_NONE;
     char *text = key_value_text(key, value, true);
     json_t *json = text ? json_text(text) : json_null();
     free(text);
     return json;
+}
+
+static void put_state_times(json_t *object, const char *prefix, const uint64_t *ns,
+                            const struct profile_event *event)
+{
+    static const char *const names[THREAD_STATES] = {"", "on_cpu", "runnable", "blocked"};
+    for (enum sched_state state = THREAD_ON_CPU; state < THREAD_STATES; state++) {
+        char *name = text_format("%s_%s_ns", prefix, names[state]);
+        bool is_known = state != THREAD_RUNNABLE || event->knows_run_queue;
+        json_put(object, name, is_known ? json_count(ns[state]) : json_null());
+        free(name);
+    }
 }
 
 static json_t *ranking_row_json(const struct ranking *ranking, const struct ranking_row *row)
@@ -24,13 +38,21 @@ static json_t *ranking_row_json(const struct ranking *ranking, const struct rank
     const struct profile_event *event = &ranking->profile->events.at[row->event];
     json_t *object = json_object();
     json_put(object, "event", json_text(event->name));
-    for (size_t i = 0; i < ranking->keys.len; i++)
-        json_put(object, sort_key_name(&ranking->keys, ranking->keys.at[i]),
-                 json_key_value(ranking->keys.at[i], row->values[i]));
+    for (size_t i = 0; i < ranking->keys.len; i++) {
+        enum sort_key key = ranking->keys.at[i];
+        json_put(object, sort_key_name(&ranking->keys, key), json_key_value(key, row->values[i]));
+        if (key == SORT_WAKER)
+            json_put(object, "waker_tid",
+                     json_key_value(SORT_TID, (struct key_value){NULL, row->values[i].number}));
+    }
     if (sort_keys_have(&ranking->keys, SORT_SYMBOL))
         json_put(object, "inlined", json_boolean(row->inlined));
     json_put_weight(object, "self", row->shares.self, event->weight);
     json_put_weight(object, "total", row->shares.total, event->weight);
+    if (row->times) {
+        put_state_times(object, "self", row->times->self_ns, event);
+        put_state_times(object, "total", row->times->total_ns, event);
+    }
     return object;
 }
 
@@ -61,17 +83,17 @@ static json_t *event_json(const char *name, struct weight weight, bool in_ns)
     return object;
 }
 
-static json_t *new_document(const struct profile *profile)
+json_t *report_document(const struct notes *notes)
 {
     json_t *document = json_object();
     json_put(document, "schema", json_integer(REPORT_SCHEMA));
-    json_put(document, "notes", notes_to_json(&profile->notes));
+    json_put(document, "notes", notes_to_json(notes));
     return document;
 }
 
 json_t *profile_stats_json(const struct profile *profile)
 {
-    json_t *document = new_document(profile), *events = json_array();
+    json_t *document = report_document(&profile->notes), *events = json_array();
     uint64_t period = 0;
     VEC_EACH(event, &profile->events) {
         json_push(events, event_json(event->name, event->weight, event->in_ns));
@@ -104,8 +126,10 @@ void ranking_write_csv(FILE *stream, const struct ranking *ranking, uint32_t eve
                        const struct view_options *options, const char *separator)
 {
     const struct key_value blank[SORT_KEY_COUNT] = {0};
-    struct data_rows rows = csv_rows_start(
-        stream, separator, ranking_row_json(ranking, &(struct ranking_row){.values = blank}));
+    bool is_wall_time = event != PROFILE_NONE && ranking->profile->events.at[event].is_wall_time;
+    struct ranking_row example = {
+        blank, .times = is_wall_time ? &(struct state_times){.prominence = 0} : NULL};
+    struct data_rows rows = csv_rows_start(stream, separator, ranking_row_json(ranking, &example));
     write_ranking(&rows, ranking, event, options);
 }
 
@@ -133,7 +157,7 @@ static void write_diff(struct data_rows *rows, const struct diff *diff,
 void diff_write_json(FILE *stream, const struct diff *diff, const struct view_options *options)
 {
     const struct profile_event *event = &diff->profile->events.at[diff->event];
-    json_t *document = new_document(diff->profile);
+    json_t *document = report_document(&diff->profile->notes);
     json_put(document, "before", event_json(event->name, diff->whole[DIFF_BEFORE], event->in_ns));
     json_put(document, "after", event_json(event->name, diff->whole[DIFF_AFTER], event->in_ns));
     struct data_rows rows = json_rows_start(stream, document, "rows");

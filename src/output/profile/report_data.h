@@ -25,3 +25,6 @@ void stats_write_csv(FILE *stream, const struct profile *profile, const char *se
 void diff_write_json(FILE *stream, const struct diff *diff, const struct view_options *options);
 void diff_write_csv(FILE *stream, const struct diff *diff, const struct view_options *options,
                     const char *separator);
+
+/* With the schema and the notes. */
+json_t *report_document(const struct notes *notes);

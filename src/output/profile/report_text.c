@@ -1,5 +1,6 @@
 #include "output/profile/report_text.h"
 
+#include "replay/time_of_day.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 #include "symbol/demangle.h"
@@ -11,6 +12,8 @@ enum { NARROWEST_NAME = 30, TERMINAL_ROWS = 40 };
 
 char *describe_weight(const struct profile_event *event, struct weight weight)
 {
+    if (event->is_wall_time)
+        return text_format("%s: %s", event->name, format_duration((double)weight.period).text);
     if (event->weighed_by)
         return text_format("%s: %s, whose %s adds up to %s", event->name,
                            format_counted(weight.samples, "sample", "samples").text,
@@ -24,17 +27,56 @@ char *describe_weight(const struct profile_event *event, struct weight weight)
                                             : " events");
 }
 
+char *describe_subject(const struct profile *profile)
+{
+    const struct profile_recording *only = profile->recordings.at;
+    if (profile->recordings.len > 1)
+        return text_format("%zu recordings", profile->recordings.len);
+    const struct profile_thread *leader = NULL;
+    bool is_one_process = !*only->command && !profile->filter;
+    VEC_EACH(thread, &profile->threads) {
+        is_one_process &= !thread->pid || !leader || thread->pid == leader->pid;
+        leader = thread->pid && (!leader || thread->tid == thread->pid) ? thread : leader;
+    }
+    if (is_one_process && leader)
+        return text_format("%s (pid %u)", leader->comm, leader->pid);
+    return text_copy(*only->command ? only->command : only->path);
+}
+
+char *describe_when(const struct profile *profile)
+{
+    const struct profile_recording *only = profile->recordings.at;
+    char *text = text_copy("");
+    if (profile->recordings.len == 1 && only->date_ns)
+        text_append(&text, "", "%s", format_date(only->date_ns, 0).text);
+    if (profile->recordings.len == 1 && only->length_ns)
+        text_append(&text, ", ", "%s", format_duration((double)only->length_ns).text);
+    return text;
+}
+
 static void print_subject(const struct profile *profile, const struct terminal *terminal)
 {
-    const struct profile_recording *first = &profile->recordings.at[0];
+    char *subject = describe_subject(profile), *when = describe_when(profile);
     struct table table = {.hide_titles = true};
     table_column(&table, COLUMN_NAME, "");
-    if (profile->recordings.len > 1)
-        table_cell(&table, STYLE_BOLD, "%zu recordings", profile->recordings.len);
-    else
-        table_cell(&table, STYLE_BOLD, "%s", *first->command ? first->command : first->path);
+    table_column(&table, COLUMN_TEXT, "");
+    table_cell(&table, STYLE_BOLD, "%s", subject);
+    table_cell(&table, STYLE_DIM, "%s", when);
     table_print(&table, terminal);
     table_free(&table);
+    free(subject);
+    free(when);
+}
+
+static void add_states(char **text, const struct profile_event *event)
+{
+    text_append(text, ", of which ", "%s on a CPU",
+                format_duration((double)event->state_ns[THREAD_ON_CPU]).text);
+    if (event->knows_run_queue)
+        text_append(text, ", ", "%s runnable",
+                    format_duration((double)event->state_ns[THREAD_RUNNABLE]).text);
+    text_append(text, " and ", "%s blocked",
+                format_duration((double)event->state_ns[THREAD_BLOCKED]).text);
 }
 
 void print_heading(const struct profile *profile, uint32_t event,
@@ -45,11 +87,13 @@ void print_heading(const struct profile *profile, uint32_t event,
     print_subject(profile, terminal);
     for (uint32_t i = 0; i < profile->events.len; i++) {
         const struct profile_event *shown = &profile->events.at[i];
-        if (event == PROFILE_NONE ? !shown->weight.samples : i != event)
+        if (event == PROFILE_NONE ? !shown->weight.samples || shown->is_wall_time : i != event)
             continue;
         struct weight weight = {shown->weight.samples - shown->stand_ins, shown->weight.period};
         char *text = describe_weight(shown, weight);
-        if (shown->stand_ins)
+        if (shown->is_wall_time)
+            add_states(&text, shown);
+        else if (shown->stand_ins)
             text_append(&text, " ", "with the " UNSAMPLED_NAME " time");
         terminal_paragraph(terminal, STYLE_PLAIN, "", text);
         free(text);

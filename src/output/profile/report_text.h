@@ -14,6 +14,11 @@ struct view_options {
 /* "cpu-clock: 2,013 samples, 2.01 s". The caller frees it. */
 char *describe_weight(const struct profile_event *event, struct weight weight);
 
+/* The command or the process; and the date and the length, as far as known. The caller frees them.
+ */
+char *describe_subject(const struct profile *profile);
+char *describe_when(const struct profile *profile);
+
 /* What was recorded, and how much of `event` there is: of each, if that is PROFILE_NONE. */
 void print_heading(const struct profile *profile, uint32_t event,
                    const struct view_options *options, const struct terminal *terminal);

@@ -5,6 +5,7 @@
 #include "output/profile/trace_fields.h"
 #include "output/term/padded.h"
 #include "replay/field_reader.h"
+#include "replay/time_of_day.h"
 #include "support/printable.h"
 
 enum {
@@ -35,6 +36,8 @@ struct script {
     size_t name_width;
     unsigned fields_shown;
     uint64_t samples_taken;
+    uint64_t day_offset;
+    bool lacks_day; /* which a field needs */
 };
 
 static void put_header(struct script *script)
@@ -53,6 +56,8 @@ static struct event_layout make_layout(struct script *script, const struct repla
     layout.shows_stack = attr_has_stacks(attr) && !script->options->hide_callers;
     script->frames.locations = replay_locations(replay);
     script->fields_shown |= layout.fields;
+    script->lacks_day |= layout.fields & FIELD_TOD &&
+                         !time_of_day_offset(replay_header(replay), &script->day_offset);
     if (layout.fields & FIELD_TRACE && sample->sample->raw.left)
         layout.printer =
             trace_printer_new(replay_header(replay), sample->event, sample->sample->raw,
@@ -159,6 +164,11 @@ static void put_first_line(struct script *script, const struct event_layout *lay
         put_u8(out, ' ');
     }
     put_ids(out, &sample->sample->origin, fields);
+    if (fields & FIELD_TOD) {
+        uint64_t date = sample->sample->origin.time + script->day_offset;
+        put_text(out, format_date(date, script->options->nanoseconds ? 9 : 6).text);
+        put_u8(out, ' ');
+    }
     if (fields & FIELD_TIME)
         put_time(out, sample->sample->origin.time, script->options->nanoseconds);
     if (fields & FIELD_PERIOD) {
@@ -222,10 +232,22 @@ static void put_branches(struct script *script, const struct sample *sample, boo
     }
 }
 
+static bool is_excluded(struct script *script)
+{
+    const struct chain *chain = replay_frames(script->replay, WALK_ALL_FRAMES);
+    for (uint32_t i = 0; i < chain->depth; i++)
+        if (location_is_excluded(&script->frames, chain->frames[i].location,
+                                 replay_filter(script->replay)))
+            return true;
+    return false;
+}
+
 static void put_sample(struct script *script, const struct replayed_sample *sample)
 {
     const struct filter *filter = replay_filter(script->replay);
     const struct event_layout *layout = layout_of(script, sample);
+    if (script->lacks_day || (filter->excluded.texts.len && is_excluded(script)))
+        return;
     bool shows_code = layout->fields & FIELDS_OF_CODE;
     const struct chain *chain = replay_frames(
         script->replay, shows_code && layout->shows_stack ? WALK_ALL_FRAMES : WALK_SAMPLED_FRAME);
@@ -274,7 +296,9 @@ int script_write(FILE *stream, struct replay *replay, const struct script_option
         struct replayed_sample weighed = *sample;
         if (!reads_fields || field_reader_take(&script.fields, replay, sample, &weighed.period))
             put_sample(&script, &weighed);
-        if (script.out.len >= BATCH_SIZE && !flush(&script, stream))
+        if (script.lacks_day)
+            status = time_of_day_refuse(replay_summary(replay).name, error);
+        if (status < 0 || (script.out.len >= BATCH_SIZE && !flush(&script, stream)))
             break;
     }
     if (status == 0 && !script.events.len && options->header) /* no sample has brought it */

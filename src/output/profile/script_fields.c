@@ -7,7 +7,7 @@
 /* In the order of their bits. */
 static const char *const names[] = {
     "comm",   "pid", "tid", "cpu",    "time", "period",  "event",   "trace",      "addr",
-    "weight", "ip",  "sym", "symoff", "dso",  "srcline", "brstack", "brstacksym",
+    "weight", "ip",  "sym", "symoff", "dso",  "srcline", "brstack", "brstacksym", "tod",
 };
 
 static const char *const class_prefixes[CLASS_COUNT] = {"hw:", "sw:", "trace:"};

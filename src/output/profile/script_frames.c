@@ -172,9 +172,28 @@ bool location_is_wanted(struct frame_texts *texts, uint32_t location, const stru
     return wanted;
 }
 
+bool location_is_excluded(struct frame_texts *texts, uint32_t location, const struct filter *filter)
+{
+    const uint64_t *verdict = map_find(&texts->exclusions, location);
+    if (verdict)
+        return *verdict;
+    struct named_location named;
+    name_location(&named, texts, location,
+                  (struct symbolize_options){texts->naming.inlines, false});
+    bool excluded = false;
+    for (size_t i = 0; i < named.code.depth; i++) {
+        char *symbol = function_name(texts, &named.code.frames[i]);
+        excluded |= filter_excludes(filter, symbol);
+        free(symbol);
+    }
+    *map_at(&texts->exclusions, location) = excluded;
+    return excluded;
+}
+
 void frame_texts_free(struct frame_texts *texts)
 {
     map_free(&texts->numbers);
+    map_free(&texts->exclusions);
     VEC_FREE(&texts->runs);
     VEC_FREE(&texts->texts);
 }

@@ -13,7 +13,8 @@ struct text_run {
 struct frame_texts {
     const struct interner *locations;
     struct naming_options naming;
-    struct map numbers; /* of runs, by location and fields */
+    struct map numbers;    /* of runs, by location and fields */
+    struct map exclusions; /* by location */
     VEC(struct text_run) runs;
     struct bytes texts;
 };
@@ -34,5 +35,7 @@ void put_branch_end(struct bytes *out, struct frame_texts *texts, const struct f
 
 /* Whether the innermost function at a location passes the filter. */
 bool location_is_wanted(struct frame_texts *texts, uint32_t location, const struct filter *filter);
+bool location_is_excluded(struct frame_texts *texts, uint32_t location,
+                          const struct filter *filter);
 
 void frame_texts_free(struct frame_texts *texts);

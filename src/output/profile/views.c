@@ -20,6 +20,8 @@ static void write_ranking(struct view_input *input, const struct terminal *out)
 {
     struct view_request *request = &input->request;
     uint32_t event = request->event ? input->event : PROFILE_NONE;
+    input->ranking.by_self_alone = request->options.hide_total;
+    input->ranking.mixes_times = request->format != VIEW_AS_TABLE && input->profile.has_waits;
     ranking_finish(&input->ranking, request->by_total);
     limit_rows(&request->options, out);
     if (request->format == VIEW_AS_JSON)
@@ -112,7 +114,10 @@ static void note_uneven_periods(struct view_input *input, const char *remedy)
 
 static void write_folded(struct view_input *input, const struct terminal *out)
 {
-    if (!input->request.options.show_period)
+    struct view_options *options = &input->request.options;
+    options->show_period |=
+        input->profile.events.at[input->event].is_wall_time && !options->show_samples;
+    if (!options->show_period)
         note_uneven_periods(input, "--show-total-period");
     folded_write(out->stream, &input->profile, input->event, &input->request.options);
 }
@@ -149,27 +154,28 @@ enum {
     AS_TABLE = 1 << VIEW_AS_TABLE,
     AS_ROWS = AS_TABLE | 1 << VIEW_AS_JSON | 1 << VIEW_AS_CSV,
     USES_COLUMNS = USES_EVENT | USES_WEIGHTS | USES_SHARES,
+    USES_STACKS = USES_COLUMNS | USES_WAITS,
 };
 
 static const struct view views[] = {
-    {NULL, AS_ROWS, NEEDS_RANKING, USES_COLUMNS | USES_CHILDREN | USES_SORT, write_ranking, NULL},
+    {NULL, AS_ROWS, NEEDS_RANKING, USES_STACKS | USES_CHILDREN | USES_SORT, write_ranking, NULL},
     {"--branch-stack", AS_ROWS, NEEDS_ONE_EVENT | NEEDS_BRANCHES, USES_COLUMNS | USES_SORT,
      write_branches, check_branches},
-    {"--tree top", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callees, NULL},
-    {"--tree bottom", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS, write_callers, NULL},
-    {"--callees", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callees, NULL},
-    {"--callers", AS_TABLE, NEEDS_ONE_EVENT, USES_COLUMNS | USES_CHILDREN, write_callers, NULL},
+    {"--tree top", AS_TABLE, NEEDS_ONE_EVENT, USES_STACKS | USES_CHILDREN, write_callees, NULL},
+    {"--tree bottom", AS_TABLE, NEEDS_ONE_EVENT, USES_STACKS, write_callers, NULL},
+    {"--callees", AS_TABLE, NEEDS_ONE_EVENT, USES_STACKS | USES_CHILDREN, write_callees, NULL},
+    {"--callers", AS_TABLE, NEEDS_ONE_EVENT, USES_STACKS | USES_CHILDREN, write_callers, NULL},
     {"--source", AS_TABLE, NEEDS_ONE_EVENT | NEEDS_LINES | NEEDS_ADDRESSES, USES_COLUMNS,
      write_source, check_source},
-    {"--tui", AS_TABLE, 0, USES_COLUMNS | USES_CHILDREN | USES_SORT, write_nothing, NULL},
+    {"--tui", AS_TABLE, 0, USES_STACKS | USES_CHILDREN | USES_SORT, write_nothing, NULL},
     {"--stats", AS_ROWS, NEEDS_ONLY_COUNTS, USES_WEIGHTS | USES_SORT, write_stats, NULL},
     {"--header-only", AS_TABLE, NEEDS_ONLY_COUNTS, USES_EVENT | USES_SORT, write_nothing, NULL},
-    {NULL, 1 << VIEW_AS_FOLDED, NEEDS_ONE_EVENT, USES_COLUMNS, write_folded, NULL},
-    {NULL, 1 << VIEW_AS_HTML, NEEDS_TIMELINE, USES_EVENT, write_html, NULL},
-    {"--with-code", 1 << VIEW_AS_HTML, NEEDS_TIMELINE | NEEDS_ADDRESSES, USES_EVENT,
+    {NULL, 1 << VIEW_AS_FOLDED, NEEDS_ONE_EVENT, USES_STACKS, write_folded, NULL},
+    {NULL, 1 << VIEW_AS_HTML, NEEDS_TIMELINE, USES_EVENT | USES_WAITS, write_html, NULL},
+    {"--with-code", 1 << VIEW_AS_HTML, NEEDS_TIMELINE | NEEDS_ADDRESSES, USES_EVENT | USES_WAITS,
      write_html_with_code, NULL},
-    {NULL, 1 << VIEW_AS_SVG, NEEDS_ONE_EVENT, USES_EVENT, write_svg, NULL},
-    {NULL, 1 << VIEW_AS_PPROF, NEEDS_LINES, USES_EVENT, write_pprof, NULL},
+    {NULL, 1 << VIEW_AS_SVG, NEEDS_ONE_EVENT, USES_EVENT | USES_WAITS, write_svg, NULL},
+    {NULL, 1 << VIEW_AS_PPROF, NEEDS_LINES, USES_EVENT | USES_WAITS, write_pprof, NULL},
     {NULL, 1 << VIEW_AS_FIREFOX, NEEDS_ONE_EVENT | NEEDS_TIMELINE, USES_EVENT, write_firefox, NULL},
 };
 
@@ -180,6 +186,31 @@ const struct view *view_find(const char *option, enum view_format format)
                    : !view->option && view->formats >> format & 1)
             return view;
     return NULL;
+}
+
+static bool asks_for_event(const struct view_request *request, const char *name)
+{
+    return request->event && strcasecmp(request->event, name) == 0;
+}
+
+/* People get wall time. Formats that name an event in each row or column keep those recorded. */
+static enum wait_reading wait_reading_for(const struct view *view,
+                                          const struct view_request *request)
+{
+    bool by_waker = sort_keys_have(&request->keys, SORT_WAKER);
+    if (asks_for_event(request, WALL_TIME_EVENT))
+        return WAITS_IN_WALL_TIME;
+    if (!(view->uses & USES_WAITS) || asks_for_event(request, WAKEUP_EVENT) ||
+        asks_for_event(request, UNSAMPLED_EVENT))
+        return WAITS_AS_RECORDED;
+    if (request->event) /* the way to see where in the kernel a wait was */
+        return view->needs & NEEDS_RANKING || by_waker || request->follows_wakers
+                   ? WAITS_CHARGED
+                   : WAITS_AS_RECORDED;
+    return by_waker || request->format == VIEW_AS_JSON || request->format == VIEW_AS_CSV ||
+                   request->format == VIEW_AS_PPROF
+               ? WAITS_CHARGED
+               : WAITS_IN_WALL_TIME;
 }
 
 struct profile_options view_start(const struct view *view, struct view_input *input,
@@ -194,6 +225,10 @@ struct profile_options view_start(const struct view *view, struct view_input *in
         .shows_all_events = !input->request.event && view->needs & NEEDS_RANKING,
         .fields = keys->fields,
         .starts_at_callers = view->needs & NEEDS_RANKING && !filter_looks_at_code(filter),
+        .waits = wait_reading_for(view, &input->request),
+        .only_blocked = view->uses & USES_SORT && sort_keys_have(keys, SORT_WAKER),
+        .follows_wakers = input->request.follows_wakers,
+        .slice_ns = view->uses & USES_SORT ? input->request.slice_ns : 0,
         .cpus = sort_keys_have(keys, SORT_CPU),
         .timeline = view->needs & NEEDS_TIMELINE,
         .addresses =
@@ -207,6 +242,8 @@ struct profile_options view_start(const struct view *view, struct view_input *in
         options.depth = DEPTH_SAMPLED_FRAMES;
     if (view->needs & NEEDS_ONLY_COUNTS)
         options.depth = filter_looks_at_code(filter) ? DEPTH_SAMPLED_FRAMES : DEPTH_COUNTS;
+    if (filter->excluded.texts.len || options.follows_wakers)
+        options.depth = DEPTH_STACKS;
     if (view->needs & NEEDS_RANKING) {
         ranking_start(&input->ranking, &input->profile, keys);
         options.sink = ranking_add;

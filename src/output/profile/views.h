@@ -38,6 +38,7 @@ enum view_use {
     USES_CHILDREN = 1 << 2,
     USES_SORT = 1 << 3,
     USES_EVENT = 1 << 4,
+    USES_WAITS = 1 << 5, /* --wakers; and it shows wall time, where a recording has that */
 };
 
 /* What the user asked of a view. */
@@ -47,7 +48,8 @@ struct view_request {
     const char *event, *function; /* as typed, or NULL */
     const char *symfs;
     struct sort_keys keys;
-    bool by_total, core_types_apart;
+    uint64_t slice_ns;
+    bool by_total, core_types_apart, follows_wakers;
     struct view_options options;
 };
 
