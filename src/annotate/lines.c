@@ -68,11 +68,11 @@ static struct jump_row *draw_jumps(struct annotation *annotation)
         if (target == PROFILE_NONE)
             continue;
         uint64_t *known = map_at(&of_target, target);
-        if (!*known) {
+        *known = *known ?: bundles.len + 1;
+        size_t number = *known - 1;
+        if (number >= bundles.len)
             VEC_PUSH(&bundles, {target, MIN(i, target), target, false});
-            *known = bundles.len;
-        }
-        struct jump_bundle *bundle = &bundles.at[*known - 1];
+        struct jump_bundle *bundle = &bundles.at[number];
         bundle->last = MAX(i, target);
         bundle->is_hot |= at[i].is_hot && at[target].is_hot;
     }

@@ -96,7 +96,7 @@ static bool spell_atomic(uint32_t word, char *text, size_t size)
         if (numbers[i] < 31)
             snprintf(names[i], sizeof names[i], "%c%u", kind, numbers[i]);
         else
-            strcpy(names[i], i == 2 ? "sp" : kind == 'x' ? "xzr" : "wzr");
+            snprintf(names[i], sizeof names[i], "%s", i == 2 ? "sp" : kind == 'x' ? "xzr" : "wzr");
     }
     bool acquires = word >> (is_cas ? 22 : 23) & 1, releases = word >> (is_cas ? 15 : 22) & 1;
     snprintf(text, size, "%s%s%s%s %s, %s, [%s]", is_cas ? "cas" : operations[operation],

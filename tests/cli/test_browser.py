@@ -189,7 +189,9 @@ def test_it_can_be_suspended(browser):
 
 @pytest.mark.parametrize("kind", ["dumb", "no-such-terminal"])
 def test_a_terminal_that_cannot_be_drawn_on(terminal, kind):
-    terminal.start("tacho", "report", "--tui", before=f"TERM={kind}")
+    (terminal.shell.folder / "leaks").write_text("leak:new_prescr\n")  # of a newterm() that fails
+    terminal.start("tacho", "report", "--tui",
+                   before=f"TERM={kind} LSAN_OPTIONS=suppressions=leaks:print_suppressions=0")
     terminal.wait_for(f"cannot draw on a terminal of the type '{kind}'")
     terminal.ends_with(1)
 
