@@ -14,6 +14,8 @@ file(GLOB disasm_sources CONFIGURE_DEPENDS src/disasm/*.c)
 set_property(SOURCE ${disasm_sources} PROPERTY COMPILE_DEFINITIONS
   ZYDIS_SONAME="libZydis.so.${ZYDIS_ABI}" CAPSTONE_SONAME="libcapstone.so.${CAPSTONE_ABI}")
 
+include(${CMAKE_CURRENT_LIST_DIR}/kernel_names.cmake)
+
 file(GLOB page_sources CONFIGURE_DEPENDS web/*.js web/*.css web/*.html)
 add_custom_command(OUTPUT page_template.c
   COMMAND ${CMAKE_COMMAND} -DWEB=${PROJECT_SOURCE_DIR}/web

@@ -46,6 +46,7 @@ struct encoding {
     /* Why a tracepoint could not be looked up, or NULL. Its config is then all ones, and
      * event_open() fails with this. */
     const struct tacho_error *lookup_failure;
+    const char *filter; /* on a tracepoint's fields, as the kernel takes it; or NULL */
 };
 
 struct event {
@@ -66,6 +67,8 @@ struct event {
     unsigned bond;  /* 0; callers give one number to events that a split must not part */
 
     const char *tracepoint; /* "sched:sched_switch", or NULL */
+    const char *probe;      /* "call:malloc", or NULL: see event/user_probe.h */
+    bool is_from_pattern, misses_inlined_calls;
     const char *call_graph; /* the call-graph= term, or NULL */
     uint32_t stack_size;    /* the stack-size= term, or 0; max-stack= is in the attr */
 };

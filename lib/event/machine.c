@@ -270,7 +270,7 @@ static int mount_tracefs_privately(void)
         return -1;
     int fd = -1;
     if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-        fd = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+        fd = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
     close(context);
     return fd;
 }

@@ -1,5 +1,8 @@
 #include "event/open.h"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include "event/arm_generic.h"
 #include "event/diagnose.h"
 #include "event/netburst_driver.h"
@@ -107,6 +110,15 @@ static int truer_code(struct machine *machine, const struct encoding *encoding, 
     return listed ? diagnose_core_pmu(machine, NULL) ?: code : code;
 }
 
+static int with_filter(int fd, const char *filter, struct tacho_error *error)
+{
+    if (!filter || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) == 0)
+        return fd;
+    int code = fail_system(error, -errno, "the kernel refused the filter %.100s", filter);
+    close(fd);
+    return code;
+}
+
 int event_open(struct machine *machine, struct encoding *encoding, const struct event_site *site,
                int group_fd, unsigned *changes, struct tacho_error *error)
 {
@@ -126,7 +138,7 @@ int event_open(struct machine *machine, struct encoding *encoding, const struct 
         if (fd >= 0) {
             *encoding = trial;
             *changes |= made;
-            return fd;
+            return with_filter(fd, trial.filter, error);
         }
         made |= change = fall_back(&trial, fd);
     } while (change);

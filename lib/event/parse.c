@@ -12,6 +12,7 @@
 #include "event/terms.h"
 #include "event/tracepoint.h"
 #include "event/unknown.h"
+#include "event/user_probe.h"
 
 /* With no core PMU there is one, NULL, so that the event parses and its open says what is wrong. */
 static struct pmu *const *core_pmus(const struct event_builder *b, size_t *count)
@@ -129,6 +130,7 @@ static int add_tracepoint(struct event_builder *b, const struct tracepoint *trac
 {
     builder_begin(b);
     b->event.tracepoint = arena_format(&b->list->arena, "%s", tracepoint->name);
+    b->event.is_from_pattern = from_pattern;
     if (from_pattern)
         b->event.text = arena_format(&b->list->arena, "%s%s", tracepoint->name,
                                      b->written->whole.text + strlen(b->name.text));
@@ -244,6 +246,19 @@ static int add_breakpoint(struct event_builder *b)
     return code ?: builder_finish(b);
 }
 
+static int add_user_probe(struct event_builder *b)
+{
+    static const struct tacho_error undefined = {
+        .code = -EOPNOTSUPP, .message = "only the tacho command can place such a probe"};
+    struct encoding encoding = {.pmu_name = "tracepoint",
+                                .attr = {.type = PERF_TYPE_TRACEPOINT, .config = UINT64_MAX},
+                                .lookup_failure = &undefined};
+    int code = split_head(b, user_probe_name_end(b->written->head.text));
+    b->event.probe = b->name.text;
+    code = code ?: builder_add(b, encoding, NULL);
+    return code ?: builder_finish(b);
+}
+
 /* In cpu/mem-loads,ldlat=30/ and cpu/event=mem-loads/, the term that is a name. */
 static const struct event_term *find_naming_term(const struct event_builder *b, struct pmu *pmu,
                                                  struct token *name)
@@ -324,6 +339,8 @@ static int add_written(struct event_builder *b, const struct written_event *writ
     builder_begin(b);
     if (breakpoint_is_written(written->head.text))
         return add_breakpoint(b);
+    if (user_probe_is_written(written->head.text))
+        return add_user_probe(b);
     const char *colon = strchr(written->head.text, ':');
     if (colon)
         return add_colon_name(b, colon);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "event/netburst.h"
+#include "event/user_probe.h"
 
 enum { INTEL_ANY_THREAD = 1 << 21, CAPABILITY_PERFMON = 38 };
 
@@ -15,7 +16,8 @@ enum { INTEL_ANY_THREAD = 1 << 21, CAPABILITY_PERFMON = 38 };
 static bool fires_in_user_mode(const char *tracepoint)
 {
     return text_starts_with(tracepoint, "syscalls:") || text_starts_with(tracepoint, "probe_") ||
-           text_starts_with(tracepoint, "sdt_") || text_starts_with(tracepoint, "uprobes:");
+           text_starts_with(tracepoint, "sdt_") || text_starts_with(tracepoint, "uprobes:") ||
+           user_probe_is_written(tracepoint);
 }
 
 bool encoding_may_drop_kernel(const struct encoding *encoding)

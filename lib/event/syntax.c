@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "event/parse.h"
+#include "event/user_probe.h"
 
 #define SPACE " \t\r\n\v\f"
 
@@ -98,6 +99,8 @@ static size_t head_length(const char *text)
     size_t length = strcspn(text, ends);
     if (text[0] == ':')
         return 0;
+    if (user_probe_is_written(text))
+        return user_probe_head_length(text);
     /* In mem:ADDRESS/LENGTH the slash starts no terms. */
     if (strncasecmp(text, "mem:", 4) == 0 && text[length] == '/' &&
         isdigit((unsigned char)text[length + 1]))

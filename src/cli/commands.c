@@ -4,13 +4,9 @@
 #include "base/text.h"
 
 const struct command *const commands[] = {
-    &stat_command,    &record_command,
-    &report_command,  &annotate_command,
-    &top_command,     &script_command,
-    &sched_command,   &diff_command,
-    &compare_command, &merge_command,
-    &list_command,    &explain_command,
-    &doctor_command,  NULL,
+    &stat_command,   &record_command, &report_command,  &annotate_command, &top_command,
+    &script_command, &trace_command,  &sched_command,   &diff_command,     &compare_command,
+    &merge_command,  &list_command,   &explain_command, &doctor_command,   NULL,
 };
 
 char **cli_argv;
@@ -34,10 +30,9 @@ static const struct {
     {"lock",
      "tacho record --off-cpu shows where threads wait, and report --sort waker who held the lock."},
     {"mem", "tacho record -d -W keeps each sample's data address and weight."},
-    {"probe", "tacho stat --function NAME probes a function with no set-up."},
+    {"probe", "-e call:FUNCTION and -e sdt:PROVIDER:NAME are events with no set-up."},
     {"test", "tacho doctor checks what this machine can measure."},
     {"timechart", "tacho report -o profile.html has a timeline of each thread."},
-    {"trace", "Record the syscalls:* tracepoints, and read them with tacho script."},
 };
 
 const struct command *command_named(const char *name, struct tacho_error *error)

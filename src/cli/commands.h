@@ -6,7 +6,10 @@
 extern const struct command stat_command, record_command, report_command, annotate_command,
     script_command, diff_command, compare_command, merge_command, list_command, explain_command,
     doctor_command;
-extern const struct command top_command;
+extern const struct command top_command, trace_command;
 extern const struct command sched_command;
+
+/* As in perf, `trace record` is `record` with the events that `trace -i` reads. */
+int trace_record_main(int argc, char **argv);
 
 const struct command *command_named(const char *name, struct tacho_error *error);

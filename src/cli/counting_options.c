@@ -82,7 +82,8 @@ int counting_options_open(struct counting_options *options, const char *otherwis
             result = fail_with(error, -EINVAL,
                                "%s: no-inherit is for sampling; -i does the same for every event",
                                event->text);
-    return result < 0 ? result : add_metric_events(options, run, error);
+    result = result ?: add_metric_events(options, run, error);
+    return result ?: event_options_bind(&options->events, &options->list, &run->target, error);
 }
 
 int counting_failure_status(const struct tacho_error *error)

@@ -79,6 +79,7 @@ static int finish(const struct record_settings *s, struct recording *recording)
     struct recording_summary summary = {0};
     struct tacho_error error;
     session_notes(recording->session, &summary.notes);
+    probe_events_add_notes(&recording->events, &summary.notes);
     int result = recorder_finish(recording->recorder, &summary, &error);
     struct terminal terminal = terminal_of(stderr);
     terminal_notes(&terminal, "", &summary.notes, s->verbosity);
@@ -156,7 +157,8 @@ static int record(struct record_settings *s, struct recording *recording)
     if (check_off_cpu(s, &error) < 0)
         return complain(&error, EXIT_USAGE);
     if (event_options_parse(&s->events, s->sample.off_cpu ? "cpu-clock" : "cycles",
-                            &recording->events, &error) < 0)
+                            &recording->events, &error) < 0 ||
+        event_options_bind(&s->events, &recording->events, &s->run.target, &error) < 0)
         return complain(&error, error.code == -EACCES ? EXIT_TACHO_FAILED : EXIT_USAGE);
     if (sampled_events_check(&recording->events, &error) < 0)
         return complain(&error, EXIT_USAGE);

@@ -106,19 +106,24 @@ static int parse_control(const struct cli_option *option, const char *text, void
 
 #define AT(member) offsetof(struct run_options, member)
 
-const struct cli_option target_option_table[] = {
-    {'p', "pid", "PID,...", parse_ids, AT(target.pids),
-     "running processes, with their threads and descendants, now and later"},
-    {'t', "tid", "TID,...", parse_ids, AT(target.tids), "running threads, and those they start"},
-    {'a', "all-cpus", NULL, parse_switch, AT(target.all_cpus), "whatever runs on any CPU"},
-    {'C', "cpu", "LIST", parse_cpus, AT(target.cpus), "whatever runs on these CPUs, as in 0-3,8"},
-    {'G', "cgroup", "NAME,...", parse_text, AT(target.cgroups), "whatever runs in these cgroups"},
-    {0, "for-each-cgroup", "NAME,...", parse_text, AT(target.cgroups), NULL},
-    {'i', "no-inherit", NULL, parse_switch, AT(target.no_inherit),
-     "leave out the target's descendants, and the threads that it starts"},
-    {0, "timeout", "MS", parse_timeout, AT(timeout_ms), "end the run after this long"},
-    {0},
-};
+/* clang-format off */
+#define TARGET_OPTIONS(no_inherit_letter) \
+    {'p', "pid", "PID,...", parse_ids, AT(target.pids), \
+     "running processes, with their threads and descendants, now and later"}, \
+    {'t', "tid", "TID,...", parse_ids, AT(target.tids), \
+     "running threads, and those they start"}, \
+    {'a', "all-cpus", NULL, parse_switch, AT(target.all_cpus), "whatever runs on any CPU"}, \
+    {'C', "cpu", "LIST", parse_cpus, AT(target.cpus), \
+     "whatever runs on these CPUs, as in 0-3,8"}, \
+    {'G', "cgroup", "NAME,...", parse_text, AT(target.cgroups), "whatever runs in these cgroups"}, \
+    {0, "for-each-cgroup", "NAME,...", parse_text, AT(target.cgroups), NULL}, \
+    {no_inherit_letter, "no-inherit", NULL, parse_switch, AT(target.no_inherit), \
+     "leave out the target's descendants, and the threads that it starts"}, \
+    {0, "timeout", "MS", parse_timeout, AT(timeout_ms), "end the run after this long"}
+/* clang-format on */
+
+const struct cli_option target_option_table[] = {TARGET_OPTIONS('i'), {0}};
+const struct cli_option target_without_i_option_table[] = {TARGET_OPTIONS(0), {0}};
 
 const struct cli_option gate_option_table[] = {
     {'D', "delay", "MS", parse_delay, AT(gate),

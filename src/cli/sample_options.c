@@ -159,7 +159,6 @@ const struct refused_option sample_refused_table[] = {
     {0, "debuginfod", "Set DEBUGINFOD_URLS."},
     {0, "dry-run", "tacho explain -e EVENTS shows how events are encoded and grouped."},
     {0, "exclude-perf", NULL},
-    {0, "filter", "tacho report can filter by thread, binary, function and time."},
     {0, "group", "Write the events in braces: -e '{cycles,instructions}'."},
     {0, "kcore", "The recording carries the names of the kernel's functions."},
     {0, "kernel-callchains", "Use --all-kernel to sample only the kernel."},

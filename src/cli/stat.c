@@ -162,6 +162,7 @@ static int count_and_report(struct stat_settings *s)
     result.rank = rank.rank;
     result.ranks = rank.size;
     result.host = rank.rank >= 0 ? text_copy(rank.host) : NULL;
+    probe_events_add_notes(&s->counting.list, &result.notes);
     metrics_apply_to_result(s->counting.formulas, &result);
     budgets_note_baseline(&s->budgets, "this run", result_span(&result), &result.notes);
     stat_output_result(&s->output, &result, &s->run.target);
@@ -232,7 +233,6 @@ static const struct refused_option refused[] = {
     {0, "all-kernel", "Add :k to the events."},
     {0, "all-user", "Add :u to the events."},
     {0, "cputype", "Name the PMU in the event, as in cpu_core/cycles/."},
-    {0, "filter", NULL},
     {0, "interval-clear", NULL},
     {0, "iostat", "Name the uncore events with -e."},
     {0, "metric-no-group", NULL},

@@ -9,6 +9,8 @@ enum { KEPT_ROOM_MAX = 2 << 20 }; /* a pile that has been taken gives its memory
 struct feed {
     struct record_sink sink;
     struct record_source source;
+    int (*take)(void *context, struct tacho_error *error); /* or NULL */
+    void *context;
 
     pthread_mutex_t lock; /* for these three */
     struct bytes waiting;
@@ -71,9 +73,20 @@ static int begin(struct record_sink *sink, const struct described_events *events
     return 0;
 }
 
+static int deliver(struct feed *feed, const struct bytes *records, bool last)
+{
+    struct tacho_error error;
+    if (feed->sink.error.code)
+        return feed->sink.error.code;
+    send_records(feed, records, last);
+    if (feed->take && feed->take(feed->context, &error) < 0)
+        feed->sink.error = error;
+    return feed->sink.error.code;
+}
+
 static int append(struct record_sink *sink, const struct bytes *records)
 {
-    return send_records(feed_of_sink(sink), records, false);
+    return deliver(feed_of_sink(sink), records, false);
 }
 
 static int finish(struct record_sink *sink, struct features *features UNUSED,
@@ -82,14 +95,21 @@ static int finish(struct record_sink *sink, struct features *features UNUSED,
     struct bytes records = {0};
     put_bytes(&records, extras->at, extras->len);
     extra_put_end(&records);
-    send_records(feed_of_sink(sink), &records, true);
+    int result = deliver(feed_of_sink(sink), &records, true);
     VEC_FREE(&records);
-    return 0;
+    return result;
 }
 
 static void free_sink(struct record_sink *sink)
 {
     close_end(feed_of_sink(sink));
+}
+
+void feed_on_records(struct record_sink *sink,
+                     int (*take)(void *context, struct tacho_error *error), void *context)
+{
+    feed_of_sink(sink)->take = take;
+    feed_of_sink(sink)->context = context;
 }
 
 size_t feed_backlog(struct record_sink *sink)

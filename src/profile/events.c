@@ -1,6 +1,7 @@
 #include "profile/events.h"
 
 #include "base/text.h"
+#include "event/user_probe.h"
 #include "profile/core_types.h"
 #include "stack/walker.h"
 
@@ -71,7 +72,7 @@ static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
                                     .in_ns = in_ns,
                                     .is_wall_time = is_wall_time,
                                     .is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT,
-                                    .is_call = text_starts_with(name, "call:")});
+                                    .is_call = text_starts_with(name, CALL_PREFIX)});
         *known = profile->events.len;
     }
     profile->has_waits |= role.is_stretch;

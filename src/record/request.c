@@ -3,8 +3,10 @@
 #include <sys/sysinfo.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "event/netburst.h"
 #include "event/netburst_driver.h"
+#include "event/user_probe.h"
 #include "perfdata/extras.h"
 #include "record/ring.h"
 #include "support/memory.h"
@@ -17,7 +19,8 @@ enum {
     STACK_COPY_MIN = 4096,
     PLAIN_SAMPLE_SIZE = 512,
     BRANCH_RECORDS_SIZE = 32 * sizeof(struct perf_branch_entry),
-    RATE_GUESS = 10000, /* for an event that is sampled by its count */
+    RATE_GUESS = 10000,        /* for an event that is sampled by its count */
+    BURST_RATE_GUESS = 100000, /* for system calls and probes, which a loop can hit all the time */
     RING_SIZE_MIN = 512 << 10,
     RING_SIZE_MAX = 32 << 20,
     /* How long the drain may be kept from running: as wished, and at the price of stack depth. */
@@ -154,6 +157,17 @@ static int check_top_down(const struct planned_group *group, struct tacho_error 
     return -EINVAL;
 }
 
+/* A call's number means another call in a 32-bit task, and any register tells of that. */
+static void ask_for_abi(struct sampled_event *event)
+{
+    struct perf_event_attr *attr = &event->encoding.attr;
+    if (!event->tracepoint || !text_equal(event->tracepoint, "raw_syscalls:sys_exit") ||
+        attr->sample_regs_user)
+        return;
+    attr->sample_type |= PERF_SAMPLE_REGS_USER;
+    attr->sample_regs_user = 1;
+}
+
 static int add_group(struct sample_request *request, const struct sample_options *options,
                      const struct event_list *list, const struct planned_group *group,
                      uint64_t highest_rate, struct tacho_error *error)
@@ -173,6 +187,7 @@ static int add_group(struct sample_request *request, const struct sample_options
         event.encoding.attr.sample_type |= PERF_SAMPLE_IP;
         set_optional_fields(&event.encoding, options);
         set_call_graph(&event, graph);
+        ask_for_abi(&event);
         if (takes_samples(group, i))
             request->rate_was_lowered |= set_rate(&event.encoding, options, highest_rate);
         VEC_PUSH(&request->events, event);
@@ -341,7 +356,10 @@ uint64_t sample_request_ring_size(const struct sample_request *request, int cpu_
         const struct perf_event_attr *attr = &event->encoding.attr;
         uint64_t stack_size = lacks_stack_size(attr) ? STACK_COPY_MAX : attr->sample_stack_user;
         uint64_t branches_size = attr->branch_sample_type ? BRANCH_RECORDS_SIZE : 0;
-        bytes_a_second += expected_rate(event) * (PLAIN_SAMPLE_SIZE + stack_size + branches_size);
+        bool bursts = event->tracepoint && (text_starts_with(event->tracepoint, "raw_syscalls:") ||
+                                            user_probe_is_written(event->encoding.name));
+        bytes_a_second += (bursts ? BURST_RATE_GUESS : expected_rate(event)) *
+                          (PLAIN_SAMPLE_SIZE + stack_size + branches_size);
     }
     struct sysinfo memory;
     sysinfo(&memory);

@@ -100,6 +100,14 @@ def root(programs):
 
 
 @pytest.fixture
+def tracer(root):
+    """Root, on a kernel with the tracepoints of system calls."""
+    if root.tacho("explain", "-e", "raw_syscalls:sys_enter", status=None).returncode:
+        pytest.skip("this kernel offers no tracepoints")
+    return root
+
+
+@pytest.fixture
 def user(programs):
     """Someone without privilege."""
     yield from shell_of(os.getuid() or NOBODY, programs)

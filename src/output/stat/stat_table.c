@@ -116,13 +116,40 @@ static bool is_shown(const struct result_event *event, bool verbose)
     return !event->for_topdown || verbose;
 }
 
+static bool is_silent_match(const struct result_event *event)
+{
+    return event->is_from_pattern && result_event_value(event) == 0;
+}
+
+static int most_hits_first(const void *a, const void *b)
+{
+    const struct result_event *const *x = a, *const *y = b;
+    return COMPARE((*y)->reading.value, (*x)->reading.value) ?: COMPARE(*x, *y);
+}
+
+/* As they were given, but a pattern's tracepoints by their counts. The caller frees the array. */
+static const struct result_event **in_shown_order(const struct result_counts *counts)
+{
+    const struct result_event **order = allocate(counts->events.len + 1, sizeof(void *));
+    for (size_t i = 0, first = 0; i < counts->events.len; i++) {
+        order[i] = &counts->events.at[i];
+        if (!order[i]->is_from_pattern)
+            first = i + 1;
+        else if (i + 1 == counts->events.len || !order[i][1].is_from_pattern)
+            qsort(order + first, i + 1 - first, sizeof(void *), most_hits_first);
+    }
+    return order;
+}
+
 /* Events that are out of reach are shown once, and not for each part and interval. Nor does a unit
  * of CPUs show those that it has no counter for. */
 static void add_counts(struct table *table, const char *time, const struct result_part *part,
                        bool in_full, bool verbose)
 {
     const struct result_counts *counts = &part->counts;
-    VEC_EACH(event, &counts->events) {
+    const struct result_event **order = in_shown_order(counts);
+    for (size_t i = 0; order[i]; i++) {
+        const struct result_event *event = order[i];
         enum tacho_status status = event->reading.status;
         bool elsewhere =
             part->kind >= PART_CORE && status == TACHO_NOT_COUNTED && !event->reading.enabled_ns;
@@ -131,9 +158,16 @@ static void add_counts(struct table *table, const char *time, const struct resul
             continue;
         start_row(table, time, part);
         add_value(table, event);
-        table_text(table, event->name);
+        size_t first = i;
+        while (!verbose && is_silent_match(event) && order[i + 1] && is_silent_match(order[i + 1]))
+            i++;
+        if (i == first)
+            table_text(table, event->name);
+        else
+            table_cell(table, STYLE_DIM, "%zu tracepoints that did not fire", i + 1 - first);
         add_remarks(table, counts, event);
     }
+    free(order);
     VEC_EACH(metric, &counts->metrics) {
         if (!stands_alone(metric) || (!in_full && part->kind >= PART_CORE && isnan(metric->value)))
             continue;

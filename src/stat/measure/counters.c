@@ -104,7 +104,9 @@ static struct result_counts empty_counts(const struct report *report)
         struct tacho_reading reading = {0};
         if (event->tool == TOOL_DURATION_TIME && !isnan(report->wall_ns))
             reading = exact_reading((uint64_t)report->wall_ns, (uint64_t)report->wall_ns);
-        result_add_event(&counts, event->name, event->unit, reading)->scale = event->scale;
+        struct result_event *added = result_add_event(&counts, event->name, event->unit, reading);
+        added->scale = event->scale;
+        added->is_from_pattern = event->is_from_pattern;
     }
     return counts;
 }

@@ -39,6 +39,7 @@ static void add_mean_event(struct result_counts *mean, const struct result_event
 {
     struct result_event *event = result_add_event(mean, like->name, like->unit, like->reading);
     struct average value = {0}, raw = {0}, enabled = {0}, running = {0}, exclusive = {0};
+    event->is_from_pattern = like->is_from_pattern;
     const struct result_event nothing = {
         .scale = 1, .reading.status = TACHO_COUNTED, .min = NAN, .max = NAN};
     struct average first_type[COUNT_OF(like->reading.reserved)] = {0};

@@ -19,7 +19,8 @@ struct result_event {
     double spread;   /* over repeated runs: the standard error, as a share of the mean */
     /* In a region, where `reading` is inclusive. In counts, like reading.value. */
     double exclusive, min, max;
-    bool for_topdown; /* counted only for the tree, so a table leaves it out */
+    bool is_from_pattern; /* one of the tracepoints of sched:* */
+    bool for_topdown;     /* counted only for the tree, so a table leaves it out */
 };
 
 enum threshold { THRESHOLD_NONE, THRESHOLD_BELOW, THRESHOLD_ABOVE };
