@@ -172,7 +172,7 @@ def test_a_user_is_told_what_it_takes(user):
 
 
 @pytest.mark.parametrize("words, complaint", [
-    ("-e opnat true", "Did you mean openat?"), ("--duration soon true", "milliseconds"),
+    ("-e opnat true", "Did you mean openat?"), ("--duration soon true", "length of time"),
     ("--format json true", "use -s"), ("-i x true", "takes no command"), ("-s", "nothing to"),
     ("-e sched:sched_switch true", "tacho record -e"), ("-s -g true", "no stacks")])
 def test_mistakes_are_named(reader, words, complaint):
