@@ -209,8 +209,7 @@ struct image *binary_lock(struct binary *binary)
         binary->image.build_id = expected_id(binary->owner, binary->key.path);
     if (!binary_is(binary, BINARY_IS_ELF))
         return NULL;
-    if (binary->options->live)
-        image_check(&binary->image);
+    image_check(&binary->image); /* a browser, too, stays open while programs are rebuilt */
     return &binary->image;
 }
 
@@ -241,10 +240,11 @@ const char *binary_absence(struct binary *binary)
 {
     struct image *image = binary_lock(binary);
     const char *cause = NULL;
-    if (binary_is(binary, BINARY_ON_DISK) && image->file_tried && !image->file &&
+    if (binary_is(binary, BINARY_ON_DISK) && image->file_tried && !image_file(image) &&
         !binary->carried_source.is_given)
         cause = image->failure == IMAGE_MISSING       ? "the file is gone"
                 : image->failure == IMAGE_OTHER_BUILD ? "the file is now another build"
+                : image->failure == IMAGE_OVERWRITTEN ? "the file was overwritten"
                                                       : "the file cannot be read";
     binary_unlock(binary);
     return cause;

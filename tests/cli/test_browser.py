@@ -229,6 +229,24 @@ def test_annotating_shows_what_tacho_annotate_does(sh):
         terminal.shows("Choose a function to annotate.")
 
 
+@pytest.mark.parametrize("command", ["report", "top"])
+def test_a_binary_may_be_written_over_while_it_is_shown(sh, command):
+    sh.run("cp", sh.workload("record_work"), "app")
+    run = ["./app", "split", 200]
+    if command == "report":
+        record(sh, *run)
+    with Terminal(sh) as terminal:
+        terminal.start("tacho", command, "--tui", *(run if command == "top" else []))
+        terminal.wait_for("ended$" if command == "top" else "burn")
+        terminal.press("/", "b", "u", "r", "n", "Enter", "a")
+        terminal.wait_for("volatile")
+        (sh.folder / "app").write_bytes(b"")
+        terminal.press("q", "a")
+        terminal.wait_for(r"the file was\soverwritten")
+        terminal.press("q", "q")
+        terminal.ends_with(0)
+
+
 def test_annotating_code_that_is_not_at_hand(browser):
     browser.press("a")
     browser.wait_for(r"^40.00% is in solve \(app\).*\n100.00% [\da-f]+$")
