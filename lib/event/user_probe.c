@@ -11,14 +11,16 @@ bool user_probe_is_written(const char *text)
 size_t user_probe_head_length(const char *text)
 {
     const char *at = text, *terms = NULL;
-    for (int depth = 0; *at && (depth > 0 || !strchr(" \t\r\n,{}=", *at)); at++) {
+    for (int depth = 0; *at && (depth > 0 || !strchr("\t\r\n,{}=", *at)); at++) {
         depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
         if (*at == '/' && !terms)
             terms = at;
         else if (*at == ':' && at[-1] != '/') /* so those slashes were a path's */
             terms = NULL;
     }
-    return (size_t)((terms ?: at) - text);
+    for (at = terms ?: at; at[-1] == ' ';)
+        at--;
+    return (size_t)(at - text);
 }
 
 const char *user_probe_name_end(const char *head)

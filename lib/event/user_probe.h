@@ -10,7 +10,8 @@
 
 bool user_probe_is_written(const char *text);
 
-/* Up to the event's terms or its end. A path has slashes, and a C++ name may have commas. */
+/* Up to the event's terms or its end. A path has slashes, and a C++ name may have commas and
+ * blanks. */
 size_t user_probe_head_length(const char *text);
 
 /* The colon before a head's modifiers, or its end. */

@@ -175,3 +175,14 @@ int command_main(const struct command *command, int argc, char **argv)
     VEC_FREE(&parser.shorts);
     return status == GO_ON ? command->run(settings, argv + optind) : status;
 }
+
+int command_nest(const struct command *command, struct text_list *words, char **rest)
+{
+    for (; *rest; rest++)
+        VEC_PUSH(&words->texts, *rest);
+    VEC_PUSH(&words->texts, NULL);
+    optind = 0;
+    int status = command_main(command, (int)words->texts.len - 1, (char **)words->texts.at);
+    VEC_FREE(&words->texts);
+    return status;
+}

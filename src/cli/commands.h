@@ -9,7 +9,4 @@ extern const struct command stat_command, record_command, report_command, annota
 extern const struct command top_command, trace_command;
 extern const struct command sched_command;
 
-/* As in perf, `trace record` is `record` with the events that `trace -i` reads. */
-int trace_record_main(int argc, char **argv);
-
 const struct command *command_named(const char *name, struct tacho_error *error);

@@ -25,8 +25,6 @@ static int run(int argc, char **argv)
         puts("tacho " TACHO_VERSION_TEXT);
         return 0;
     }
-    if (text_equal(word, "trace") && argc > 2 && text_equal(argv[2], "record"))
-        return trace_record_main(argc - 2, argv + 2);
     if (!text_equal(word, "--help") && !text_equal(word, "-h") && !text_equal(word, "help"))
         return dispatch(word, argc - 1, argv + 1);
     if (argc > 2)

@@ -21,40 +21,24 @@ struct sched_settings {
     enum verbosity verbosity;
 };
 
-struct word_list {
-    VEC(const char *) words;
-};
-
-/* Parses a command line of its own, which is these words and then the rest. */
-static int run_nested(const struct command *command, struct word_list *list, char **rest)
-{
-    for (; *rest; rest++)
-        VEC_PUSH(&list->words, *rest);
-    VEC_PUSH(&list->words, NULL);
-    optind = 0;
-    int status = command_main(command, (int)list->words.len - 1, (char **)list->words.at);
-    VEC_FREE(&list->words);
-    return status;
-}
-
 /* Options may follow the first of these words too. */
 static int parse_on(const struct sched_settings *so_far, char **words)
 {
     struct command rest = sched_command;
     rest.defaults = so_far;
-    return run_nested(&rest, &(struct word_list){0}, words);
+    return command_nest(&rest, &(struct text_list){0}, words);
 }
 
-static void add_words(struct word_list *list, const char *option, const char *value)
+static void add_words(struct text_list *list, const char *option, const char *value)
 {
-    VEC_PUSH(&list->words, option);
+    VEC_PUSH(&list->texts, option);
     if (value)
-        VEC_PUSH(&list->words, value);
+        VEC_PUSH(&list->texts, value);
 }
 
 static int record_into(const char *path, const struct sched_settings *s, char **command)
 {
-    struct word_list list = {0};
+    struct text_list list = {0};
     add_words(&list, "record", "--off-cpu");
     add_words(&list, "-q", "--call-graph=none");
     add_words(&list, "-o", path);
@@ -65,7 +49,7 @@ static int record_into(const char *path, const struct sched_settings *s, char **
     if (s->all_cpus)
         add_words(&list, "-a", NULL);
     add_words(&list, "--", NULL);
-    return run_nested(&record_command, &list, command);
+    return command_nest(&record_command, &list, command);
 }
 
 static int show_latencies(const struct sched_settings *s, const char *path,
@@ -145,12 +129,12 @@ static int run_sched(void *data, char **words)
     struct sched_settings *s = data;
     if (s->has_verb)
         return run_latency(s, words);
-    struct word_list list = {0};
+    struct text_list list = {0};
     if (words[0] && text_equal(words[0], "record")) {
         if (words != cli_argv + 2)
             return complain_usage("the options of sched record follow the word record");
         add_words(&list, "record", "--off-cpu");
-        return run_nested(&record_command, &list, words + 1);
+        return command_nest(&record_command, &list, words + 1);
     }
     if (!words[0] || strlen(words[0]) < 3 || !text_starts_with("latency", words[0]))
         return complain_usage("sched does `record` and `latency`. For a timeline of each thread, "

@@ -252,17 +252,16 @@ static void tracing_free(struct tracing *t)
     machine_close(t->machine);
 }
 
-int trace_record_main(int argc, char **argv)
+/* As in perf, `trace record` is `record` with the events that `trace -i` reads. */
+static int record_for_later(char **rest)
 {
     static const char *const first[] = {
         "record", "--call-graph=none", "-e",
         "raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no,name=raw_syscalls:sys_exit/"};
-    char **words = allocate(COUNT_OF(first) + (size_t)argc, sizeof *words);
-    memcpy(words, first, sizeof first);
-    memcpy(words + COUNT_OF(first), argv + 1, (size_t)argc * sizeof *words);
-    int status = command_main(&record_command, (int)COUNT_OF(first) + argc - 1, words);
-    free(words);
-    return status;
+    struct text_list words = {0};
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        VEC_PUSH(&words.texts, first[i]);
+    return command_nest(&record_command, &words, rest);
 }
 
 static const char *find_misfit(const struct trace_settings *s, char **words)
@@ -285,8 +284,10 @@ static int run_trace(void *settings, char **words)
 {
     static const char *const endings[] = {".txt", ".json", ".csv"};
     struct trace_settings *s = settings;
-    if (*words && text_equal(*words, "record"))
-        return complain_usage("options go after trace record");
+    if (*words && text_equal(*words, "record") && !text_equal(words[-1], "--"))
+        return words == cli_argv + 2
+                   ? record_for_later(words + 1)
+                   : complain_usage("the options of trace record follow the word record");
     s->only_summary &= !s->with_summary;
     if (s->format == SUMMARY_FORMAT_UNSET)
         s->format = (enum summary_format)format_by_ending(s->output, endings, COUNT_OF(endings));

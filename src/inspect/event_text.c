@@ -120,7 +120,7 @@ static char *print_head(const struct encoding *encoding, const struct event *eve
     } else if (generic) {
         head = text_copy(generic->name);
     } else if (event && event->tracepoint) {
-        head = text_copy(event->tracepoint);
+        head = text_copy(event->probe ?: event->tracepoint);
     } else if (!encoding->pmu && attr->type == PERF_TYPE_RAW) {
         head = text_format("r%llx", attr->config);
     } else {

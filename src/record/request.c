@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "event/netburst.h"
 #include "event/netburst_driver.h"
-#include "event/user_probe.h"
 #include "perfdata/extras.h"
 #include "record/ring.h"
 #include "support/memory.h"
@@ -19,8 +18,8 @@ enum {
     STACK_COPY_MIN = 4096,
     PLAIN_SAMPLE_SIZE = 512,
     BRANCH_RECORDS_SIZE = 32 * sizeof(struct perf_branch_entry),
-    RATE_GUESS = 10000,        /* for an event that is sampled by its count */
-    BURST_RATE_GUESS = 100000, /* for system calls and probes, which a loop can hit all the time */
+    RATE_GUESS = 10000, /* for an event that is sampled by its count */
+    BURST_RATE_GUESS = 100000,
     RING_SIZE_MIN = 512 << 10,
     RING_SIZE_MAX = 32 << 20,
     /* How long the drain may be kept from running: as wished, and at the price of stack depth. */
@@ -178,8 +177,12 @@ static int add_group(struct sample_request *request, const struct sample_options
             .encoding = planned->encoding, .listed = planned->event, .leads = i == 0};
         struct call_graph graph = options->call_graph;
         if (planned->event != PLAN_ADDED) {
-            event.tracepoint = list->events.at[planned->event].tracepoint;
-            int result = apply_terms(&graph, &list->events.at[planned->event], error);
+            const struct event *listed = &list->events.at[planned->event];
+            event.tracepoint = listed->tracepoint;
+            event.own_name =
+                listed->name != listed->text && listed->encoding_count == 1 ? listed->name : NULL;
+            event.bursts = listed->probe || text_starts_with(listed->text, "raw_syscalls:");
+            int result = apply_terms(&graph, listed, error);
             if (result < 0)
                 return result;
         }
@@ -341,6 +344,8 @@ static uint64_t expected_rate(const struct sampled_event *event)
     const struct perf_event_attr *attr = &event->encoding.attr;
     if (attr->freq || !attr->sample_period)
         return attr->sample_freq;
+    if (event->bursts)
+        return BURST_RATE_GUESS / attr->sample_period;
     return encoding_is_clock(&event->encoding) ? NS_PER_S / attr->sample_period + 1 : RATE_GUESS;
 }
 
@@ -356,10 +361,7 @@ uint64_t sample_request_ring_size(const struct sample_request *request, int cpu_
         const struct perf_event_attr *attr = &event->encoding.attr;
         uint64_t stack_size = lacks_stack_size(attr) ? STACK_COPY_MAX : attr->sample_stack_user;
         uint64_t branches_size = attr->branch_sample_type ? BRANCH_RECORDS_SIZE : 0;
-        bool bursts = event->tracepoint && (text_starts_with(event->tracepoint, "raw_syscalls:") ||
-                                            user_probe_is_written(event->encoding.name));
-        bytes_a_second += (bursts ? BURST_RATE_GUESS : expected_rate(event)) *
-                          (PLAIN_SAMPLE_SIZE + stack_size + branches_size);
+        bytes_a_second += expected_rate(event) * (PLAIN_SAMPLE_SIZE + stack_size + branches_size);
     }
     struct sysinfo memory;
     sysinfo(&memory);
@@ -377,7 +379,8 @@ void sample_request_fit_stacks(struct sample_request *request, uint64_t ring_siz
 {
     uint64_t rate = 0;
     VEC_EACH(event, &request->events)
-        rate += expected_rate(event);
+        if (!event->bursts || event->encoding.attr.sample_type & PERF_SAMPLE_STACK_USER)
+            rate += expected_rate(event);
     uint64_t burst = MAX(rate * LEAST_SLACK_MS / 1000, 8);
     uint64_t size = MIN(MAX(ring_size / burst, STACK_COPY_MIN), ring_size / 4);
     VEC_EACH(event, &request->events)

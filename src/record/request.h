@@ -8,9 +8,11 @@
 struct sampled_event {
     struct encoding encoding; /* with the attr that the kernel has */
     size_t listed;            /* its place in the event list, which core types share */
+    const char *own_name;     /* from a name= term, or NULL */
     const char *tracepoint;   /* or NULL */
     enum call_graph_mode call_graph;
-    bool leads; /* the events that follow, up to the next that leads, are of its group */
+    bool leads;  /* the events that follow, up to the next that leads, are of its group */
+    bool bursts; /* a system call or a probe, which a loop can hit all the time */
     bool is_off_cpu;
 };
 

@@ -93,7 +93,7 @@ static void keep_descriptors(struct sampler *sampler, const struct fd_list *list
 /* As perf names it. */
 static const char *name_in_user_mode(struct sampler *sampler, const struct sampled_event *event)
 {
-    const char *name = event->encoding.name;
+    const char *name = event->own_name ?: event->encoding.name;
     bool has_modifiers = strchr(name, '/') || (!event->tracepoint && strchr(name, ':'));
     return must_have(arena_format(&sampler->names, "%s%su", name, has_modifiers ? "" : ":"));
 }
@@ -115,7 +115,7 @@ static void keep_event(struct sampler_opening *opening, const struct sampled_eve
 {
     struct sampler *sampler = opening->sampler;
     struct described_event described = {.attr = sampled_event_written_attr(event),
-                                        .name = event->encoding.name,
+                                        .name = event->own_name ?: event->encoding.name,
                                         .tracepoint = event->tracepoint};
     if (changes & OPENED_USER_ONLY && !event->is_off_cpu) {
         described.name = name_in_user_mode(sampler, event);

@@ -19,7 +19,7 @@ struct calling_thread {
     struct syscall call;
     int32_t number, raw_number; /* of the call, and of the one that its `raw` is from */
     uint32_t pid;
-    bool is_in_call, is_doomed; /* the second: its process is ending */
+    bool is_in_call;
     bool knows_abi, is_32_bit;
     uint64_t last_ns;
 };
@@ -33,6 +33,7 @@ struct syscalls {
     VEC(struct syscall_kind) kinds;
     struct map kind_numbers; /* by ABI and number; each plus 1 */
     struct map threads;      /* by their ids outside any namespace */
+    struct map ending;       /* a set of processes */
 
     uint64_t origin_ns, now_ns, lost;
     uint64_t watched_since_ns; /* no record has gone missing since then */
@@ -171,6 +172,7 @@ static void give_up_open_calls(struct syscalls *s)
     VEC_EACH(thread, &open)
         close_call(s, *thread, s->now_ns);
     VEC_FREE(&open);
+    map_clear(&s->ending);
     s->watched_since_ns = 0;
 }
 
@@ -221,13 +223,6 @@ static void forget_thread(struct syscalls *s, struct calling_thread *thread, uin
     free(thread);
 }
 
-/* The kernel ends the calls of the other threads, but no code of theirs gets the results. */
-static void doom_process(struct syscalls *s, uint32_t pid)
-{
-    MAP_EACH(struct calling_thread, thread, &s->threads)
-    thread->is_doomed |= pid && thread->pid == pid && thread->is_in_call;
-}
-
 static void take_entry(struct syscalls *s, struct calling_thread *thread, uint64_t task,
                        const struct syscall_event *event, const struct replayed_sample *sample)
 {
@@ -235,7 +230,6 @@ static void take_entry(struct syscalls *s, struct calling_thread *thread, uint64
     struct cursor raw = sample->sample->raw;
     if (thread->is_in_call)
         close_call(s, thread, call->start_ns);
-    thread->is_doomed = false;
     open_call(s, thread, sample, (int32_t)trace_field_number(event->number, raw), true);
     read_arguments(call, event, raw);
     if (s->setup.wants_stacks && call->kind.is_chosen && attr_has_stacks(&sample->event->attr))
@@ -244,8 +238,8 @@ static void take_entry(struct syscalls *s, struct calling_thread *thread, uint64
     enum syscall_role role = call->kind.role;
     if (role == SYSCALL_PRCTL && (int)call->arguments[0] == PR_TASK_PERF_EVENTS_DISABLE)
         give_up_open_calls(s);
-    if (role == SYSCALL_ENDS_PROCESS)
-        doom_process(s, thread->pid);
+    if (role == SYSCALL_ENDS_PROCESS && thread->pid)
+        *map_at(&s->ending, thread->pid) = true;
     if (role == SYSCALL_ENDS_PROCESS || role == SYSCALL_ENDS_THREAD) {
         close_call(s, thread, s->now_ns);
         forget_thread(s, thread, task);
@@ -279,6 +273,15 @@ static bool ends_call(const struct calling_thread *thread, int32_t number, enum 
             (role == SYSCALL_EXECS && thread->call.kind.role == SYSCALL_EXECS));
 }
 
+/* The kernel cuts the calls of a dying thread short, but no code of its own gets the result. */
+static bool is_dying(struct syscalls *s, uint32_t pid, enum syscall_role role, int64_t result)
+{
+    if (role == SYSCALL_FORKS && !result) /* its id may be an old one */
+        map_remove(&s->ending, pid);
+    return map_find(&s->ending, pid) || (role != SYSCALL_EXECS && result >= -ERRNO_MAX &&
+                                         error_is_restart(-result) && thread_in_exec(s, pid));
+}
+
 static void take_exit(struct syscalls *s, struct calling_thread *thread, uint64_t task,
                       const struct syscall_event *event, const struct replayed_sample *sample)
 {
@@ -291,17 +294,15 @@ static void take_exit(struct syscalls *s, struct calling_thread *thread, uint64_
         call->kind = kind_of(s, is_32_bit, thread->number);
     if (role == SYSCALL_EXECS && !result && !ends_call(thread, number, role))
         adopt_exec(s, thread);
-    if (role != SYSCALL_EXECS && result >= -ERRNO_MAX && error_is_restart(-result))
-        thread->is_doomed |= thread_in_exec(s, thread->pid) != NULL;
+    bool dies = is_dying(s, thread->pid, role, result);
     thread->knows_abi = true;
     thread->is_32_bit = is_32_bit;
 
     if (ends_call(thread, number, role)) {
-        call->is_timed = !thread->is_doomed;
+        call->is_timed = !dies;
     } else {
         if (thread->is_in_call)
             close_call(s, thread, call->start_ns);
-        thread->is_doomed = false;
         if (number == -1 || (role == SYSCALL_FORKS && !result)) /* the child made no call */
             return;
         open_call(s, thread, sample, number, false);
@@ -309,10 +310,10 @@ static void take_exit(struct syscalls *s, struct calling_thread *thread, uint64_
             call->start_ns = s->watched_since_ns;
         call->is_timed = s->awaits_exec && role == SYSCALL_EXECS;
     }
-    call->has_exit = !thread->is_doomed;
+    call->has_exit = !dies;
     call->result = result;
     close_call(s, thread, s->now_ns);
-    if (thread->is_doomed)
+    if (dies)
         forget_thread(s, thread, task);
     else
         thread->last_ns = s->now_ns;
@@ -436,6 +437,7 @@ void syscalls_free(struct syscalls *s)
     interner_free(&s->names);
     map_free(&s->kind_numbers);
     map_free(&s->threads);
+    map_free(&s->ending);
     pthread_mutex_destroy(&s->gaps_lock);
     free(s);
 }

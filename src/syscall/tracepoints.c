@@ -55,7 +55,7 @@ static void add_text_events(char **events, struct machine *machine,
             continue;
         char *format, *tracepoint = find_own_tracepoint(machine, call->name, &format);
         if (format && strstr(format, "__get_str("))
-            text_append(events, ",", "%s/call-graph=no/", tracepoint);
+            text_append(events, ",", "%s", tracepoint);
         free(tracepoint);
         free(format);
     }
@@ -85,7 +85,7 @@ int syscall_events_add(struct event_list *list, struct machine *machine,
                        const struct syscall_choice *choice, bool with_texts,
                        struct tacho_error *error)
 {
-    char *text = text_copy("raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no/");
+    char *text = text_copy("raw_syscalls:sys_enter,raw_syscalls:sys_exit");
     if (with_texts)
         add_text_events(&text, machine, choice);
     int result = events_parse(list, text, machine, NULL, error);
@@ -93,6 +93,14 @@ int syscall_events_add(struct event_list *list, struct machine *machine,
     if (result < 0)
         return result;
     struct event *events = list->events.at;
+    const struct tacho_error *denial = events->encodings->lookup_failure;
+    if (denial) {
+        error_describe(error, denial->code, "cannot trace system calls: %s", denial->message);
+        error_remedy(error, "%s", denial->remedy);
+        return denial->code;
+    }
+    for (size_t i = 1; i < list->events.len; i++)
+        events[i].call_graph = "none"; /* the entry has it */
     events[0].encodings->filter = events[1].encodings->filter = filter_for(&list->arena, choice);
     return 0;
 }

@@ -133,6 +133,13 @@ def test_a_recording_gives_the_same(tracer):
     assert "tacho trace record" in tracer.tacho("trace", "-i", "perf.data", status=1).stderr
 
 
+def test_perf_reads_what_trace_record_wrote(tracer):
+    tracer.need("perf")
+    tracer.tacho("trace", "record", tracer.workload("trace_calls"), "loop", 3)
+    text = tracer.run("perf", "script", "-F", "event,trace").stdout
+    assert text.count("raw_syscalls:sys_enter: ") == text.count("raw_syscalls:sys_exit: ") > 3
+
+
 def test_what_is_lost_is_counted(tracer):
     """The program stops tacho, so that nothing empties the rings."""
     program = tracer.workload("trace_calls")

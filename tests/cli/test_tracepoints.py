@@ -117,9 +117,8 @@ def test_a_function_has_several_spellings(prober):
     program = prober.folder / "my dir" / "probed"
     program.parent.mkdir()
     shutil.copy(prober.workload("trace_probed"), program)
-    (prober.folder / "link").symlink_to(program)
     assert counts(prober, "-e", "call:libc.so.6:malloc,call:libc:malloc:u", "--filter",
-                  "arg1 == 3000", "-e", "call:./link:sell/name=sell/,call:many_small",
+                  "arg1 == 3000", "-e", "call:./my dir/probed:sell/name=sell/,call:many_small",
                   "env", program) == [100, 100, 1, 1]
 
 
