@@ -156,17 +156,6 @@ static int check_top_down(const struct planned_group *group, struct tacho_error 
     return -EINVAL;
 }
 
-/* A call's number means another call in a 32-bit task, and any register tells of that. */
-static void ask_for_abi(struct sampled_event *event)
-{
-    struct perf_event_attr *attr = &event->encoding.attr;
-    if (!event->tracepoint || !text_equal(event->tracepoint, "raw_syscalls:sys_exit") ||
-        attr->sample_regs_user)
-        return;
-    attr->sample_type |= PERF_SAMPLE_REGS_USER;
-    attr->sample_regs_user = 1;
-}
-
 static int add_group(struct sample_request *request, const struct sample_options *options,
                      const struct event_list *list, const struct planned_group *group,
                      uint64_t highest_rate, struct tacho_error *error)
@@ -190,7 +179,6 @@ static int add_group(struct sample_request *request, const struct sample_options
         event.encoding.attr.sample_type |= PERF_SAMPLE_IP;
         set_optional_fields(&event.encoding, options);
         set_call_graph(&event, graph);
-        ask_for_abi(&event);
         if (takes_samples(group, i))
             request->rate_was_lowered |= set_rate(&event.encoding, options, highest_rate);
         VEC_PUSH(&request->events, event);

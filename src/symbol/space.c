@@ -399,6 +399,16 @@ struct place space_locate(const struct space *space, uint64_t address)
     return (struct place){mapping->binary, address + mapping->shift};
 }
 
+bool space_is_32_bit(const struct space *space)
+{
+    for (size_t i = space->mappings.len; i-- > 0;) {
+        enum binary_kind kind = space->mappings.at[i].binary->key.kind;
+        if (kind == BINARY_VDSO || kind == BINARY_FILE) /* exec makes any stack high up at first */
+            return space->mappings.at[i].start <= UINT32_MAX;
+    }
+    return false;
+}
+
 uint64_t space_version(const struct space *space)
 {
     return space->version;

@@ -61,6 +61,9 @@ const struct space *spaces_of(struct spaces *spaces, uint32_t pid);
 /* In the kernel's space, an address outside every mapping belongs to the kernel itself. */
 struct place space_locate(const struct space *space, uint64_t address);
 
+/* Whether it has files mapped, and all of them below 4 GB. A 64-bit process has its vDSO above. */
+bool space_is_32_bit(const struct space *space);
+
 /* Never 0. Two spaces of the same version, at any two times, locate every address alike, so
  * (version, address) can key a cache across processes. */
 uint64_t space_version(const struct space *space);

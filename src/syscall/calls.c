@@ -20,7 +20,7 @@ struct calling_thread {
     int32_t number, raw_number; /* of the call, and of the one that its `raw` is from */
     uint32_t pid;
     bool is_in_call;
-    bool knows_abi, is_32_bit;
+    bool is_32_bit;
     uint64_t last_ns;
 };
 
@@ -81,6 +81,12 @@ static struct syscall_kind kind_of(struct syscalls *s, bool is_32_bit, int32_t n
         *known = s->kinds.len;
     }
     return s->kinds.at[*known - 1];
+}
+
+/* The tracepoints do not tell, though a number means another call there. */
+static bool runs_32_bit_code(const struct syscalls *s, uint32_t pid)
+{
+    return space_is_32_bit(spaces_of(replay_spaces(s->setup.replay), pid));
 }
 
 /* Events. */
@@ -260,6 +266,7 @@ static void adopt_exec(struct syscalls *s, struct calling_thread *thread)
     struct calling_thread *caller = thread_in_exec(s, thread->pid), swapped = *thread;
     if (caller) {
         *thread = *caller;
+        thread->is_32_bit = swapped.is_32_bit;
         *caller = swapped;
     }
 }
@@ -288,15 +295,12 @@ static void take_exit(struct syscalls *s, struct calling_thread *thread, uint64_
     struct syscall *call = &thread->call;
     int32_t number = (int32_t)trace_field_number(event->number, sample->sample->raw);
     int64_t result = (int64_t)trace_field_number(event->value, sample->sample->raw);
-    bool is_32_bit = sample->sample->user_abi == PERF_SAMPLE_REGS_ABI_32;
-    enum syscall_role role = kind_of(s, is_32_bit, number).role;
-    if (thread->is_in_call && !thread->knows_abi && role != SYSCALL_EXECS)
-        call->kind = kind_of(s, is_32_bit, thread->number);
+    if (!thread->is_in_call || thread->number != number)
+        thread->is_32_bit = runs_32_bit_code(s, thread->pid);
+    enum syscall_role role = kind_of(s, thread->is_32_bit, number).role;
     if (role == SYSCALL_EXECS && !result && !ends_call(thread, number, role))
         adopt_exec(s, thread);
     bool dies = is_dying(s, thread->pid, role, result);
-    thread->knows_abi = true;
-    thread->is_32_bit = is_32_bit;
 
     if (ends_call(thread, number, role)) {
         call->is_timed = !dies;
@@ -356,7 +360,10 @@ static void take_sample(struct syscalls *s, const struct replayed_sample *sample
     move_on(s, origin->time);
 
     uint64_t task = trace_field_number(event->task, raw), *known = map_at(&s->threads, task);
-    *known = *known ?: (uintptr_t)NEW(struct calling_thread);
+    if (!*known)
+        *known = (uintptr_t)bytes_copy(
+            &(struct calling_thread){.is_32_bit = runs_32_bit_code(s, origin->pid)},
+            sizeof(struct calling_thread));
     struct calling_thread *thread = (struct calling_thread *)*known;
     thread->pid = origin->pid;
     if (event->edge == OWN_ENTRY) {

@@ -159,6 +159,8 @@ def test_a_32_bit_task_has_its_own_numbers(tracer):
     if tracer.run("sh", "-c", "./old", status=None).returncode:
         pytest.skip("this kernel has no 32-bit tasks")
     assert [line[6] for line in lines(tracer, "./old")] == ["execve", "getpid", "exit"]
+    tracer.tacho("record", "-e", "raw_syscalls:*", "./old")
+    assert " getpid(" in tracer.tacho("trace", "-i", "perf.data").stdout
     assert counts(summary(tracer, "-e", "getpid", "env", "./old")) == {"getpid": (1, 0)}
 
 
