@@ -1,0 +1,5 @@
+/* The kinds of device. Only CPUs are known. */
+#pragma once
+
+/* The handle of their type. */
+extern int cpu_type;
