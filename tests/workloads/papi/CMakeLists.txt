@@ -1,0 +1,11 @@
+# Linked to PAPI's own library, as a user's program is. LD_LIBRARY_PATH then gives them ours.
+find_library(PAPI_LIBRARY papi)
+if(TARGET tacho_papi AND PAPI_LIBRARY)
+  foreach(name papi_answers papi_codes papi_costs)
+    tacho_workload(${name} ${name}.c)
+    target_include_directories(workload_${name} SYSTEM PRIVATE ${PAPI_INCLUDE_DIR})
+    target_link_libraries(workload_${name} PRIVATE ${PAPI_LIBRARY})
+    set_target_properties(workload_${name} PROPERTIES SKIP_BUILD_RPATH ON)
+    add_dependencies(workload_${name} tacho_papi)
+  endforeach()
+endif()
