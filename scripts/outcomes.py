@@ -41,6 +41,7 @@ REASONS = {
     "runs only in ./dev test-pmu|it is for other models": True,
     "call internals of QEMU 7.2|has no -X perf|is not CPython 3": True,
     "ptrace_scope keeps users out|is out of this user's reach": True,
+    "PAPI's own library counts nothing here": True,
     "no later CPython": not shutil.which("micromamba"),
     "namespace|ptrace is not allowed|randomisation cannot be turned off": True,
     "no writable cgroup hierarchy|hard limit on descriptors|this user may read tracefs": True,

@@ -8,8 +8,8 @@
 #define READINGS_OF(set) \
     ((struct tacho_reading *)alloca((set)->counter_count * sizeof(struct tacho_reading)))
 
-/* The handle, plus 1, that the thread last started in each component. */
-static THREAD_LOCAL int last_started[COMPONENTS];
+/* The handle, plus 1, that the thread is counting with in each component; or 0. */
+static THREAD_LOCAL int started[COMPONENTS];
 
 /* False if there is no telling: it waited for a counter in vain. */
 static __attribute__((noinline)) bool estimate(const struct tacho_reading *from,
@@ -125,7 +125,7 @@ int PAPI_start(int handle)
     if (!set->event_count)
         return fail_because(PAPI_EINVAL, "the set has no events");
     if (counts_its_starter(set)) {
-        int *last = &last_started[set->settings.component];
+        int *last = &started[set->settings.component];
         const struct event_set *other = set_of(*last - 1);
         if (other && other->is_running && other->opener == this_thread &&
             other->settings.component == set->settings.component && counts_its_starter(other))
@@ -148,6 +148,8 @@ int PAPI_stop(int handle, long long *values)
     values = values ?: alloca(set->event_count * sizeof *values);
     result = take_and_rebase(set, values);
     set->is_running = false;
+    if (started[set->settings.component] == handle + 1)
+        started[set->settings.component] = 0;
     if (result == PAPI_ESYS)
         set_close(set); /* it has no baseline to start from */
     else

@@ -54,7 +54,7 @@ int set_add(struct event_set *set, int code)
         return result;
     if (before.component != NO_COMPONENT && before.component != component)
         return fail_because(PAPI_EINVAL, "a set cannot mix a package's events with a thread's");
-    if (IS_PRESET(code) && set_find_event(set, code))
+    if (set_find_event(set, code))
         return fail_because(PAPI_ECNFLCT, "the set has it already");
     if (set->event_count == MULTIPLEXED_MAX)
         return fail_because(PAPI_ECOUNT, "a set may have at most %d events", MULTIPLEXED_MAX);
@@ -78,10 +78,9 @@ void set_clear(struct event_set *set)
     for (size_t i = 0; i < set->event_count; i++)
         free(set->events[i].trigger.histograms);
     free(set->events);
-    struct event_set empty = SET_EMPTY;
-    empty.handle = set->handle;
-    empty.creator = set->creator;
-    *set = empty;
+    int handle = set->handle;
+    *set = SET_EMPTY;
+    set->handle = handle;
 }
 
 int set_change(struct event_set *set, struct set_settings settings)
@@ -102,16 +101,13 @@ static void destroy(int handle)
     free(set);
 }
 
-int sets_destroy_own(void)
+void sets_close_own(void)
 {
-    uint64_t thread = thread_identify();
-    for (int handle = 0; handle < handles_used; handle++)
-        if (sets[handle] && sets[handle]->creator == thread && sets[handle]->is_running)
-            return fail(PAPI_EISRUN);
-    for (int handle = 0; handle < handles_used; handle++)
-        if (sets[handle] && sets[handle]->creator == thread)
-            destroy(handle);
-    return PAPI_OK;
+    for (int handle = 0; handle < handles_used; handle++) {
+        struct event_set *set = sets[handle];
+        if (set && this_thread && set->opener == this_thread && !set->is_running)
+            set_close(set);
+    }
 }
 
 void sets_destroy_all(void)
@@ -140,7 +136,6 @@ int PAPI_create_eventset(int *handle)
     if (!set)
         return fail(PAPI_ENOMEM);
     *set = SET_EMPTY;
-    set->creator = thread_identify();
     library_lock();
     int unused = 0;
     while (unused < SETS_MAX && sets[unused])

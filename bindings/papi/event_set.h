@@ -40,7 +40,7 @@ struct event_set {
 
     struct tacho_counters *counters; /* NULL from a change until they are next needed */
     struct tacho_reading *baseline;
-    uint64_t opener, creator; /* threads */
+    uint64_t opener; /* the thread */
 
     int handle;
     struct set_settings settings;
@@ -71,6 +71,6 @@ void set_clear(struct event_set *set);
 int set_change(struct event_set *set, struct set_settings settings);
 
 /* Under the library's lock. */
-int sets_destroy_own(void);
+void sets_close_own(void); /* those that are stopped, so that a thread leaves no descriptors */
 void sets_destroy_all(void);
 void sets_after_fork(void);

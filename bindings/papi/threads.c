@@ -112,17 +112,15 @@ int PAPI_unregister_thread(void)
     if (!own_thread())
         return fail(PAPI_EMISC);
     library_lock();
-    int result = sets_destroy_own();
-    if (result == PAPI_OK) {
-        struct thread **link = &threads;
-        while (*link != own)
-            link = &(*link)->next;
-        *link = own->next;
-        free(own);
-        own = NULL;
-    }
+    sets_close_own();
+    struct thread **link = &threads;
+    while (*link != own)
+        link = &(*link)->next;
+    *link = own->next;
     library_unlock();
-    return result;
+    free(own);
+    own = NULL;
+    return PAPI_OK;
 }
 
 /* With no place for either, it only counts. */

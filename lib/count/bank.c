@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -153,12 +152,11 @@ PAGE_INLINE bool read_pages(const struct bank_counter *group, struct group_value
     return true;
 }
 
-/* Not read(), which is a point of cancellation and pays for being one. */
 static inline bool read_kernel(const struct bank_counter *group, struct group_values *values,
                                long *got)
 {
     size_t size = sizeof *values + group->group_size * sizeof *values->raw;
-    *got = syscall(SYS_read, group->fd, values, size);
+    *got = hardware_read_call(group->fd, values, size);
     return *got == (long)size;
 }
 
@@ -167,13 +165,13 @@ static inline bool read_kernel(const struct bank_counter *group, struct group_va
 static __attribute__((cold)) int recover(const struct bank_counter *group,
                                          struct group_values *values, long got)
 {
-    for (int tries = 0; got < 0 && errno == ECHILD && tries < 1000; tries++) {
+    for (int tries = 0; got == -ECHILD && tries < 1000; tries++) {
         nanosleep(&(struct timespec){.tv_nsec = tries * 1000L}, NULL);
         if (read_kernel(group, values, &got))
             return 0;
     }
     memset(values, 0, sizeof *values + group->group_size * sizeof *values->raw);
-    return got < 0 ? -errno : got ? -EIO : 0;
+    return got < 0 ? (int)got : got ? -EIO : 0;
 }
 
 PAGE_INLINE void read_group(const struct bank *bank, const struct bank_counter *group,

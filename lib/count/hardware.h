@@ -1,7 +1,12 @@
-/* The instructions that read a counter and the cycle clock in user mode. */
+/* The instructions that read a counter and the cycle clock in user mode, or ask the kernel.
+ *
+ * read() is a point of cancellation and pays for being one, and after a system call each return is
+ * mispredicted. So hardware_read_call() is inline. It gives a size or a negative errno. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 
 #if defined(__x86_64__)
 
@@ -15,6 +20,16 @@ static inline uint64_t hardware_counter(uint32_t number)
 static inline uint64_t hardware_clock(void)
 {
     return __builtin_ia32_rdtsc();
+}
+
+static inline long hardware_read_call(long fd, void *bytes, size_t size)
+{
+    long result = SYS_read;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(fd), "S"(bytes), "d"(size)
+                     : "rcx", "r11", "memory");
+    return result;
 }
 
 #elif defined(__aarch64__)
@@ -49,6 +64,15 @@ static inline __attribute__((always_inline)) uint64_t hardware_counter(uint32_t 
 static inline uint64_t hardware_clock(void)
 {
     return READ_REGISTER("cntvct_el0");
+}
+
+static inline long hardware_read_call(long fd, void *bytes, size_t size)
+{
+    register long result __asm__("x0") = fd, number __asm__("x8") = SYS_read;
+    register void *to __asm__("x1") = bytes;
+    register size_t room __asm__("x2") = size;
+    __asm__ volatile("svc 0" : "+r"(result) : "r"(number), "r"(to), "r"(room) : "memory");
+    return result;
 }
 
 #undef COUNTER

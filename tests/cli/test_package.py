@@ -71,6 +71,13 @@ def test_pkg_config_and_clean_headers(sh, libdir, compiler, standard):
     assert regions_of(sh, "./main", LD_LIBRARY_PATH=str(libdir)) == ["one", "two", "three"]
 
 
+def test_libpapi_is_off_the_search_path_and_finds_libtacho(sh, libdir):
+    sh.need("papi_component_avail")
+    assert not list(libdir.glob("libpapi*"))
+    assert "by tacho" in sh.run("papi_component_avail",
+                                env={"LD_LIBRARY_PATH": str(libdir / "tacho")}).stdout
+
+
 def test_each_header_stands_alone(sh, prefix):
     for header in (prefix / "include/tacho").iterdir():
         sh.run("gcc", "-std=c11", *STRICT, "-fsyntax-only", f"-I{prefix}/include", "-xc", "-",

@@ -1,6 +1,6 @@
 """PAPI's own tests, built unchanged from Debian's papi-examples, on its libpapi and on ours.
 
-usage: ./dev test-papi [-m MACHINE] [-t SECONDS] [--debian] [--failed] [FOLDER/PROGRAM...]
+usage: ./dev test-papi [-m MACHINE] [-t SECONDS] [--quick | --debian | --failed] [FOLDER/NAME...]
 
 Debian's outcomes are kept in build-papi/, and ours is run on the tests that Debian's passes.
 """
@@ -21,6 +21,14 @@ FOLDERS = ["validation_tests", "ctests", "ftests"]
 # What the Makefiles take from a file that the package lacks.
 HELPERS = {"DOLOOPS": "do_loops", "CLOCKCORE": "clockcore", "TESTCYCLES": "busy_work",
            "TESTFLOPS": "flops_testcode", "TESTINS": "instructions_testcode"}
+TOOLS = ["papi_avail", "papi_command_line", "papi_cost"]
+
+# Short ones that must pass: anywhere, and with a PMU.
+QUICK = [*(f"ctests/{name}" for name in "all_native_events code2name disable_component failed_events "
+           "fork2 forkexec2 get_event_component hwinfo version".split()),
+         "ftests/avail", "ftests/strtest"]
+QUICK_WITH_PMU = [*(f"ctests/{name}" for name in "derived describe johnmay2 overflow_twoevents "
+                    "reset_multiplex".split()), "ftests/zeronamed", "tools/run"]
 RUN_EACH = PROJECT / "tests/papi/run_each.sh"
 
 
@@ -44,6 +52,10 @@ def lay_out(suite: Path) -> None:
         for source in (SOURCES / folder).iterdir():
             if not (suite / folder / source.name).exists():
                 (suite / folder / source.name).symlink_to(source)
+    (suite / "tools").mkdir(exist_ok=True)
+    shutil.copy(PROJECT / "tests/papi/tools.sh", suite / "tools/run")
+    for tool in TOOLS:
+        shutil.copy(f"/usr/bin/{tool}", suite / "tools")
     if not (suite / "testlib/libtestlib.a").exists():
         subprocess.run("cc -O1 -w -c test_utils.c clockcore.c ../validation_tests/busy_work.c "
                        "../validation_tests/flops_testcode.c "
@@ -106,19 +118,25 @@ def kept_outcomes(record: Path) -> dict[str, str]:
 
 
 def run_and_keep(record: Path, suite: Path, tests: list[str], libraries: Path | None,
-                 options: argparse.Namespace) -> None:
+                 options: argparse.Namespace) -> set[str]:
+    """Returns the tests that passed."""
+    passed = set()
     for test, outcome, said in run(suite, tests, libraries, options.t, options.m) if tests else []:
         with record.open("a") as file:
             print(test, outcome, file=file)
         print(f"{record.stem:18} {test:40} {outcome}", flush=True)
-        if libraries and outcome != "pass":
+        if outcome == "pass":
+            passed.add(test)
+        elif libraries:
             print(said, flush=True)
+    return passed
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("-m", metavar="MACHINE", help="an emulated PMU, such as skylake")
     parser.add_argument("-t", metavar="SECONDS", type=int, default=30, help="for each test")
+    parser.add_argument("--quick", action="store_true", help="a few short ones, on ours alone")
     parser.add_argument("--debian", action="store_true", help="run only Debian's libpapi")
     parser.add_argument("--failed", action="store_true", help="leave out what ours has passed")
     parser.add_argument("tests", nargs="*")
@@ -126,28 +144,34 @@ def main() -> int:
 
     kept = PROJECT / "build-papi"
     suite = kept / "suite"
-    tests = build(suite, options.tests)
+    if options.m and (obstacle := output_of(PROJECT / "scripts/pmu-vm", "obstacle", options.m)):
+        print(f"test-pmu: skipped {options.m}: {obstacle}")
+        return 0
     if options.m:
         output_of(PROJECT / "scripts/pmu-vm", "prepare", options.m, "libpapi-dev", "libgfortran5",
                   "libgomp1")
     theirs, ours = (kept / f"{who}-{options.m or 'host'}.txt" for who in ("debian", "tacho"))
-    run_and_keep(theirs, suite, [test for test in tests if test not in kept_outcomes(theirs)], None,
-                 options)
-    wanted = [test for test in tests if kept_outcomes(theirs).get(test) == "pass"]
-    print("Debian's:", dict(collections.Counter(map(kept_outcomes(theirs).get, tests))))
+    if options.quick:
+        build(suite, wanted := QUICK_WITH_PMU if options.m else QUICK)
+    else:
+        tests = build(suite, options.tests)
+        run_and_keep(theirs, suite, [test for test in tests if test not in kept_outcomes(theirs)],
+                     None, options)
+        print("Debian's:", dict(collections.Counter(map(kept_outcomes(theirs).get, tests))))
+        wanted = [test for test in tests if kept_outcomes(theirs).get(test) == "pass"]
     if options.debian:
         return 0
 
-    def missed() -> list[str]:
-        return [test for test in wanted if kept_outcomes(ours).get(test) != "pass"]
-
+    passed = {test for test in wanted if options.failed and kept_outcomes(ours).get(test) == "pass"}
     built = PROJECT / os.environ.get("TACHO_BUILD_DIR", "build")
     with tempfile.TemporaryDirectory(dir=kept) as libraries:  # all that a guest needs of the build
-        for library in [*built.glob("stand-ins/libpapi.so.*"), built / "libtacho.so.0"]:
+        for library in [next(built.glob("stand-ins/libpapi.so.*")), built / "libtacho.so.0"]:
             shutil.copy(library, libraries)
-        run_and_keep(ours, suite, missed() if options.failed else wanted, Path(libraries), options)
-    print(f"ours passes {len(wanted) - len(missed())} of those {len(wanted)}", *missed(), sep="\n")
-    return 1 if missed() else 0
+        passed |= run_and_keep(ours, suite, [test for test in wanted if test not in passed],
+                               Path(libraries), options)
+    missed = [test for test in wanted if test not in passed]
+    print(f"ours passes {len(passed)} of those {len(wanted)}", *missed, sep="\n")
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":

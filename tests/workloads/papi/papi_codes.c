@@ -108,7 +108,6 @@ static void running(void)
     SHOW(PAPI_accum(set, NULL));
     SHOW(PAPI_cleanup_eventset(set));
     SHOW(PAPI_destroy_eventset(&set));
-    SHOW(PAPI_unregister_thread());
     SHOW(PAPI_stop(set, NULL));
 }
 
@@ -118,16 +117,12 @@ static void afterwards(void)
     SHOW(PAPI_get_eventset_component(set));
     SHOW(PAPI_assign_eventset_component(set, 0));
     SHOW(PAPI_get_multiplex(set));
-    SHOW(PAPI_set_multiplex(set));
-    SHOW(PAPI_set_multiplex(set));
-    SHOW(PAPI_get_multiplex(set));
-    SHOW(PAPI_attach(set, (unsigned long)getpid()));
-    SHOW(state());
-    SHOW(PAPI_detach(set));
     SHOW(PAPI_destroy_eventset(&set));
     SHOW(set);
     SHOW(PAPI_rate_stop());
     SHOW(PAPI_hl_stop());
+    SHOW(PAPI_unregister_thread());
+    SHOW(PAPI_num_events(other));
     PAPI_shutdown();
     SHOW(PAPI_is_initialized());
 }
