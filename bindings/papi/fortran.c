@@ -4,6 +4,7 @@
 #include "errors.h"
 #include "hardware.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type or a declared name cannot be in parentheses */
 #define EXPORTED __attribute__((visibility("default")))
 #define ALIAS(other, name) \
     EXPORTED __typeof__(papif_##name) other __attribute__((alias("papif_" #name)))
@@ -63,6 +64,7 @@
     {                                                                                   \
         *result = PAPI_##name(*event, rtime, ptime, count, rate);                       \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct c_text {
     char text[PAPI_HUGE_STR_LEN + 1];

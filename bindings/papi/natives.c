@@ -139,7 +139,7 @@ static void spell_as_papi(char *name, size_t size, const struct tacho_event *eve
     const char *prefix = event->flags & TACHO_EVENT_GENERIC ? "perf::" : "";
     snprintf(name, size, "%s%s", prefix, event->name);
     for (char *at = name + strlen(prefix); *at && !strchr(event->name, '/'); at++)
-        *at = *at == '.' ? ':' : (char)toupper((unsigned char)*at);
+        *at = (char)(*at == '.' ? ':' : toupper((unsigned char)*at));
 }
 
 static struct {

@@ -117,7 +117,7 @@ static int open_wanted(struct event_set *set, const struct wanted *wanted)
                               set->settings.component != COMPONENT_CORE))
         return fail_because(PAPI_ENOSUPP, "overflows need a set that counts just its own thread");
     char *events = write_events(wanted, &set->settings);
-    set->baseline = calloc(wanted->count, sizeof *set->baseline);
+    set->baseline = calloc(wanted->count + 1, sizeof *set->baseline);
     set->counter_count = wanted->count;
     set->opener = thread_identify();
     struct tacho_error error;

@@ -145,7 +145,8 @@ int PAPI_list_threads(unsigned long *tids, int *number)
 {
     if (!number || (tids && *number <= 0))
         return fail(PAPI_EINVAL);
-    PAPI_all_thr_spec_t all = {.num = *number, .id = tids};
+    PAPI_all_thr_spec_t all = {.num = *number};
+    all.id = tids;
     gather(0, &all);
     *number = all.num;
     return PAPI_OK;

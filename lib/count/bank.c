@@ -156,6 +156,9 @@ static inline bool read_kernel(const struct bank_counter *group, struct group_va
                                long *got)
 {
     size_t size = sizeof *values + group->group_size * sizeof *values->raw;
+#ifdef __clang_analyzer__ /* which does not see what assembly writes */
+    memset(values, 0, size);
+#endif
     *got = hardware_read_call(group->fd, values, size);
     return *got == (long)size;
 }

@@ -439,7 +439,7 @@ int counter_set_open_text(struct counter_set **out, const char *text,
                           const struct counter_set_options *options, struct tacho_error *error)
 {
     struct machine *machine;
-    int result = machine_open(&machine, NULL, error);
+    int result = machine_borrow(&machine, error);
     if (result < 0)
         return result;
     struct event_list events = {0};
@@ -447,6 +447,6 @@ int counter_set_open_text(struct counter_set **out, const char *text,
     if (result >= 0)
         result = counter_set_open(out, &events, machine, options, error);
     event_list_free(&events);
-    machine_close(machine);
+    machine_give_back(machine, result);
     return result;
 }

@@ -108,10 +108,10 @@ static int add_every_name(struct tacho_events *events, struct tacho_error *error
 static int make_list(struct tacho_events **out, const char *text, struct tacho_error *error)
 {
     struct tacho_events *events = calloc(1, sizeof *events);
-    int result = events ? machine_open(&events->machine, NULL, error) : fail_no_memory(error);
+    int result = events ? machine_borrow(&events->machine, error) : fail_no_memory(error);
     if (result == 0) {
         result = text ? add_text(events, text, error) : add_every_name(events, error);
-        machine_close(events->machine);
+        machine_give_back(events->machine, result);
     }
     if (result == 0 && events->arena.exhausted)
         result = fail_no_memory(error);
@@ -153,7 +153,7 @@ void tacho_events_free(struct tacho_events *events)
 int tacho_core_types(struct tacho_core_type *types, size_t room)
 {
     struct machine *machine;
-    int result = machine_open(&machine, NULL, NULL);
+    int result = machine_borrow(&machine, NULL);
     if (result < 0)
         return result;
     size_t count;
@@ -166,6 +166,6 @@ int tacho_core_types(struct tacho_core_type *types, size_t room)
         snprintf(types[i].pmu, sizeof types[i].pmu, "%s", cores[i]->name);
         snprintf(types[i].model, sizeof types[i].model, "%s", model ?: "");
     }
-    machine_close(machine);
+    machine_give_back(machine, 0);
     return (int)count;
 }

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -21,6 +22,7 @@ struct pmu_set {
 struct machine {
     const char *folder; /* NULL for this machine */
     struct arena arena;
+    uint64_t stale_ns; /* when CPUs and PMUs may have come or gone, if it is borrowed */
 
     bool cpu_known, online_known;
     struct cpu_identity cpu;
@@ -67,6 +69,28 @@ void machine_close(struct machine *machine)
     close_fd(&machine->tracefs_fd);
     arena_free(&machine->arena);
     free(machine);
+}
+
+static struct machine *spare;
+
+int machine_borrow(struct machine **machine, struct tacho_error *error)
+{
+    enum { FRESH_NS = 100000000 };
+    *machine = __atomic_exchange_n(&spare, NULL, __ATOMIC_ACQUIRE);
+    if (*machine && clock_now_ns() < (*machine)->stale_ns)
+        return 0;
+    machine_close(*machine);
+    int code = machine_open(machine, NULL, error);
+    if (code == 0)
+        (*machine)->stale_ns = clock_now_ns() + FRESH_NS;
+    return code;
+}
+
+/* One that holds a descriptor, or whose call failed and so may have missed a fact, is not kept. */
+void machine_give_back(struct machine *machine, int outcome)
+{
+    bool is_sound = outcome >= 0 && !machine->tracefs && !machine->arena.exhausted;
+    machine_close(is_sound ? __atomic_exchange_n(&spare, machine, __ATOMIC_ACQ_REL) : machine);
 }
 
 bool machine_is_live(const struct machine *machine)

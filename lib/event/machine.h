@@ -17,6 +17,11 @@ struct machine;
 int machine_open(struct machine **machine, const char *folder, struct tacho_error *error);
 void machine_close(struct machine *machine);
 
+/* This machine, for the library's public calls. Reading sysfs is most of the cost of opening a set,
+ * so calls in quick succession pass on what they have read. */
+int machine_borrow(struct machine **machine, struct tacho_error *error);
+void machine_give_back(struct machine *machine, int outcome);
+
 bool machine_is_live(const struct machine *machine);
 const struct cpu_identity *machine_cpu(struct machine *machine);
 const struct cpus *machine_online_cpus(struct machine *machine);
