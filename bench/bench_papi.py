@@ -46,6 +46,6 @@ def figures() -> Iterator[Figure]:
     yield beside_debians("The same, up to a set of 3 events", "init", THREE, None)
     for events in ONE, THREE:
         yield beside_debians(f"PAPI_read of {len(events)}", "read", events, 1.0)
-        yield beside_debians(f"PAPI_start and PAPI_stop of {len(events)}", "start_stop", events, 1.0)
+        yield beside_debians(f"PAPI_start and _stop of {len(events)}", "start_stop", events, 1.0)
         yield beside_debians(f"A high-level region of {len(events)}", "region", events, 0.7)
     yield from instructions_in_the_vm()

@@ -24,8 +24,8 @@ HELPERS = {"DOLOOPS": "do_loops", "CLOCKCORE": "clockcore", "TESTCYCLES": "busy_
 TOOLS = ["papi_avail", "papi_command_line", "papi_cost"]
 
 # Short ones that must pass: anywhere, and with a PMU.
-QUICK = [*(f"ctests/{name}" for name in "all_native_events code2name disable_component failed_events "
-           "fork2 forkexec2 get_event_component hwinfo version".split()),
+QUICK = [*(f"ctests/{name}" for name in "all_native_events code2name disable_component "
+           "failed_events fork2 forkexec2 get_event_component hwinfo version".split()),
          "ftests/avail", "ftests/strtest"]
 QUICK_WITH_PMU = [*(f"ctests/{name}" for name in "derived describe johnmay2 overflow_twoevents "
                     "reset_multiplex".split()), "ftests/zeronamed", "tools/run"]
