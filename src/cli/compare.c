@@ -71,7 +71,7 @@ static int add_command(const struct compare_settings *s, struct comparison *comp
         code = shell_words_split(&entrant.command, line, &error);
     VEC_PUSH(&rounds->entrants, entrant);
     comparison_add_contender(comparison, line, false);
-    if (entrant.command.unexpanded)
+    if (entrant.command.unexpanded && !strstr(line, "sh -c ")) /* that one is a shell itself */
         notes_add_on(&comparison->notes, NOTE_CAVEAT, "unexpanded", line,
                      "Without --shell, nothing is expanded in: %s", line);
     if (code == -ENOTSUP)

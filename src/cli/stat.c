@@ -93,11 +93,13 @@ static const char *find_misfit(const struct stat_settings *s)
     return NULL;
 }
 
-static bool on_interval(void *context, struct result *interval, uint64_t at_ns)
+static int on_interval(void *context, struct result *interval, uint64_t at_ns)
 {
     struct stat_settings *s = context;
     metrics_apply_to_result(s->counting.formulas, interval);
-    return stat_output_interval(&s->output, interval, at_ns) && --s->intervals_left != 0;
+    if (!stat_output_interval(&s->output, interval, at_ns))
+        return -s->output.interval_errno;
+    return --s->intervals_left ? 0 : INTERVALS_OVER;
 }
 
 static int measure_once(struct stat_settings *s, const struct measure_options *options,

@@ -126,7 +126,10 @@ static void *show_run(void *context)
         print_tables(top);
     screen_close(top->screen);
     top->screen = NULL;
-    run_stop(top->run);
+    if (top->output_error)
+        run_output_failed(top->run, top->output_error);
+    else
+        run_stop(top->run);
     return NULL;
 }
 

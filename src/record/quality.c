@@ -225,7 +225,7 @@ static void note_focus(const struct sample_totals *totals, struct notes *notes)
 
 static void note_new_cpus(const struct quality *quality, struct notes *notes)
 {
-    if (get_nprocs() > quality->sampler->cpus_online)
+    if (quality->sampler->task_cpus && get_nprocs() > quality->sampler->task_cpus)
         notes_add(notes, NOTE_INCOMPLETE, "new-cpu",
                   "A CPU came online during the run, and what ran there was not recorded.");
 }

@@ -103,6 +103,7 @@ static int start_threads(struct recorder *recorder, struct tacho_error *error)
     const struct recorder_setup *setup = &recorder->setup;
     recorder->worker.refiner = refiner_new(&recorder->sampler, setup->options, setup->run);
     put_notes(&recorder->worker.refiner->out, &recorder->notes); /* in case it is never finished */
+    run_expect_thread_signals(setup->run);                       /* see lookouts.h */
     if (setup->channel)
         channel_trace(setup->channel);
     int result = drain_start(&recorder->drain, &recorder->sampler, setup->channel,

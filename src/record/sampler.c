@@ -1,7 +1,6 @@
 #include "record/sampler.h"
 
 #include <sys/ioctl.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "event/diagnose.h"
@@ -451,6 +450,7 @@ static int open_rings(struct sampler_opening *opening, const struct sample_reque
     struct cpus cpus = {0};
     VEC_EACH(site, &opening->sites.list)
         cpus_add(&cpus, site->gated.cpu);
+    sampler->task_cpus = opening->sites.list.at[0].pid < 0 ? 0 : cpus_count(&cpus);
     uint64_t size = asked_size ? asked_size : sample_request_ring_size(request, cpus_count(&cpus));
     int result = rings_open(&sampler->rings, &cpus, size, error);
     if (result < 0)
@@ -469,7 +469,7 @@ int sampler_open(struct sampler *sampler, struct sample_request *request, uint64
                  struct machine *machine, struct run *run, struct notes *notes,
                  struct tacho_error *error)
 {
-    *sampler = (struct sampler){.request.tracking = request->tracking, .cpus_online = get_nprocs()};
+    *sampler = (struct sampler){.request.tracking = request->tracking};
     struct sampler_opening opening = {.sampler = sampler,
                                       .machine = machine,
                                       .run = run,

@@ -29,7 +29,7 @@ struct sampler {
     struct short_tasks short_tasks;
     bool follows_waits;
     struct wait_events waits;
-    int cpus_online; /* when it was opened */
+    int task_cpus; /* on how many the target's tasks are sampled; 0 if it is CPUs or cgroups */
     bool sees_kernel;
     bool user_only;    /* for want of privilege */
     bool rings_shrank; /* for want of locked memory */

@@ -33,7 +33,7 @@ static void write_out(struct worker *worker)
     bool failed_before = sink->error.code;
     put_names(worker);
     if (sink->append(sink, &worker->refiner->out) < 0 && !failed_before)
-        run_stop(worker->run);
+        run_output_failed(worker->run, sink->error.code);
     worker->refiner->out.len = 0;
 }
 

@@ -75,7 +75,8 @@ def test_a_region_follows_the_calls_of_another_thread(anyone):
 CALLS = {
     "prctl(32)": True, "prctl(argc > 5 ? 32 : 31 + argc)": True, "set(31 + argc)": True,
     "syscall(SYS_prctl, 32)": True, "prctl(PR_SET_NAME, argv[0]); free(malloc(32))": False,
-    "syscall(SYS_prctl, PR_SET_DUMPABLE, 1)": False}
+    "syscall(SYS_prctl, PR_SET_DUMPABLE, 1)": False,
+    "access(argv[0], SYS_prctl); srand(32)": False}
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2 -fno-plt", "-O2 -static -s"])
@@ -102,9 +103,11 @@ def test_a_program_that_is_only_met_later_is_named(anyone):
     assert f"{program} can switch" in notes(result) and "--prctl=all" in notes(result)
 
 
-@pytest.mark.parametrize("delay", [[], ["-D", "-1"]], ids=" ".join)
-def test_no_call_fails_for_a_timer_signal(anyone, delay):
-    result = stat(anyone, *delay, *FAULTS, "timeout", "100", anyone.workload("gate_timer"))
+@pytest.mark.parametrize("program, options", [
+    ("gate_timer", []), ("gate_timer", ["-D", "-1"]), ("gate_timer", ["--prctl=all"]),
+    ("gate_timer_static", ["-D", "-1"])])
+def test_no_call_fails_for_a_timer_signal(anyone, program, options):
+    result = stat(anyone, *options, *FAULTS, "timeout", "100", anyone.workload(program))
     assert result["process"].stdout == "0\n"
     assert "gated by the program's prctl calls" in notes(result)
 

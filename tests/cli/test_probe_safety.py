@@ -1,5 +1,6 @@
 """Whatever happens to tacho, a probed program goes on as it would have."""
 
+import errno
 import os
 import random
 import resource
@@ -15,7 +16,6 @@ from stat_tools import faults, notes, saved, start_stat, stat, wait_until
 FAULTS = ["-e", "page-faults"]
 WORK = [*FAULTS, "--function", "work"]
 SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGUSR1]
-on_x86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="arm64 cannot restart the call")
 
 
 def may_attach(shell):
@@ -119,10 +119,15 @@ def assert_timed_out(output, ms):
     assert result == 0 and ms <= took < ms * 1.45  # a wait that began anew would take half as long
 
 
-@pytest.mark.parametrize("mode", [pytest.param(WORK, marks=on_x86), ["--per-thread"]], ids=" ".join)
+@pytest.mark.parametrize("mode", [WORK, ["--per-thread"]], ids=" ".join)
 def test_an_ignored_signal_does_not_end_a_wait(anyone, mode):
     result = stat(anyone, *mode, anyone.workload("probe_server"), "wait", 600)
     assert_timed_out(result["process"].stdout, 600)
+
+
+def test_a_handler_still_ends_a_wait(sh):
+    result = stat(sh, *WORK, sh.workload("probe_server"), "alarm", 600)
+    assert int(result["process"].stdout.split()[-2]) == -errno.EINTR
 
 
 def test_letting_go_does_not_end_a_wait(anyone):

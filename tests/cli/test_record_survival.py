@@ -47,22 +47,26 @@ def test_cut_file(sh):
     assert_unfinished_but_readable(sh, "cut")
 
 
+TO_THE_END = ["sh", "-c", '"$@" && touch finished', "sh"]
+
+
 def test_full_disk(root):
     if root.run("unshare", "-m", "true", status=None).returncode:
         pytest.skip("cannot make a mount namespace")
     done = root.run("unshare", "-m", "sh", "-c", """
         mkdir disk && mount -t tmpfs -o size=200k none disk || exit
         tacho record -e cpu-clock -z0 -F 4000 -o disk/full "$@"; echo $?; cp disk/full .""", "sh",
-                    *work(root, "split", 60000))
-    assert done.stdout == "125\n" and "No space left" in done.stderr
+                    *TO_THE_END, *work(root, "split", 1200))
+    assert done.stdout == "125\n" and (root.folder / "finished").exists()
+    assert "No space left" in done.stderr
     assert_unfinished_but_readable(root, "full")
     assert sum(perf_stacks(root, "-i", "full").values()) == stats(root, "-i", "full")["samples"]
 
 
 def test_file_size_limit(sh):
-    messages = record(sh, "-z0", "-F", 4000, *work(sh, "split", 60000), status=125,
+    messages = record(sh, "-z0", "-F", 4000, *TO_THE_END, *work(sh, "split", 1200), status=125,
                       preexec_fn=limited(resource.RLIMIT_FSIZE, 200000))
-    assert "File too large" in messages
+    assert "File too large" in messages and (sh.folder / "finished").exists()
     assert_unfinished_but_readable(sh)
 
 

@@ -289,6 +289,12 @@ def test_a_planted_link_is_not_followed(root):
     assert (root.folder / "precious").read_text() == "mine"
 
 
+def test_a_full_disk_lets_the_command_finish(sh):
+    done = sh.tacho("stat", "-I", 5, "-o", "/dev/full", "sh", "-c", "sleep 0.3; echo finished",
+                    status=125)
+    assert done.stdout == "finished\n" and "No space left" in done.stderr
+
+
 def test_a_closed_pipe_ends_the_intervals(sh):
     tacho = sh.start("tacho", "stat", "-I", 5, "-o", "-", "sleep", 1000, stdin=subprocess.DEVNULL)
     tacho.stdout.close()

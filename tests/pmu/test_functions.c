@@ -4,6 +4,8 @@
 
 #include "counted.h"
 #include "pmu.h"
+#include "recorded.h"
+#include "run/target/exit_counts.h"
 #include "stat/result/json.h"
 #include "support/memory.h"
 
@@ -107,10 +109,11 @@ TEST(a_functions_slots_are_exact_and_so_are_the_totals)
     result_free(&result);
 }
 
-TEST(every_counter_can_count_by_thread)
+TEST(short_threads_have_exact_rows)
 {
     need_pmu_vm();
-    const char *events = loose("instructions:u", instruction_counters() > 1 ? 4 : 1);
+    int counters = instruction_counters() / (kernel_tells_exit_counts() ? 1 : 2);
+    const char *events = loose("instructions:u", MAX(MIN(counters, 4), 1));
     struct result result = stat_as(AS_USER, "--per-thread -e %s probe_calls crowd", events);
     assert_int_equal(result.parts.len, 81);
     for (size_t i = 0; i < result.counts.events.len; i++) {
@@ -144,6 +147,24 @@ TEST(a_multiplexed_leaf_keeps_its_figures_in_order)
     result_free(&result);
 }
 
+/* arm64 has a way of its own to restart a call. */
+TEST(only_a_handler_ends_a_wait)
+{
+    need_pmu_vm();
+#define WAIT(how, check)                                                              \
+    number_from("su user -c 'tacho stat -e page-faults -o /dev/null --function work " \
+                "probe_server " how " 1000' | awk 'END { print " check " }'")
+    assert_in_range(WAIT("wait", "$1 == 0 ? $2 : 0"), 1000, 1400);
+    assert_in_range(WAIT("alarm", "$1 == -4 ? $2 : 0"), 300, 950);
+}
+
+TEST(a_signal_fails_no_prctl_call)
+{
+    need_pmu_vm();
+    assert_int_equal(number_from("tacho stat -o /dev/null -e page-faults gate_timer_static 20000"),
+                     0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,7 +174,9 @@ int main(void)
         cmocka_unit_test(a_handler_that_rejoins_the_caller_is_no_return),
         cmocka_unit_test(the_gate_holds_what_lies_between_two_functions),
         cmocka_unit_test(a_functions_slots_are_exact_and_so_are_the_totals),
-        cmocka_unit_test(every_counter_can_count_by_thread),
+        cmocka_unit_test(a_signal_fails_no_prctl_call),
+        cmocka_unit_test(only_a_handler_ends_a_wait),
+        cmocka_unit_test(short_threads_have_exact_rows),
         cmocka_unit_test(a_multiplexed_leaf_keeps_its_figures_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,4 @@
 /* The notes on a recording that only hardware counters could have made. */
-#include <sys/sysinfo.h>
 
 #include "base/clock.h"
 #include "record/quality.h"
@@ -13,9 +12,7 @@ static struct notes notes_with(uint64_t system_ns, struct drain_losses losses)
                                                      .freq = true,
                                                      .sample_freq = 1000,
                                                      .exclude_kernel = true}};
-    struct sampler sampler = {.request.events = {.at = &cycles, .len = 1},
-                              .cpus_online = get_nprocs(),
-                              .user_only = true};
+    struct sampler sampler = {.request.events = {.at = &cycles, .len = 1}, .user_only = true};
     struct refiner refiner = {.totals = {.kept = 1000, .of_first_event = 1000}};
     struct run_outcome outcome = {
         .cpu_ns = NS_PER_S,
@@ -63,8 +60,7 @@ TEST(samples_that_the_hardware_dropped_are_told)
 TEST(lost_samples_of_a_group_are_said_to_move_its_counts)
 {
     struct sampled_event leader = {.encoding.attr.sample_type = PERF_SAMPLE_READ};
-    struct sampler sampler = {.request.events = {.at = &leader, .len = 1},
-                              .cpus_online = get_nprocs()};
+    struct sampler sampler = {.request.events = {.at = &leader, .len = 1}};
     struct quality quality = {
         .sampler = &sampler, .refiner = &(struct refiner){0}, .outcome = &(struct run_outcome){0}};
     struct notes notes = {0};

@@ -117,7 +117,7 @@ void calls_enter(struct calls *calls, size_t function, uint64_t size, const stru
     calls->tell(calls, function, call.return_trap ? CALL_ENTERED : CALL_MISSED);
 }
 
-bool calls_check_return(struct calls *calls, const struct position *now)
+void calls_check_return(struct calls *calls, const struct position *now)
 {
     bool at_trap = false;
     VEC_EACH(call, &calls->open)
@@ -131,7 +131,6 @@ bool calls_check_return(struct calls *calls, const struct position *now)
         else
             break;
     }
-    return at_trap;
 }
 
 void calls_end(struct calls *calls, enum call_event how)

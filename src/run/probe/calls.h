@@ -39,7 +39,7 @@ int calls_reserve(struct calls *calls, uint64_t address);
 /* The thread has hit the first instruction of a function, whose code has this size. */
 void calls_enter(struct calls *calls, size_t function, uint64_t size, const struct position *at);
 
-/* The thread has stopped at `now`. True if that is a return breakpoint. */
-bool calls_check_return(struct calls *calls, const struct position *now);
+/* The thread has stopped at `now`. */
+void calls_check_return(struct calls *calls, const struct position *now);
 
 void calls_end(struct calls *calls, enum call_event how);

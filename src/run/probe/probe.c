@@ -25,7 +25,7 @@ static bool suits_uprobe(const struct probe *probe)
            !probe->place.loops_to_start && (probe->threads_set < MOST_THREADS || !may_mix);
 }
 
-int probe_set(struct probe *probe, struct trap *trap, pid_t tid)
+int probe_arm(struct probe *probe, struct trap *trap, pid_t tid)
 {
     uint64_t address = probe_place_address(&probe->place, tid);
     if (address ? suits_uprobe(probe) : probe->place.loaded_late)

@@ -21,7 +21,7 @@ struct probe {
 
 /* Leaves the trap unset if the thread has not mapped the function's file. Fails with the
  * breakpoint's errno if neither kind of trap can be had. */
-int probe_set(struct probe *probe, struct trap *trap, pid_t tid);
+int probe_arm(struct probe *probe, struct trap *trap, pid_t tid);
 
 /* Whether there may be calls that it has not seen. */
 bool probe_went_unwatched(const struct probe *probe);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "run/probe/probe_report.h"
 #include "run/probe/probing.h"
 #include "support/memory.h"
 
@@ -12,7 +13,8 @@ struct probes {
     struct probing_task task;
     struct run *run;
     struct deputy deputy;
-    int report; /* a file in memory, so that the deputy never waits to write it */
+    int report;      /* a file in memory, so that the deputy never waits to write it */
+    bool has_probes; /* without any, a run can do without the tracing if it must */
     bool ready, over;
     struct tacho_error failure;
     struct notes notes;
@@ -37,11 +39,12 @@ static void recall(struct probes *probes)
         return;
     probes->over = true;
     deputy_recall(&probes->deputy);
-    if (probing_read_report(&probes->task, probes->report, &probes->failure, &probes->notes))
+    if (probe_report_read(probes->report, &probes->failure, &probes->notes, probes->task.observer))
         return;
-    error_describe(&probes->failure, -ESRCH, "the process that served the probes was killed");
+    const char *fate = deputy_was_killed(&probes->deputy) ? "was killed" : "ran out of memory";
+    error_describe(&probes->failure, -ESRCH, "the process that served the probes %s", fate);
     notes_add(&probes->notes, NOTE_INCOMPLETE, "probes-lost",
-              "The process that served the probes was killed, and what it had seen is lost.");
+              "The process that served the probes %s, and what it had seen is lost.", fate);
 }
 
 static bool serve(void *context)
@@ -56,7 +59,9 @@ int probes_open(struct probes **out, struct run *run, const struct run_options *
                 struct probe_observer *observer, struct tacho_error *error)
 {
     *out = NULL;
-    if (!observer && !options->gate.start_at && !options->gate.stop_at && !run_probes_prctl(run))
+    bool has_probes =
+        observer || options->gate.start_at || options->gate.stop_at || run_probes_prctl(run);
+    if (!has_probes && !run_guards_prctl(run) && !options->holds_new_threads)
         return 0;
     if (target_is_cpu_wide(&options->target))
         return fail_with(
@@ -64,7 +69,9 @@ int probes_open(struct probes **out, struct run *run, const struct run_options *
             "functions are probed in a command, or with -p or -t: not with -a, -C or -G");
     struct probes *probes = *out = NEW(struct probes);
     *probes = (struct probes){.task = {options, observer, run_command_pid(run), run_processes(run),
-                                       run_probes_prctl(run)},
+                                       run_probes_prctl(run), run_guards_prctl(run),
+                                       options->holds_new_threads},
+                              .has_probes = has_probes,
                               .run = run,
                               .deputy = {.obey = obey, .context = probes},
                               .report = memfd_create("probes", MFD_CLOEXEC)};
@@ -96,8 +103,8 @@ int probes_begin(struct probes *probes, struct tacho_error *error)
         return 0;
     deputy_tell(&probes->deputy, DEPUTY_BEGIN);
     bool began = probes->ready;
-    probes->ready = target_is_attached(&probes->task.options->target);
-    return began ? 0 : give_up(probes, error);
+    probes->ready = target_is_attached(&probes->task.options->target) || !probes->has_probes;
+    return began || !probes->has_probes ? 0 : give_up(probes, error);
 }
 
 int probes_settle(struct probes *probes, struct tacho_error *error)

@@ -4,7 +4,6 @@
 #include "run/probe/observer.h"
 #include "run/target/deputy.h"
 #include "run/target/options.h"
-#include "support/notes.h"
 
 struct probing_task {
     const struct run_options *options;
@@ -12,13 +11,10 @@ struct probing_task {
     pid_t command;
     const struct id_list *processes; /* that are attached to */
     bool hears_prctl;
+    bool guards_prctl, holds_new_threads; /* these take no probe, only the tracing */
 };
 
-/* At DEPUTY_BEGIN it takes hold of the target, and says DEPUTY_READY; for a command again once the
+/* At DEPUTY_BEGIN it takes hold of the target, and says DEPUTY_READY; for a command again once any
  * probes are set. It returns when tacho hangs up or is killed, when no probe is left to fire, or on
  * failure. By then it has written its report, and its process only has to end to let go. */
 void probing_serve(const struct probing_task *task, struct deputy *tacho, int report);
-
-/* In tacho. False if there is no whole report. */
-bool probing_read_report(const struct probing_task *task, int report, struct tacho_error *failure,
-                         struct notes *notes);

@@ -20,7 +20,7 @@
 
 struct tracee {
     pid_t tid, pid;
-    bool stepping, job_stopped;
+    bool job_stopped;
     bool checks_leaks;
     bool leaving; /* at its next stop */
     bool held;    /* until the other threads of its process have left */
@@ -217,7 +217,8 @@ static void serve_system_call(struct tracer *tracer, struct tracee *tracee)
         wait_mend(&tracee->wait, tracee->tid,
                   enters            ? AT_CALL_ENTRY
                   : tracee->leaving ? AT_SIGNAL
-                                    : AT_CALL_EXIT);
+                                    : AT_CALL_EXIT,
+                  0);
 }
 
 /* Returns the signal that the thread is to have. */
@@ -225,23 +226,22 @@ static int serve_signal(struct tracer *tracer, struct tracee *tracee, int signal
 {
     siginfo_t info = {0};
     ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info);
-    bool stepped = tracee->stepping && info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE;
-    tracee->stepping = false;
     if (trap_sent(&info)) {
-        bool at_breakpoint = !tracer->closing && !tracee->leaving &&
-                             tracer->hooks.trap(tracer->hooks.context, tracee->tid);
-        tracee->stepping =
-            at_breakpoint && BREAKPOINTS_NEED_A_STEP; /* PTRACE_CONT would cancel it */
+        if (!tracer->closing && !tracee->leaving)
+            tracer->hooks.trap(tracer->hooks.context, tracee->tid);
         return 0;
     }
-    wait_mend(&tracee->wait, tracee->tid, AT_SIGNAL);
-    return stepped ? 0 : signal;
+    int option = restart_prctl(tracee->tid, signal);
+    if (option && !tracer->closing)
+        tracer->hooks.prctl(tracer->hooks.context, option);
+    wait_mend(&tracee->wait, tracee->tid, AT_SIGNAL, signal);
+    return signal;
 }
 
 /* Were it let go with a trap's signal still to come, it would stop for good. */
 static bool may_go(const struct tracee *tracee)
 {
-    return !tracee->stepping && (tracee->job_stopped || !thread_has_pending(tracee->tid, SIGSTOP));
+    return tracee->job_stopped || !thread_has_pending(tracee->tid, SIGSTOP);
 }
 
 static void serve_stop(struct tracer *tracer, const struct stop *stop)
@@ -256,18 +256,19 @@ static void serve_stop(struct tracer *tracer, const struct stop *stop)
     else if (!stop->event)
         signal = serve_signal(tracer, tracee, stop->signal);
     else if (stop->event == PTRACE_EVENT_STOP)
-        wait_mend(&tracee->wait, tracee->tid, AT_SIGNAL);
+        wait_mend(&tracee->wait, tracee->tid, AT_SIGNAL, 0);
     tracer->has_deadlines |= tracee->wait.timed;
 
     if (tracee->held)
         return;
-    if (tracee->leaving && may_go(tracee))
+    bool steps = trap_is_being_passed(tracee->tid); /* any other request would cancel the step */
+    if (tracee->leaving && !steps && may_go(tracee))
         detach(tracer, tracee->tid, signal);
     else
-        ptrace(tracee->job_stopped                          ? PTRACE_LISTEN
-               : tracee->stepping                           ? PTRACE_SINGLESTEP
-               : tracee->checks_leaks || tracee->wait.timed ? PTRACE_SYSCALL
-                                                            : PTRACE_CONT,
+        ptrace(tracee->job_stopped                                       ? PTRACE_LISTEN
+               : steps                                                   ? PTRACE_SINGLESTEP
+               : tracee->checks_leaks || wait_needs_calls(&tracee->wait) ? PTRACE_SYSCALL
+                                                                         : PTRACE_CONT,
                tracee->tid, 0, signal);
 }
 

@@ -19,8 +19,9 @@
 struct tracer_hooks {
     void (*begin)(void *context, pid_t tid);
     void (*exec)(void *context, pid_t tid);
-    bool (*trap)(void *context, pid_t tid);  /* true if it stands at a breakpoint */
-    void (*leave)(void *context, pid_t tid); /* it is to go on untraced: no trap may stop it */
+    void (*trap)(void *context, pid_t tid);
+    void (*prctl)(void *context, int option); /* see restart_prctl() */
+    void (*leave)(void *context, pid_t tid);  /* it is to go on untraced: no trap may stop it */
     void (*end)(void *context, pid_t tid);
     void *context;
 };

@@ -9,7 +9,6 @@
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -25,6 +24,7 @@ struct sampled_registers {
 };
 #define SAMPLED_POSITION(r) ((struct position){(r).pc, (r).sp, 0, 0})
 #define TRACED_POSITION(r) ((struct position){(r).rip, (r).rsp, 0, (r).rdi})
+#define IS_STEPPING(r) false
 #else
 #define SAMPLED_REGISTERS \
     (1ULL << PERF_REG_ARM64_LR | 1ULL << PERF_REG_ARM64_SP | 1ULL << PERF_REG_ARM64_PC)
@@ -34,6 +34,7 @@ struct sampled_registers {
 };
 #define SAMPLED_POSITION(r) ((struct position){(r).pc, (r).sp, (r).link, 0})
 #define TRACED_POSITION(r) ((struct position){(r).pc, (r).sp, (r).regs[30], (r).regs[0]})
+#define IS_STEPPING(r) ((r).pstate >> 21 & 1)
 #endif
 
 struct uprobe_sample {
@@ -168,13 +169,24 @@ bool trap_was_hit(struct trap *trap, const struct position *now, struct position
     return trap->set && !trap->paused && trap->address == now->pc;
 }
 
+bool registers_of(pid_t tid, struct user_regs_struct *registers)
+{
+    struct iovec buffer = {registers, sizeof *registers};
+    return ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &buffer) == 0 &&
+           buffer.iov_len == sizeof *registers;
+}
+
 bool position_of(pid_t tid, struct position *position)
 {
     struct user_regs_struct registers;
-    struct iovec buffer = {&registers, sizeof registers};
-    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &buffer) < 0 ||
-        buffer.iov_len != sizeof registers)
+    if (!registers_of(tid, &registers))
         return false;
     *position = TRACED_POSITION(registers);
     return true;
+}
+
+bool trap_is_being_passed(pid_t tid)
+{
+    struct user_regs_struct registers;
+    return BREAKPOINTS_NEED_A_STEP && registers_of(tid, &registers) && IS_STEPPING(registers);
 }

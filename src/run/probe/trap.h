@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <sys/user.h>
 
 /* arm64's kernel passes a breakpoint by a single step. */
 #if defined(__aarch64__)
@@ -48,4 +49,6 @@ bool trap_sent(const siginfo_t *info);
 bool trap_was_hit(struct trap *trap, const struct position *now, struct position *then);
 
 /* Of a thread that the tracer has stopped. */
+bool registers_of(pid_t tid, struct user_regs_struct *registers);
+bool trap_is_being_passed(pid_t tid); /* by the kernel's single step */
 bool position_of(pid_t tid, struct position *position);

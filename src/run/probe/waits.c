@@ -1,11 +1,9 @@
 #include "run/probe/waits.h"
 
 #include <errno.h>
-#include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -15,10 +13,6 @@ void wait_unwatch(struct thread_wait *wait)
 {
     side_ring_unmap(&wait->switches);
 }
-
-#if defined(__x86_64__)
-
-enum { EPOLL_PWAIT2 = 441, RESTART_UNLESS_HANDLED = 514 /* the kernel's ERESTARTNOHAND */ };
 
 void wait_watch(struct thread_wait *wait, pid_t tid)
 {
@@ -59,61 +53,54 @@ static uint64_t timespec_at(pid_t tid, uint64_t address)
 }
 
 /* UINT64_MAX without one. `result` is what the call returns once it has passed. */
-static uint64_t timeout_of(pid_t tid, const struct user_regs_struct *call, long *result)
+static uint64_t timeout_of(pid_t tid, const struct stopped_call *call, long *result)
 {
     *result = 0;
-    switch (call->orig_rax) {
+    switch (call->number) {
+#ifdef SYS_epoll_wait
     case SYS_epoll_wait:
+#endif
     case SYS_epoll_pwait:
-        return (int)call->r10 < 0 ? UINT64_MAX : (uint32_t)call->r10 * NS_PER_MS;
+        return (int)call->fourth < 0 ? UINT64_MAX : (uint32_t)call->fourth * NS_PER_MS;
     case EPOLL_PWAIT2:
-        return timespec_at(tid, call->r10);
+        return timespec_at(tid, call->fourth);
     case SYS_io_getevents:
-        return timespec_at(tid, call->r8);
+        return timespec_at(tid, call->fifth);
     case SYS_rt_sigtimedwait:
         *result = -EAGAIN;
-        return timespec_at(tid, call->rdx);
+        return timespec_at(tid, call->third);
     case SYS_semtimedop:
         *result = -EAGAIN;
-        return timespec_at(tid, call->r10);
+        return timespec_at(tid, call->fourth);
     default:
         return UINT64_MAX;
     }
 }
 
-void wait_mend(struct thread_wait *wait, pid_t tid, enum wait_stop stop)
+bool wait_needs_calls(const struct thread_wait *wait)
 {
-    struct user_regs_struct now;
-    if ((stop != AT_SIGNAL && !wait->timed) || ptrace(PTRACE_GETREGS, tid, 0, &now) < 0)
+    return wait->timed || wait->restart.is_in_handler;
+}
+
+void wait_mend(struct thread_wait *wait, pid_t tid, enum wait_stop stop, int signal)
+{
+    struct stopped_call call;
+    if ((stop != AT_SIGNAL && !wait_needs_calls(wait)) ||
+        !restart_examine(&wait->restart, tid, stop, signal, &call))
         return;
-    wait->timed &= now.rip == wait->pc && now.rsp == wait->sp;
-    bool in_call = (long)now.orig_rax >= 0 && now.orig_rax != SYS_close;
-    if (!in_call || (long)now.rax != -EINTR) {
+    wait->timed &= call.is_the_restarted;
+    if (!call.is_interrupted) {
         wait->timed &= stop != AT_CALL_EXIT;
         return;
     }
     long result;
-    uint64_t timeout_ns = timeout_of(tid, &now, &result);
+    uint64_t timeout_ns = timeout_of(tid, &call, &result);
     if (!wait->timed)
         wait->deadline_ns = saturating_add(asleep_since(wait), timeout_ns);
     bool is_over = clock_now_ns() >= wait->deadline_ns;
     wait->timed = !is_over && timeout_ns != UINT64_MAX;
-    wait->pc = now.rip;
-    wait->sp = now.rsp;
-    ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax),
-           is_over ? result : -RESTART_UNLESS_HANDLED);
+    if (is_over)
+        restart_forgo(&wait->restart, tid, &call, result);
+    else
+        restart_call(&wait->restart, tid, &call);
 }
-
-#else
-
-/* By the time that the tracer hears of it, the call's result has replaced its first argument. */
-
-void wait_watch(struct thread_wait *wait UNUSED, pid_t tid UNUSED)
-{
-}
-
-void wait_mend(struct thread_wait *wait UNUSED, pid_t tid UNUSED, enum wait_stop stop UNUSED)
-{
-}
-
-#endif

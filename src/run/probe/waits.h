@@ -7,18 +7,21 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "run/probe/restart.h"
 #include "run/target/side_ring.h"
 
 struct thread_wait {
     struct side_ring switches; /* which tell when the wait began */
-    bool timed;                /* one is under way again, so the tracer must stop at system calls */
-    uint64_t pc, sp;           /* of its call */
+    bool timed;                /* one is under way again */
     uint64_t deadline_ns;      /* at which the tracer must interrupt it */
+    struct restart restart;
 };
 
 void wait_watch(struct thread_wait *wait, pid_t tid);
 void wait_unwatch(struct thread_wait *wait);
 
-/* The thread has stopped for a signal or for the tracer, or at either end of a system call. */
-enum wait_stop { AT_SIGNAL, AT_CALL_ENTRY, AT_CALL_EXIT };
-void wait_mend(struct thread_wait *wait, pid_t tid, enum wait_stop stop);
+/* `signal` is the one that the thread is to have, or 0. */
+void wait_mend(struct thread_wait *wait, pid_t tid, enum wait_stop stop, int signal);
+
+/* Whether the tracer must stop the thread at its system calls. */
+bool wait_needs_calls(const struct thread_wait *wait);

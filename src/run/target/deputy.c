@@ -136,6 +136,13 @@ void deputy_recall(struct deputy *deputy)
         continue;
 }
 
+bool deputy_was_killed(const struct deputy *deputy)
+{
+    siginfo_t end = {0};
+    waitid(P_PID, (id_t)deputy->peer, &end, WEXITED | WNOWAIT | __WALL);
+    return end.si_code != CLD_EXITED;
+}
+
 void deputy_dismiss(struct deputy *deputy, int patience_ms)
 {
     if (!deputy->peer)

@@ -12,9 +12,10 @@ enum deputy_word {
     DEPUTY_CLOSE,
     DEPUTY_ENABLE, /* the same, for a call of prctl */
     DEPUTY_DISABLE,
-    DEPUTY_LATE,  /* the program went on before tacho had answered */
-    DEPUTY_BEGIN, /* its work */
-    DEPUTY_READY, /* for the program to run */
+    DEPUTY_LATE,       /* the program went on before tacho had answered */
+    DEPUTY_BEGIN,      /* its work */
+    DEPUTY_READY,      /* for the program to run */
+    DEPUTY_NEW_THREAD, /* stands before its first instruction */
     DEPUTY_ANSWER,
 };
 
@@ -45,6 +46,9 @@ bool deputy_serve(struct deputy *deputy);
 
 /* Hangs up, and serves the deputy until it has done so too. */
 void deputy_recall(struct deputy *deputy);
+
+/* Waits for the end of one that has hung up with its work undone. */
+bool deputy_was_killed(const struct deputy *deputy);
 
 /* Gives it this long to end, and otherwise leaves it to itself. Accepts all zero. */
 void deputy_dismiss(struct deputy *deputy, int patience_ms);

@@ -6,11 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "count/reading.h"
-#include "run/target/prctl_scan.h"
 #include "run/target/side_ring.h"
-#include "run/target/threads.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 
@@ -19,30 +16,6 @@ struct gate gate_with(const struct gate_options *options)
     bool delayed = options->windows.len && options->windows.at[0].open_ns > 0;
     return (struct gate){.options = options,
                          .open = !options->start_closed && !options->start_at && !delayed};
-}
-
-static bool may_trace_command(void)
-{
-    int64_t scope = 0;
-    file_read_number(&scope, "/proc/sys/kernel/yama/ptrace_scope");
-    return scope < 2 && !thread_tracer(getpid());
-}
-
-enum prctl_mode gate_prctl_mode(const struct run_options *options)
-{
-    const struct gate_options *gate = &options->gate;
-    const struct target_options *target = &options->target;
-    if (!target->command)
-        return PRCTL_OFF;
-    if (gate->prctl_chosen)
-        return gate->prctl;
-    enum prctl_use use = command_prctl_use(target->command);
-    if (use == PRCTL_USED_AMID_SIGNALS && !target_is_cpu_wide(target) &&
-        !target_is_attached(target) && !target->no_inherit && may_trace_command())
-        return PRCTL_PROBED;
-    /* If only the program can open the gate, it should be able to from anywhere. */
-    bool only_prctl_opens = gate->start_closed && !gate->control && !gate->start_at;
-    return only_prctl_opens || use != PRCTL_UNUSED ? PRCTL_ALL : PRCTL_MAIN;
 }
 
 static int open_dummy(struct fd_list *list, const struct event_site *site)

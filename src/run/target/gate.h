@@ -29,7 +29,6 @@ struct gate {
 };
 
 struct gate gate_with(const struct gate_options *options);
-enum prctl_mode gate_prctl_mode(const struct run_options *options);
 
 void gate_add_witness(struct gate *gate, const struct run_site *site);
 

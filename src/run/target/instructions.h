@@ -29,7 +29,7 @@ static inline uint32_t code_word(const struct scanned_code *code, size_t at)
 
 #if defined(__x86_64__)
 
-enum { INSTRUCTION_STEP = 1, FIRST_ARGUMENT = 7 };
+enum { INSTRUCTION_STEP = 1, FIRST_ARGUMENT = 7, FIRST_ARGUMENT_IN_GO = 0 };
 
 static inline bool loads_constant(const struct scanned_code *code, size_t at,
                                   struct constant *constant)
@@ -92,7 +92,7 @@ static inline bool find_constant(const struct scanned_code *code, uint8_t value,
 
 #else
 
-enum { INSTRUCTION_STEP = 4, FIRST_ARGUMENT = 0 };
+enum { INSTRUCTION_STEP = 4, FIRST_ARGUMENT = 0, FIRST_ARGUMENT_IN_GO = 0 };
 
 static inline bool loads_constant(const struct scanned_code *code, size_t at,
                                   struct constant *constant)

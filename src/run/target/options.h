@@ -42,7 +42,8 @@ struct gate_options {
 struct run_options {
     struct target_options target;
     struct gate_options gate;
-    uint64_t timeout_ms; /* 0 for none */
+    uint64_t timeout_ms;    /* 0 for none */
+    bool holds_new_threads; /* of the command, for run_on_new_thread() */
 };
 
 /* Whether the events sit on CPUs, seeing whatever runs there, and not on tasks. */

@@ -4,16 +4,15 @@
 
 #include <stdbool.h>
 
-enum prctl_use {
-    PRCTL_UNUSED,
-    PRCTL_USED,
-    /* Through the C library, in a program that arranges to get signals. One of those could end a
-     * call that waits in the filter, with EINTR. */
-    PRCTL_USED_AMID_SIGNALS,
+struct prctl_use {
+    bool switches;
+    bool bypasses_libc; /* some call does not go through the shared C library's prctl() */
+    bool has_handlers;  /* for signals, maybe without SA_RESTART */
+    bool has_timers;    /* or another way to send itself many signals */
 };
 
 /* One program, library or script. The answer is remembered. */
 bool file_may_switch(const char *path);
 
 /* By the programs among its words, and their libraries. */
-enum prctl_use command_prctl_use(char *const *command);
+struct prctl_use command_prctl_use(char *const *command);

@@ -14,7 +14,7 @@ static struct {
     struct rlimit descriptors;
 } original;
 
-static sigset_t ending_signals(void)
+sigset_t process_state_ending_signals(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -28,7 +28,7 @@ static sigset_t ending_signals(void)
 
 int process_state_take_over(void)
 {
-    sigset_t ending = ending_signals();
+    sigset_t ending = process_state_ending_signals();
     if (!original.saved) {
         original.saved = true;
         /* A closed pipe or a file size limit should be an error to report, not a sudden death. */
@@ -66,7 +66,7 @@ int descriptor_or_reserve(int fd)
 
 void process_state_allow_ending(void)
 {
-    sigset_t ending = ending_signals();
+    sigset_t ending = process_state_ending_signals();
     while (sigtimedwait(&ending, NULL, &(struct timespec){0}) > 0)
         continue; /* those were meant for the run */
     pthread_sigmask(SIG_UNBLOCK, &ending, NULL);

@@ -1,6 +1,10 @@
 /* What tacho changes about its own process in order to measure, and the command must not see. */
 #pragma once
 
+#include <signal.h>
+
+sigset_t process_state_ending_signals(void);
+
 /* Blocks the signals that end a run and raises the descriptor limit, for good. Returns a signalfd
  * for those signals, or a negative errno. */
 int process_state_take_over(void);

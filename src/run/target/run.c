@@ -1,22 +1,19 @@
 #include "run/target/run.h"
 
 #include <signal.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "count/reading.h"
-#include "run/target/bystander.h"
 #include "run/target/control.h"
-#include "run/target/exec_watch.h"
 #include "run/target/gate.h"
-#include "run/target/prctl_filter.h"
-#include "run/target/process_state.h"
+#include "run/target/hotplug.h"
+#include "run/target/interrupts.h"
+#include "run/target/prctl_hearing.h"
 #include "run/target/target.h"
 #include "run/target/watchers.h"
 #include "support/exit_status.h"
@@ -27,11 +24,10 @@
 #define GRACE_NS (2 * NS_PER_S)
 #define LOOK_EVERY_NS (20 * NS_PER_MS)
 
-/* timeout(1) and others send one signal twice: to tacho, and then to its group. */
-#define ECHO_NS (100 * NS_PER_MS)
+/* A second signal may be the end of the command. */
+#define LAST_GRACE_NS (100 * NS_PER_MS)
 
-/* A run that is over sooner does without. */
-#define BYSTANDER_AFTER_NS (10 * NS_PER_MS)
+#define SETTLE_IN_AFTER_NS (10 * NS_PER_MS)
 
 enum phase { HELD, MEASURING, ENDING, ENDED };
 
@@ -45,18 +41,18 @@ struct run {
     enum phase phase;
     struct target target;
     struct gate gate;
-    enum prctl_mode prctl;
+    struct prctl_hearing prctl;
     struct fd_list ungated;
     struct watchers watchers;
     struct control *control;
-    int signals, stop_requests, prctl_filter;
-    struct deputy prctl_listener;
-    struct exec_watch *exec_watch;
-    struct bystander bystander;
+    struct interrupts interrupts;
+    int stop_requests;
+    struct hotplug_watch hotplug;
     VEC(struct gate_follower) followers;
+    void (*on_new_thread)(void *context);
+    void *new_thread_context;
     uint64_t exec_ns;
-    uint64_t running_ns;   /* when exec was seen to be over: a delay from here is never short */
-    uint64_t signalled_ns; /* when the first signal came, or 0 */
+    uint64_t running_ns; /* when exec was seen to be over: a delay from here is never short */
     int last_signal;
     uint64_t grace_ends_ns;
     struct run_outcome outcome;
@@ -99,14 +95,15 @@ static void finish(struct run *run)
     struct run_outcome *outcome = &run->outcome;
     stop_measuring(run);
     run->phase = ENDED;
-    bystander_end(&run->bystander);
+    interrupts_stop(&run->interrupts);
     VEC_EACH(fd, &run->ungated.fds)
         ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
     gate_describe(&run->gate, !target_is_cpu_wide(&run->options->target), outcome);
     outcome->usage_is_of_span = outcome->usage_known && !outcome->gated && !outcome->cut_short &&
                                 !run->options->target.no_inherit;
     note_lost_track(outcome);
-    exec_watch_explain(run->exec_watch, &outcome->notes);
+    exec_watch_explain(run->prctl.exec_watch, &outcome->notes);
+    hotplug_explain(&run->hotplug, &run->target, &outcome->notes);
 }
 
 /* `patience_ns` is how long the command then gets to end. */
@@ -153,32 +150,21 @@ static void stop_waiting(struct run *run, int number)
     finish(run);
 }
 
-/* A terminal signals its whole foreground group, but a command not yet started has missed it. */
-static bool command_has_signal(const struct run *run, const struct signalfd_siginfo *info)
+/* The signal is the command's, which may take as long over it as it likes. One that had not yet
+ * started has missed a signal to its group. */
+static void take_signal(struct run *run, const struct interrupt *signal)
 {
-    bool from_terminal = info->ssi_code == SI_KERNEL && info->ssi_signo == SIGINT;
-    return run->running_ns && getpgid(run->target.child.pid) == getpgrp() &&
-           (from_terminal || bystander_got(&run->bystander, (int)info->ssi_signo));
-}
-
-/* The signal is the command's, which may take as long over it as it likes. */
-static void take_signal(struct run *run, const struct signalfd_siginfo *info)
-{
-    int number = (int)info->ssi_signo;
-    uint64_t now = clock_now_ns();
-    if (run->phase == ENDED || (run->signalled_ns && now - run->signalled_ns < ECHO_NS))
-        return;
-    int passed_on = command_has_signal(run, info) ? 0 : number;
-    bystander_end(&run->bystander); /* it cannot forget a signal */
+    bool command_has_it =
+        signal->reached_group && run->running_ns && getpgid(run->target.child.pid) == getpgrp();
+    int passed_on = command_has_it ? 0 : signal->number;
     run->outcome.interrupted = run->outcome.signalled = true;
-    if (!run->signalled_ns) {
-        run->signalled_ns = now;
+    if (signal->is_first) {
         end_early(run, passed_on, UINT64_MAX);
         return;
     }
     child_signal(&run->target.child, passed_on);
-    run->last_signal = number;
-    run->grace_ends_ns = now + ECHO_NS; /* this one may be the end of it */
+    run->last_signal = signal->number;
+    run->grace_ends_ns = clock_now_ns() + LAST_GRACE_NS;
 }
 
 /* Watchers. */
@@ -197,9 +183,9 @@ static bool on_command_end(void *context)
 static bool on_signal(void *context)
 {
     struct run *run = context;
-    struct signalfd_siginfo info;
-    if (read(run->signals, &info, sizeof info) == sizeof info)
-        take_signal(run, &info);
+    struct interrupt signal;
+    if (run->phase != ENDED && interrupts_take(&run->interrupts, &signal))
+        take_signal(run, &signal);
     return true;
 }
 
@@ -207,16 +193,6 @@ static bool on_stop_request(void *context)
 {
     interrupt(context);
     return false;
-}
-
-static void obey_listener(void *run, enum deputy_word word)
-{
-    run_obey_deputy(run, word);
-}
-
-static bool on_prctl(void *listener)
-{
-    return deputy_serve(listener);
 }
 
 static void obey_control(void *context, enum control_word word, const char *text)
@@ -240,35 +216,6 @@ static bool on_control(void *context)
 
 /* Preparing. */
 
-static int listen_for_prctl(struct run *run, struct tacho_error *error)
-{
-    run->prctl_filter = child_filter_prctl(&run->target.child);
-    if (run->prctl_filter >= 0) {
-        struct deputy *listener = &run->prctl_listener;
-        *listener = (struct deputy){.obey = obey_listener, .context = run};
-        int result =
-            deputy_start(listener, "prctl-listener", run->prctl_filter, prctl_filter_listen);
-        if (result < 0)
-            return fail_system(error, result, "cannot start the process that hears prctl calls");
-        run_watch(run, listener->socket, on_prctl, listener);
-        return 0;
-    }
-    struct tacho_error cause;
-    if (run->prctl_filter == -EBUSY)
-        error_describe(&cause, -EBUSY, "another supervisor already has a seccomp listener here");
-    else
-        error_describe_system(&cause, run->prctl_filter, "cannot install a seccomp filter");
-    error_remedy(&cause, "Call prctl from the main thread, or tacho_enable() from any.");
-    if (run->options->gate.prctl_chosen) {
-        *error = cause;
-        return cause.code;
-    }
-    notes_add_error(&run->outcome.notes, NOTE_INCOMPLETE, "main-thread-prctl",
-                    "Only the main thread's prctl calls count", &cause);
-    run->prctl = PRCTL_MAIN;
-    return 0;
-}
-
 static void add_witnesses(struct run *run)
 {
     struct run_sites sites = run_sites(run, false);
@@ -286,31 +233,29 @@ static void add_witnesses(struct run *run)
 static int prepare(struct run *run, struct tacho_error *error)
 {
     const struct run_options *options = run->options;
-    run->signals = process_state_take_over();
-    if (run->signals < 0)
-        return fail_system(error, run->signals, "cannot watch for signals");
+    int result = interrupts_open(&run->interrupts);
+    if (result < 0)
+        return fail_system(error, result, "cannot watch for signals");
     run->stop_requests = eventfd(0, EFD_CLOEXEC);
     if (run->stop_requests < 0)
         return fail_system(error, -errno, "cannot prepare the run");
-    int result =
-        options->gate.control ? control_open(&run->control, options->gate.control, error) : 0;
+    result = options->gate.control ? control_open(&run->control, options->gate.control, error) : 0;
     if (result == 0)
         result = target_open(&run->target, &options->target, error);
-    if (result == 0 && run->prctl == PRCTL_ALL)
-        result = listen_for_prctl(run, error);
+    if (result == 0)
+        result = prctl_hearing_start(&run->prctl, run, &run->target, options->gate.prctl_chosen,
+                                     &run->outcome.notes, error);
     if (result < 0)
         return result;
 
-    run_watch(run, run->signals, on_signal, run);
+    run_watch(run, run->interrupts.fd, on_signal, run);
     run_watch(run, run->stop_requests, on_stop_request, run);
-    if (run->prctl == PRCTL_MAIN && !options->gate.prctl_chosen && run->prctl_filter == -1 &&
-        target_is_the_command(&run->target))
-        run->exec_watch = exec_watch_open(run);
     if (run->control)
         run_watch(run, control_fd(run->control), on_control, run);
     if (run->target.child.pid)
         run_watch(run, run->target.child.pidfd, on_command_end, run);
     add_witnesses(run);
+    hotplug_watch(&run->hotplug, &run->target);
     return 0;
 }
 
@@ -319,8 +264,8 @@ int run_prepare(struct run **out, const struct run_options *options, struct tach
     struct run *run = NEW(struct run);
     run->options = options;
     run->gate = gate_with(&options->gate);
-    run->prctl = gate_prctl_mode(options);
-    run->signals = run->stop_requests = run->prctl_filter = -1;
+    run->prctl = prctl_hearing_for(options);
+    run->stop_requests = -1;
     run->last_signal = SIGTERM;
     if (prepare(run, error) < 0) {
         run_free(run);
@@ -336,7 +281,7 @@ struct run_sites run_sites(const struct run *run, bool per_cpu)
     struct run_sites sites = target_sites(&run->target, per_cpu);
     VEC_EACH(site, &sites.list) {
         site->gated.enable_on_exec &= run->gate.open;
-        if (run->prctl == PRCTL_MAIN)
+        if (run->prctl.mode == PRCTL_MAIN)
             site->gated.opener = (struct event_opener *)&run->target.child.opener;
     }
     return sites;
@@ -381,7 +326,18 @@ void run_switch(struct run *run, enum gate_source source, bool open)
 
 bool run_probes_prctl(const struct run *run)
 {
-    return run->prctl == PRCTL_PROBED;
+    return run->prctl.mode == PRCTL_PROBED;
+}
+
+bool run_guards_prctl(const struct run *run)
+{
+    return run->prctl.mode == PRCTL_ALL && run->prctl.wants_guard;
+}
+
+void run_on_new_thread(struct run *run, void (*born)(void *context), void *context)
+{
+    run->on_new_thread = born;
+    run->new_thread_context = context;
 }
 
 void run_admit_tracer(struct run *run)
@@ -396,6 +352,8 @@ void run_obey_deputy(struct run *run, enum deputy_word word)
         run_switch(run, GATE_FUNCTION, word == DEPUTY_OPEN);
     else if (word == DEPUTY_ENABLE || word == DEPUTY_DISABLE)
         run_switch(run, GATE_PRCTL, word == DEPUTY_ENABLE);
+    else if (word == DEPUTY_NEW_THREAD && run->on_new_thread)
+        run->on_new_thread(run->new_thread_context);
     else if (word == DEPUTY_LATE)
         notes_add(&run->outcome.notes, NOTE_INCOMPLETE, "late-gate",
                   "The gate moved late: tacho was stopped or held up, and the program went on "
@@ -405,6 +363,17 @@ void run_obey_deputy(struct run *run, enum deputy_word word)
 void run_stop(struct run *run)
 {
     eventfd_write(run->stop_requests, 1);
+}
+
+void run_output_failed(struct run *run, int code)
+{
+    if (code == -EPIPE || !run->target.child.pid)
+        run_stop(run);
+}
+
+void run_expect_thread_signals(struct run *run)
+{
+    run->interrupts.wants_relay = true;
 }
 
 int run_start(struct run *run, struct tacho_error *error)
@@ -448,9 +417,9 @@ static uint64_t keep_time(struct run *run, uint64_t now)
         interrupt(run);
     if (run->phase == ENDING && now >= run->grace_ends_ns)
         stop_waiting(run, run->last_signal);
-    bool wants_bystander = run->phase != ENDED && run->target.child.pid && !run->bystander.pid;
-    if (wants_bystander && since_exec >= BYSTANDER_AFTER_NS)
-        bystander_start(&run->bystander);
+    bool is_young = since_exec < SETTLE_IN_AFTER_NS;
+    if (run->phase != ENDED && !is_young)
+        interrupts_settle_in(&run->interrupts, run->target.child.pid);
     if (run->phase != MEASURING)
         return run->grace_ends_ns;
 
@@ -460,8 +429,8 @@ static uint64_t keep_time(struct run *run, uint64_t now)
     uint64_t next = MIN(gate_delay_next(&run->gate), timeout ? timeout : UINT64_MAX);
     if (target_is_attached(&run->options->target))
         next = MIN(next, since_exec + LOOK_EVERY_NS);
-    if (wants_bystander && !run->bystander.pid)
-        next = MIN(next, BYSTANDER_AFTER_NS);
+    if (is_young)
+        next = MIN(next, SETTLE_IN_AFTER_NS);
     return next == UINT64_MAX ? RUN_NO_DEADLINE : run->running_ns + next;
 }
 
@@ -517,13 +486,10 @@ void run_free(struct run *run)
     gate_free(&run->gate);
     control_close(run->control);
     watchers_free(&run->watchers);
-    close_fd(&run->signals);
+    interrupts_close(&run->interrupts);
     close_fd(&run->stop_requests);
-    deputy_dismiss(&run->prctl_listener,
-                   run->prctl_filter >= 0 && prctl_filter_is_unused(run->prctl_filter) ? 1000 : 0);
-    close_fd(&run->prctl_filter);
-    exec_watch_close(run->exec_watch);
-    bystander_end(&run->bystander);
+    prctl_hearing_end(&run->prctl);
+    hotplug_watch_free(&run->hotplug);
     VEC_FREE(&run->ungated.fds);
     VEC_FREE(&run->followers);
     notes_free(&run->outcome.notes);

@@ -51,20 +51,31 @@ void run_watch(struct run *run, int fd, bool (*ready)(void *context), void *cont
 enum gate_source { GATE_DELAY, GATE_CONTROL, GATE_PRCTL, GATE_LIBRARY, GATE_FUNCTION };
 void run_switch(struct run *run, enum gate_source source, bool open);
 
-/* Whether it is up to the probes to hear prctl calls. */
+/* Whether it is up to the probes to hear prctl calls, or to keep signals from failing them. */
 bool run_probes_prctl(const struct run *run);
+bool run_guards_prctl(const struct run *run);
+
+/* With `holds_new_threads`, and if ptrace is allowed: `born` is called before each of them runs. */
+void run_on_new_thread(struct run *run, void (*born)(void *context), void *context);
 
 /* Before run_start(): lets a deputy trace the command. */
 void run_admit_tracer(struct run *run);
 
-/* Does what a deputy asks about the gate. */
+/* Does what a deputy asks. */
 void run_obey_deputy(struct run *run, enum deputy_word word);
 
 /* Tells `moved` where the gate stands, now and after each switch that tacho makes. */
 void run_on_switch(struct run *run, void (*moved)(void *context, bool open), void *context);
 
-/* Ends the run early, as Ctrl-C would. Any thread may call it. */
+/* Ends the run early; a command gets SIGTERM. Any thread may call it. */
 void run_stop(struct run *run);
+
+/* Likewise, once results cannot be written. But a command is left to finish, unless `code` is
+ * -EPIPE: a reader such as head(1) has seen enough, which ends all that feeds it. */
+void run_output_failed(struct run *run, int code);
+
+/* Says that tacho's other threads may get many signals, which must not wake run_wait(). */
+void run_expect_thread_signals(struct run *run);
 
 /* Returns -ENOENT or -ENOEXEC only for a command that cannot be run. */
 int run_start(struct run *run, struct tacho_error *error);

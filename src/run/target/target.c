@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "event/machine.h"
 #include "run/target/cgroup.h"
+#include "run/target/hotplug.h"
 #include "run/target/side_ring.h"
 #include "run/target/threads.h"
 #include "support/memory.h"
@@ -19,6 +20,8 @@ static int choose_cpus(struct target *target, struct tacho_error *error)
         return result;
     target->cpus = *machine_online_cpus(machine);
     machine_close(machine);
+    if (!target_is_cpu_wide(target->options))
+        hotplug_add_dormant(&target->cpus);
 
     const struct cpus *chosen = &target->options->cpus;
     CPUS_EACH(cpu, chosen) {

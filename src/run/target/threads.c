@@ -85,6 +85,11 @@ static bool is_in_set(pid_t tid, const char *name, int signal)
     return strtoull(status_field(tid, name).text, NULL, 16) >> (signal - 1) & 1;
 }
 
+bool thread_catches(pid_t tid, int signal)
+{
+    return is_in_set(tid, "SigCgt:", signal);
+}
+
 bool thread_has_pending(pid_t tid, int signal)
 {
     return is_in_set(tid, "SigPnd:", signal);
@@ -116,10 +121,10 @@ void add_descendants(struct id_list *processes)
 {
     struct id_list all = {0}, parents = {0};
     all_processes(&all);
-    VEC_EACH(pid, &all.ids)
-        VEC_PUSH(&parents.ids, *pid == getpid() ? 0 : status_id(*pid, "PPid:"));
+    for (size_t i = 0; i < all.ids.len; i++)
+        VEC_PUSH(&parents.ids, all.ids.at[i] == getpid() ? 0 : status_id(all.ids.at[i], "PPid:"));
     for (size_t known = 0; known < processes->ids.len; known++)
-        for (size_t i = 0; i < all.ids.len; i++)
+        for (size_t i = 0; i < parents.ids.len; i++)
             if (parents.ids.at[i] == processes->ids.at[known]) {
                 VEC_PUSH(&processes->ids, all.ids.at[i]);
                 parents.ids.at[i] = 0;

@@ -22,6 +22,8 @@ bool thread_is_stopped(pid_t tid);
 bool thread_has_pending(pid_t tid, int signal);
 bool process_has_pending(pid_t pid, int signal);
 
+bool thread_catches(pid_t tid, int signal);
+
 /* "COMM-TID", to be freed. */
 char *thread_label(pid_t tid);
 

@@ -44,9 +44,11 @@ static int open_pass(struct pass *pass, struct tacho_error *error)
 {
     const struct measure_options *options = pass->options;
     pass->function_counts = function_counts_new(options, pass->number);
-    int result = options->run->target.command ? channel_open(&pass->channel, error) : 0;
+    struct run_options run = *options->run;
+    run.holds_new_threads = thread_rows_hold_threads(options);
+    int result = run.target.command ? channel_open(&pass->channel, error) : 0;
     if (result == 0)
-        result = session_open(&pass->session, options->run, pass->channel,
+        result = session_open(&pass->session, &run, pass->channel,
                               function_counts_observer(pass->function_counts), error);
     if (result == 0)
         result = run_counters_open(&pass->counters, options, pass->number,
@@ -68,7 +70,7 @@ static void close_pass(struct pass *pass)
     channel_close(pass->channel);
 }
 
-static bool report_interval(struct pass *pass, uint64_t from_ns, uint64_t to_ns)
+static int report_interval(struct pass *pass, uint64_t from_ns, uint64_t to_ns)
 {
     struct result interval = result_empty();
     interval.elapsed_ns = to_ns - from_ns;
@@ -80,9 +82,9 @@ static bool report_interval(struct pass *pass, uint64_t from_ns, uint64_t to_ns)
     if (!unseen)
         interval.measured_ns = (double)saturating_subtract(interval.elapsed_ns, closed_ns);
     run_counters_report(&pass->counters, SINCE_LAST_INTERVAL, interval.measured_ns, &interval);
-    bool go_on = pass->options->on_interval(pass->options->context, &interval, to_ns);
+    int result = pass->options->on_interval(pass->options->context, &interval, to_ns);
     result_free(&interval);
-    return go_on;
+    return result;
 }
 
 /* Intervals keep to a grid from the start, so a late one does not delay the others. */
@@ -92,10 +94,13 @@ static void wait_in_intervals(struct pass *pass)
     uint64_t length = pass->options->interval_ns, start = run_started_ns(run), last = 0;
     while (!session_wait(pass->session, start + (last / length + 1) * length)) {
         uint64_t now = clock_now_ns() - start;
-        if (!report_interval(pass, last, now)) {
+        int result = report_interval(pass, last, now);
+        if (result == INTERVALS_OVER)
             run_stop(run);
+        else if (result < 0)
+            run_output_failed(run, result);
+        if (result != 0)
             return;
-        }
         last = now;
     }
     if (run_outcome(run)->elapsed_ns > last)

@@ -6,6 +6,8 @@
 #include "run/target/options.h"
 #include "stat/result/result.h"
 
+enum { INTERVALS_OVER = 1 };
+
 struct measure_options {
     const struct run_options *run;
     struct machine *machine;
@@ -17,9 +19,9 @@ struct measure_options {
     bool default_events; /* nobody asked for them, so it is no failure if some are not to be had */
 
     /* Unless 0, `on_interval` gets the counts of each interval, the last of which may be short. It
-     * returns false to end the run. */
+     * returns 0 to go on, INTERVALS_OVER to end the run, or the negative errno of its output. */
     uint64_t interval_ns;
-    bool (*on_interval)(void *context, struct result *interval, uint64_t at_ns);
+    int (*on_interval)(void *context, struct result *interval, uint64_t at_ns);
     void *context;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "event/open.h"
+#include "run/target/exit_counts.h"
 #include "run/target/side_ring.h"
 #include "run/target/task_log.h"
 #include "stat/measure/thread_set.h"
@@ -41,6 +42,7 @@ struct thread_rows {
     struct task_log *log;
     VEC(struct thread_row) list; /* in the order of the log */
     bool gate_open;
+    bool were_held; /* so their own counters have missed nothing */
 };
 
 /* A group is taken apart as its thread ends, so each member must tell its own count. */
@@ -62,6 +64,12 @@ bool thread_rows_are_wanted(const struct measure_options *options)
     return options->per_thread && !target_is_attached(target) && !target_is_cpu_wide(target);
 }
 
+bool thread_rows_hold_threads(const struct measure_options *options)
+{
+    return thread_rows_are_wanted(options) && !options->run->target.no_inherit &&
+           !kernel_tells_exit_counts();
+}
+
 struct thread_rows *thread_rows_new(const struct measure_options *options, unsigned pass,
                                     struct run_sites *sites)
 {
@@ -71,6 +79,7 @@ struct thread_rows *thread_rows_new(const struct measure_options *options, unsig
                                  .sets = {.options = options, .pass = pass},
                                  .cpus = sites->list.len,
                                  .uninherited = -1};
+    rows->sets.tried = thread_rows_hold_threads(options); /* pinned, they would oust the regions' */
     VEC_EACH(site, &sites->list)
         site->gated.opener = &rows->opener;
     return rows;
@@ -134,7 +143,8 @@ static void gate_moved(void *context, bool open)
 static void add_rows(struct thread_rows *rows)
 {
     const struct measure_options *options = rows->sets.options;
-    bool wants_own = options->interval_ns || !events_use_hardware(options->events);
+    bool wants_own = options->interval_ns || !events_use_hardware(options->events) ||
+                     thread_rows_hold_threads(options);
     for (const struct task *task; (task = task_log_at(rows->log, rows->list.len));) {
         bool is_held = !rows->list.len;
         struct thread_row row = {.at_exit = allocate(width(rows), sizeof *row.at_exit),
@@ -208,6 +218,13 @@ static bool serve(void *context)
     return true;
 }
 
+static void serve_held_thread(void *context)
+{
+    struct thread_rows *rows = context;
+    rows->were_held = true;
+    serve(rows);
+}
+
 static int add_tellers(struct thread_rows *rows, const struct bank *bank)
 {
     size_t size = RINGS_OF_A_CPU;
@@ -254,6 +271,7 @@ int thread_rows_follow(struct thread_rows *rows, struct run *run, const struct c
         return result;
     }
     run_on_switch(run, gate_moved, rows);
+    run_on_new_thread(run, serve_held_thread, rows);
     add_rows(rows);
     return 0;
 }
@@ -309,7 +327,8 @@ static size_t count_open_rows(const struct thread_rows *rows, size_t *last)
 {
     size_t count = 0;
     for (size_t i = rows->list.at[0].by_own ? 1 : 0; i < rows->list.len; i++)
-        if (!has_told_all(rows, &rows->list.at[i])) {
+        if (!has_told_all(rows, &rows->list.at[i]) &&
+            !(rows->were_held && rows->list.at[i].by_own)) {
             count++;
             *last = i;
         }
@@ -327,7 +346,8 @@ static void give_rest(const struct thread_rows *rows, struct tacho_reading *tabl
         for (size_t row = 0; row < rows->list.len; row++)
             if (row != heir)
                 reading_add(&others, &table[row * events + i]);
-        if (!is_better(given, &totals[i]))
+        bool is_whole = rows->were_held && heir == 0 && rows->list.at[0].by_own;
+        if (is_whole ? totals[i].status == TACHO_COUNTED : !is_better(given, &totals[i]))
             *given = tacho_reading_between(&others, &totals[i]);
     }
     free(totals);
@@ -368,9 +388,10 @@ void thread_rows_visit(struct thread_rows *rows, struct notes *notes,
         visit(context, count, "other", &table[count * events]);
         notes_add(
             notes, NOTE_INCOMPLETE, "running-threads",
-            "The row \"other\" has what the kernel could not tell apart among %zu threads, as "
-            "some were still running at the end. Have the command wait for them.",
-            open);
+            "The row \"other\" has what the kernel could not tell apart among %zu threads%s.", open,
+            kernel_tells_exit_counts()
+                ? ", as some were still running at the end. Have the command wait for them"
+                : ". On this kernel that takes ptrace, and --prctl=all if the program calls prctl");
     }
     if (notes && (open > 1 || rows->sets.options->interval_ns))
         thread_sets_explain(&rows->sets, notes);

@@ -1,5 +1,6 @@
 /* The counts of each of a command's threads, with no tracing: as a thread ends, the kernel tells
- * what its copies of the run's counters have counted. */
+ * what its copies of the run's counters have counted. On a kernel that does not, each new thread is
+ * held until it has counters of its own. */
 #pragma once
 
 #include "count/set.h"
@@ -11,6 +12,7 @@ struct thread_rows;
 /* Whether the options ask for them. Threads that are there already have a site each, and need none.
  */
 bool thread_rows_are_wanted(const struct measure_options *options);
+bool thread_rows_hold_threads(const struct measure_options *options);
 
 /* The kernel tells only through counters that are each for one CPU, so `sites` must be those. Open
  * the run's counters there after this, and then call thread_rows_follow(). */

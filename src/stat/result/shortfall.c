@@ -16,6 +16,7 @@ static const struct shortfall {
     {"unmeasurable-program", ALL_COUNTERS, "the kernel stopped measuring a program"},
     {"late-threads", ALL_COUNTERS, "some threads may be left out"},
     {"forbidden-descendants", ALL_COUNTERS, "another user's processes are left out"},
+    {"new-cpu", ALL_COUNTERS, "a CPU that came online is left out"},
     {"late-gate", ALL_COUNTERS, "the gate moved late"},
     {"unheard-prctl", ALL_COUNTERS, "some prctl calls may not have been obeyed"},
     {"probes-lost", ALL_REGIONS, "the probes were lost"},

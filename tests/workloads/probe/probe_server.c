@@ -3,14 +3,17 @@
  *     probe_server echo     echoes its input, while two threads call work()
  *     probe_server wait MS  waits that long in epoll_wait, while children end every 20 ms; prints
  *                           the result and the milliseconds that it took
+ *     probe_server alarm MS likewise, but a handler ends the wait, and leaves an ignored signal
  *     probe_server crowd N  has N threads, all alive at once, call work() 5 times each
  */
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -71,6 +74,20 @@ static int wait_for(int ms)
     return 0;
 }
 
+static void on_alarm(int number)
+{
+    (void)number;
+    raise(SIGURG); /* blocked until the handler has returned */
+}
+
+static void set_alarm(int ms)
+{
+    struct sigaction action = {.sa_handler = on_alarm};
+    sigaddset(&action.sa_mask, SIGURG);
+    sigaction(SIGALRM, &action, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {ms / 1000, ms % 1000 * 1000L}}, NULL);
+}
+
 static void *work_in_a_crowd(void *unused)
 {
     for (int i = 0; i < 5; i++)
@@ -96,5 +113,7 @@ int main(int argc, char **argv)
     if (argc < 3)
         return echo();
     int number = (int)strtol(argv[2], NULL, 10);
-    return strcmp(argv[1], "wait") == 0 ? wait_for(number) : crowd(number);
+    if (strcmp(argv[1], "alarm") == 0)
+        set_alarm(number * 3 / 4);
+    return strcmp(argv[1], "crowd") == 0 ? crowd(number) : wait_for(number);
 }
