@@ -130,6 +130,7 @@ static void survey_core(PAPI_component_info_t *info)
     info->available_granularities = PAPI_GRN_THR | PAPI_GRN_SYS;
     info->hardware_intr_sig = SIGURG;
     info->hardware_intr = info->attach = info->inherit = true;
+    info->attach_must_ptrace = true; /* it takes that right, and programs count on PAPI saying so */
     info->fast_counter_read = reads_without_the_kernel();
     size_t named = 0;
     info->pmu_names[named++] = (char *)"perf";

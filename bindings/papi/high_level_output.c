@@ -8,17 +8,52 @@
 #include "hardware.h"
 #include "high_level.h"
 
-enum { TRIES_MAX = 1000, RANKS_MAX = 1000000 };
+enum { TRIES_MAX = 1000, RANKS_MAX = 1000000, FILE_PATH_MAX = PATH_MAX + 64 };
 
 static char folder[PATH_MAX];
+
+static struct timespec loaded;
+
+static __attribute__((constructor)) void note_loading(void)
+{
+    clock_gettime(CLOCK_REALTIME, &loaded);
+}
+
+static long find_rank(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "ALPS_APP_PE", "PMI_RANK",
+                                            "PMIX_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *text = getenv(variables[i]);
+        if (text && *text && !text[strspn(text, "0123456789")])
+            return strtol(text, NULL, 10);
+    }
+    return getpid();
+}
+
+static void name_file(char path[FILE_PATH_MAX], long number)
+{
+    snprintf(path, FILE_PATH_MAX, "%s/rank_%06ld.json", folder, number);
+}
+
+/* A rank that has finished already may have made it. The clock of a file server can be ahead. */
+static bool is_of_this_job(const struct stat *status)
+{
+    char own[FILE_PATH_MAX];
+    name_file(own, find_rank());
+    const struct timespec *changed = &status->st_mtim;
+    return access(own, F_OK) != 0 &&
+           (changed->tv_sec == loaded.tv_sec ? changed->tv_nsec > loaded.tv_nsec
+                                             : changed->tv_sec > loaded.tv_sec);
+}
 
 /* Under the time of its last change, as PAPI does. */
 static void move_aside(void)
 {
     struct stat status;
     struct tm changed;
-    char stamp[32], aside[PATH_MAX + 64];
-    if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode) ||
+    char stamp[32], aside[FILE_PATH_MAX];
+    if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode) || is_of_this_job(&status) ||
         !localtime_r(&status.st_mtime, &changed))
         return;
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &changed);
@@ -52,26 +87,14 @@ static void make_folders(void)
     mkdir(folder, 0777);
 }
 
-static long find_rank(void)
-{
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "ALPS_APP_PE", "PMI_RANK",
-                                            "PMIX_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *text = getenv(variables[i]);
-        if (text && *text && !text[strspn(text, "0123456789")])
-            return strtol(text, NULL, 10);
-    }
-    return getpid();
-}
-
 /* A rank's forked child has the same rank, and must not write over its file. */
 static FILE *create_file(void)
 {
     make_folders();
     long number = find_rank();
     for (long try = 0; try < TRIES_MAX; try++) {
-        char path[PATH_MAX + 64];
-        snprintf(path, sizeof path, "%s/rank_%06ld.json", folder, number);
+        char path[FILE_PATH_MAX];
+        name_file(path, number);
         FILE *file = fopen(path, "wxe");
         if (file || errno != EEXIST)
             return file;

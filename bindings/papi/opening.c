@@ -96,10 +96,14 @@ static struct tacho_counters_opts options_for(struct event_set *set, const struc
                  (settings->inherits ? TACHO_COUNT_CHILDREN : 0),
         .id = settings->tid};
     bool is_core = settings->component == COMPONENT_CORE;
-    if (wanted->cpu != ANY_CPU || (is_core && settings->granularity == PAPI_GRN_SYS)) {
+    if (is_core ? settings->granularity == PAPI_GRN_SYS && !settings->tid
+                : wanted->cpu != ANY_CPU) {
         opts.target = TACHO_TARGET_CPU;
         opts.id = wanted->cpu == ANY_CPU ? sched_getcpu() : wanted->cpu;
         opts.flags |= TACHO_ONE_PACKAGE;
+    } else if (wanted->cpu != ANY_CPU) {
+        opts.cpu = wanted->cpu;
+        opts.flags |= TACHO_ONE_CPU;
     }
     if (wanted->overflows) {
         opts.on_overflow = set_overflowed;
@@ -116,6 +120,8 @@ static int open_wanted(struct event_set *set, const struct wanted *wanted)
     if (wanted->overflows && (opts.target || opts.id || set->settings.inherits ||
                               set->settings.component != COMPONENT_CORE))
         return fail_because(PAPI_ENOSUPP, "overflows need a set that counts just its own thread");
+    if (opts.flags & TACHO_ONE_CPU && set->settings.multiplexes)
+        return fail_because(PAPI_ENOSUPP, "a thread's counts on one CPU cannot be scaled");
     char *events = write_events(wanted, &set->settings);
     set->baseline = calloc(wanted->count + 1, sizeof *set->baseline);
     set->counter_count = wanted->count;

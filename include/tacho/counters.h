@@ -26,6 +26,9 @@ enum tacho_target {
 #define TACHO_NO_MULTIPLEXING 0x8u
 /* With TACHO_TARGET_CPU: count shared events on that CPU's package alone, and not on all. */
 #define TACHO_ONE_PACKAGE 0x10u
+/* Count a thread or a process only while it is on CPU `cpu`. Time elsewhere cannot be told from
+ * time without a counter, so nothing is scaled, and TACHO_NO_MULTIPLEXING is needed too. */
+#define TACHO_ONE_CPU 0x20u
 
 struct tacho_overflow {
     size_t event;
@@ -51,6 +54,9 @@ struct tacho_counters_opts {
     void *data;
     const uint64_t *periods;
     size_t period_count;
+
+    int cpu; /* with TACHO_ONE_CPU */
+    int reserved32;
 };
 
 /* Opens `events`, in perf's syntax, stopped. NULL options count the calling thread. */

@@ -22,7 +22,7 @@ enum counter_share {
     SHARE_WHOLE,      /* it is the event's only counter at this site */
     SHARE_BOX,        /* one of several, each scaled by itself */
     SHARE_CORE_TYPE,  /* one of several that take turns, and together cover the task's time */
-    SHARE_SOME_TYPES, /* likewise, but some core type has no counter: only clocks can scale it */
+    SHARE_SOME_TYPES, /* likewise, but some CPUs have no counter: only clocks can scale it */
     SHARE_CLOCK, /* of no event: it is pinned, so it runs whenever the task is on its core type */
     SHARE_IF_SOUND, /* whole, from a driver that can spoil it */
 };

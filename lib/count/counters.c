@@ -32,7 +32,7 @@ static int take_options(struct tacho_counters_opts *opts, const struct tacho_cou
                         struct tacho_error *error)
 {
     const uint64_t known_flags = TACHO_COUNT_CHILDREN | TACHO_REQUIRE_ALL | TACHO_NO_USER_READS |
-                                 TACHO_NO_MULTIPLEXING | TACHO_ONE_PACKAGE;
+                                 TACHO_NO_MULTIPLEXING | TACHO_ONE_PACKAGE | TACHO_ONE_CPU;
     *opts = (struct tacho_counters_opts){0};
     if (!given)
         return 0;
@@ -75,11 +75,13 @@ static int find_sites(struct sites *sites, const struct tacho_counters_opts *opt
                       struct tacho_error *error)
 {
     struct event_site site = EVENT_SITE_SELF;
+    if (opts->target == TACHO_TARGET_CPU || opts->flags & TACHO_ONE_CPU) {
+        site.cpu = opts->target == TACHO_TARGET_CPU ? opts->id : opts->cpu;
+        if (site.cpu < 0 || site.cpu >= sysconf(_SC_NPROCESSORS_CONF))
+            return fail_with(error, -ENODEV, "this machine has no CPU %d", site.cpu);
+    }
     if (opts->target == TACHO_TARGET_CPU) {
-        if (opts->id >= sysconf(_SC_NPROCESSORS_CONF))
-            return fail_with(error, -ENODEV, "this machine has no CPU %d", opts->id);
         site.tid = -1;
-        site.cpu = opts->id;
     } else {
         site.tid = opts->id;
         site.inherit = opts->flags & TACHO_COUNT_CHILDREN;
@@ -99,6 +101,9 @@ static int check_wishes(const struct tacho_counters_opts *opts, struct tacho_err
 {
     if (opts->flags & TACHO_ONE_PACKAGE && opts->target != TACHO_TARGET_CPU)
         return fail_with(error, -EINVAL, "TACHO_ONE_PACKAGE needs TACHO_TARGET_CPU");
+    if (opts->flags & TACHO_ONE_CPU &&
+        (opts->target == TACHO_TARGET_CPU || !(opts->flags & TACHO_NO_MULTIPLEXING)))
+        return fail_with(error, -EINVAL, "counting on one CPU needs a task, and no multiplexing");
     if (!opts->on_overflow != !opts->period_count || (opts->period_count && !opts->periods))
         return fail_with(error, -EINVAL, "overflows need both a handler and periods");
     if (opts->on_overflow && !counts_just_the_caller(opts))
@@ -153,6 +158,7 @@ static int open_set(struct counter_set **set, const char *events,
                                           .site_count = sites.list.len,
                                           .user_reads = counts_just_the_caller(opts) &&
                                                         !(opts->flags & TACHO_NO_USER_READS),
+                                          .one_cpu = opts->flags & TACHO_ONE_CPU,
                                           .one_package = opts->flags & TACHO_ONE_PACKAGE,
                                           .periods = opts->periods,
                                           .period_count = opts->period_count};

@@ -17,9 +17,10 @@ struct counter_set;
 struct counter_set_options {
     const struct event_site *sites; /* one whose thread has gone is skipped */
     size_t site_count;
-    bool user_reads;  /* for one site, the calling thread: read without a system call if possible */
-    unsigned pass;    /* 0 opens every event; from 1, only those of that pass */
-    bool one_package; /* uncore events open only on the package of the first site's CPU */
+    bool user_reads; /* for one site, the calling thread: read without a system call if possible */
+    unsigned pass;   /* 0 opens every event; from 1, only those of that pass */
+    bool one_cpu; /* tasks are counted on their site's CPU, and time elsewhere is not made up for */
+    bool one_package;        /* uncore events open only on the package of the first site's CPU */
     const uint64_t *periods; /* at which the first events overflow; 0 for never */
     size_t period_count;
 };

@@ -78,7 +78,9 @@ static struct counter_role role_of(const struct set_opening *o, const struct set
     role.flags = member->changes & OPENED_USER_ONLY ? TACHO_READING_USER_ONLY : 0;
     /* A thread that moved in mid-read would fault on a counter that its new core type lacks. */
     role.in_hardware = event->kind == EVENT_HARDWARE && !planned->needs_leader && !role.core_type;
-    if (roams && role.core_type)
+    if (o->options->one_cpu && !encoding_is_cpu_wide(&planned->encoding))
+        role.share = SHARE_SOME_TYPES;
+    else if (roams && role.core_type)
         role.share = SHARE_CORE_TYPE;
     else if (event->encoding_count > 1 || encoding_is_cpu_wide(&planned->encoding))
         role.share = SHARE_BOX;

@@ -52,6 +52,12 @@ def test_counts_are_those_of_the_work(anyone, ours, scene, units):
     assert_units([line.split()[1] for line in lines], units)
 
 
+def test_a_set_on_a_cpu_counts_its_own_thread_there(anyone, ours):
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("needs two CPUs")
+    assert_units(play(anyone, ours, "on_one_cpu", FAULTS).stdout.split(), [1])
+
+
 def test_overflows_and_profiles_come_once_a_threshold(anyone, ours):
     faults, calls, samples = map(int, play(anyone, ours, "overflowing", FAULTS).stdout.split())
     assert_units([faults], [3])

@@ -158,6 +158,19 @@ static void moving(void)
     }
 }
 
+/* 1 unit, of 3, is on CPU 0. */
+static void on_one_cpu(void)
+{
+    MUST(PAPI_set_opt(PAPI_CPU_ATTACH, &(PAPI_option_t){.cpu = {set, 0}}));
+    MUST(PAPI_start(set));
+    for (int cpu = 0; cpu < 2; cpu++) {
+        move_to(cpu);
+        work(cpu + 1);
+    }
+    MUST(PAPI_stop(set, values));
+    show(values);
+}
+
 static long long calls;
 
 static void on_overflow(int overflowed, void *address, long long vector, void *context)
@@ -219,10 +232,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"counting", counting},       {"handed_over", handed_over},
-                  {"inheriting", inheriting},   {"attached", attached},
-                  {"multiplexed", multiplexed}, {"moving", moving},
-                  {"overflowing", overflowing}, {"regions", regions}};
+    } scenes[] = {
+        {"counting", counting},       {"handed_over", handed_over}, {"inheriting", inheriting},
+        {"attached", attached},       {"multiplexed", multiplexed}, {"moving", moving},
+        {"overflowing", overflowing}, {"on_one_cpu", on_one_cpu},   {"regions", regions}};
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(scenes[i].name, argv[1]) != 0)
             continue;
