@@ -34,6 +34,10 @@ static const char *const texts[] = {
     [-PAPI_EDELAY_INIT] = "Delayed initialization component",
     [-PAPI_EMULPASS] =
         "Event exists, but cannot be counted due to multiple passes required by hardware",
+#ifdef PAPI_PARTIAL
+    [-PAPI_PARTIAL] = "Component in use is partially disabled, see utils/papi_component_avail "
+                      "for more information.",
+#endif
 };
 
 /* Not THREAD_LOCAL: a library that is loaded late has room for only a few words of that. */

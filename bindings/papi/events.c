@@ -157,6 +157,11 @@ static bool is_wanted(int code, int modifier)
 
 static int next_preset(int *code, int modifier)
 {
+#if PAPI_VERSION >= PAPI_VERSION_NUMBER(7, 2, 0, 0) /* where GPUs have presets too */
+    if (modifier == PAPI_PRESET_ENUM_FIRST_COMP)
+        return fail(PAPI_ENOEVNT);
+    modifier = modifier == PAPI_PRESET_ENUM_CPU_AVAIL ? PAPI_PRESET_ENUM_AVAIL : modifier;
+#endif
     for (int next = modifier == PAPI_ENUM_FIRST ? PAPI_PRESET_MASK : *code + 1; preset_of(next);
          next++)
         if (is_wanted(next, modifier)) {
