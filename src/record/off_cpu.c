@@ -231,18 +231,21 @@ void off_cpu_take_sample(struct off_cpu *off_cpu, const void *record, const stru
     put_bytes(&thread->sample, record, record_header(record).size);
 }
 
-void off_cpu_take_clock_sample(struct off_cpu *off_cpu, const struct origin *origin,
-                               uint64_t period)
+uint64_t off_cpu_take_clock_sample(struct off_cpu *off_cpu, const struct origin *origin,
+                                   uint64_t period, bool is_of_cpu)
 {
     struct followed_thread *thread = thread_of(off_cpu, origin);
     if (!thread)
-        return;
+        return period;
+    uint64_t most = UNSAMPLED_INTERVALS_MIN * off_cpu->clock_interval_ns;
     /* A sample can come just before the record of its thread's return. */
     if (thread->state == THREAD_ON_CPU || thread->standing != STANDING_KNOWN)
         see_running(off_cpu, thread, origin);
+    if (is_of_cpu)
+        period = MIN((uint64_t)MAX(thread->unsampled_ns, 1), most);
     thread->unsampled_ns -= (int64_t)period;
-    emit_unsampled(off_cpu, thread, origin->time,
-                   UNSAMPLED_INTERVALS_MIN * off_cpu->clock_interval_ns);
+    emit_unsampled(off_cpu, thread, origin->time, most);
+    return period;
 }
 
 bool off_cpu_next_stackless(struct off_cpu *off_cpu, struct origin *origin)

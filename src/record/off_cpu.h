@@ -36,8 +36,10 @@ void off_cpu_find_thread(struct off_cpu *off_cpu, const struct origin *origin, b
 /* The sample that a thread makes as it leaves, just before its SWITCH record. */
 void off_cpu_take_sample(struct off_cpu *off_cpu, const void *record, const struct origin *origin);
 
-void off_cpu_take_clock_sample(struct off_cpu *off_cpu, const struct origin *origin,
-                               uint64_t period);
+/* Gives the period that it is to have. A CPU's clock hits each thread by chance, so its sample
+ * stands for what the thread has run since its last. */
+uint64_t off_cpu_take_clock_sample(struct off_cpu *off_cpu, const struct origin *origin,
+                                   uint64_t period, bool is_of_cpu);
 
 /* Takes one of the threads that are blocked with no stack to show for it. False if none is left. */
 bool off_cpu_next_stackless(struct off_cpu *off_cpu, struct origin *origin);

@@ -124,8 +124,8 @@ static void keep_event(struct sampler_opening *opening, const struct sampled_eve
         struct tacho_error why;
         event_explain_user_only(opening->machine, &why);
         notes_add_error(opening->notes, NOTE_CAVEAT, "waits-without-stacks",
-                        "Waits of less than a few ms are given by thread, without stacks; no wait "
-                        "has its waker; and the delay after a wakeup counts as blocked",
+                        "Wakers are unknown, and waits of a few ms or less are given by thread, "
+                        "without stacks, and with their delay on the run queue as blocked time",
                         &why);
     }
     if (changes & OPENED_LESS_PRECISE && !(event->encoding.flags & EVENT_MOST_PRECISE))

@@ -29,6 +29,17 @@ bool thread_look(pid_t tid, bool *is_asleep, uint32_t *cpu)
            !(strtoul(fields[FLAGS], NULL, 10) & KERNEL_THREAD_FLAG);
 }
 
+bool thread_run_delays(uint32_t tid, struct run_delays *delays)
+{
+    char line[96], *rest;
+    if (file_read_value(line, sizeof line, "/proc/%u/schedstat", tid) < 0)
+        return false;
+    strtoull(line, &rest, 10); /* its time on a CPU */
+    delays->total_ns = strtoull(rest, &rest, 10);
+    delays->turns = strtoull(rest, NULL, 10);
+    return delays->turns;
+}
+
 /* The file has "running"; or the call and its arguments, the stack pointer and the next address. */
 static int read_position(uint32_t tid, uint64_t *sp, uint64_t *pc)
 {

@@ -8,6 +8,13 @@
  * The kernel's own threads are not alive for this purpose. */
 bool thread_look(pid_t tid, bool *is_asleep, uint32_t *cpu);
 
+/* What the scheduler has counted for a thread, which any user may read. */
+struct run_delays {
+    uint64_t total_ns, turns; /* on the run queue; on a CPU */
+};
+
+bool thread_run_delays(uint32_t tid, struct run_delays *delays);
+
 /* Appends a sample with the user stack of a blocked thread. Gives -EAGAIN if it is running or has
  * no such stack, and -EACCES if this user may not look. */
 int sleeper_sample(struct stacks *stacks, struct spaces *spaces, const struct perf_event_attr *attr,

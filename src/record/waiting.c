@@ -1,10 +1,18 @@
 #include "record/waiting.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
+#include "perfdata/encode.h"
 #include "record/refiner.h"
 #include "record/sleepers.h"
 #include "run/target/threads.h"
 #include "support/numbers.h"
+
+struct look {
+    uint64_t time;
+    struct run_delays delays;
+};
 
 static void hear_gate(void *switches, bool open)
 {
@@ -21,6 +29,42 @@ static void keep_wait(void *context, const void *record)
         refiner_keep(waiting->refiner, record);
 }
 
+static void forget_look(struct waiting *waiting, uint32_t tid)
+{
+    const uint64_t *look = map_find(&waiting->looks, tid);
+    free(look ? (struct look *)*look : NULL);
+    map_remove(&waiting->looks, tid);
+}
+
+/* If a thread has had just one turn since it was seen blocked, what it has gained on the run queue
+ * tells when it was woken. */
+static void infer_wakeup(struct waiting *waiting, const struct origin *back)
+{
+    const uint64_t *known = map_find(&waiting->looks, back->tid);
+    const struct look *look = known ? (struct look *)*known : NULL;
+    struct run_delays now;
+    if (!look || look->time > back->time)
+        return;
+    if (thread_run_delays(back->tid, &now) && now.turns == look->delays.turns + 1 &&
+        now.total_ns - look->delays.total_ns < back->time - look->time)
+        off_cpu_take_wakeup(&waiting->off_cpu, back->tid,
+                            back->time - (now.total_ns - look->delays.total_ns));
+    forget_look(waiting, back->tid);
+}
+
+static void take_switch(void *context, const struct thread_switch *change)
+{
+    struct waiting *waiting = context;
+    if (!change->is_out)
+        infer_wakeup(waiting, &change->origin);
+    off_cpu_take_switch(&waiting->off_cpu, change);
+}
+
+static void move_gate(void *waiting, struct gate_move move)
+{
+    off_cpu_move_gate(&((struct waiting *)waiting)->off_cpu, move);
+}
+
 struct waiting *waiting_new(struct refiner *refiner, const struct sample_options *options,
                             struct run *run)
 {
@@ -28,8 +72,8 @@ struct waiting *waiting_new(struct refiner *refiner, const struct sample_options
     const struct wait_events *events = &sampler->waits;
     struct waiting *waiting = NEW(struct waiting);
     waiting->refiner = refiner;
-    waiting->switches = (struct switches){off_cpu_take_switch, off_cpu_move_gate, &waiting->off_cpu,
-                                          .lock = PTHREAD_MUTEX_INITIALIZER};
+    waiting->switches =
+        (struct switches){take_switch, move_gate, waiting, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct off_cpu *off_cpu = &waiting->off_cpu;
     *off_cpu = (struct off_cpu){
         .attr = &sampler->described.list.at[events->of_state[THREAD_BLOCKED]].attr,
@@ -56,6 +100,10 @@ void waiting_free(struct waiting *waiting)
     switches_free(&waiting->switches);
     off_cpu_free(&waiting->off_cpu);
     outsiders_free(&waiting->outsiders);
+    MAP_EACH(struct look, look, &waiting->looks)
+    free(look);
+    map_free(&waiting->looks);
+    map_free(&waiting->denied);
     VEC_FREE(&waiting->made);
     free(waiting);
 }
@@ -130,6 +178,24 @@ static void take_wakeup(struct waiting *waiting, size_t event, const void *recor
     off_cpu_take_wakeup(&waiting->off_cpu, wakee, sample->origin.time);
 }
 
+static void keep_clock_sample(struct waiting *waiting, size_t event, const void *record,
+                              const struct sample *sample)
+{
+    struct refiner *refiner = waiting->refiner;
+    const struct perf_event_attr *attr = &refiner->sampler->described.list.at[event].attr;
+    bool is_of_cpu = waiting->off_cpu.sees_cpus && attr->sample_type & PERF_SAMPLE_PERIOD;
+    uint64_t period =
+        off_cpu_take_clock_sample(&waiting->off_cpu, &sample->origin, sample->period, is_of_cpu);
+    record = refiner_unwind(refiner, event, record, sample);
+    if (period != sample->period) {
+        waiting->made.len = 0;
+        put_bytes(&waiting->made, record, record_header(record).size);
+        encode_other_period(waiting->made.at, attr, period);
+        record = waiting->made.at;
+    }
+    refiner_keep(refiner, record);
+}
+
 bool waiting_take_sample(struct waiting *waiting, size_t event, const void *record,
                          const struct sample *sample)
 {
@@ -140,8 +206,10 @@ bool waiting_take_sample(struct waiting *waiting, size_t event, const void *reco
         return true;
     }
     switches_see_open(&waiting->switches, &sample->origin);
-    if (event == events->clock)
-        off_cpu_take_clock_sample(&waiting->off_cpu, &sample->origin, sample->period);
+    if (event == events->clock) {
+        keep_clock_sample(waiting, event, record, sample);
+        return true;
+    }
     if (event != events->of_state[THREAD_BLOCKED])
         return false;
     off_cpu_take_sample(&waiting->off_cpu, refiner_unwind(waiting->refiner, event, record, sample),
@@ -165,6 +233,7 @@ void waiting_follow(struct waiting *waiting, const void *record, const struct or
                           sampler_describes(waiting->refiner->sampler, record));
     } else if (type == PERF_RECORD_EXIT && decode_task(record, &task)) {
         switches_end_thread(&waiting->switches, task.tid);
+        forget_look(waiting, task.tid);
         off_cpu_take_exit(off_cpu, task.tid, origin->time);
     } else if (type == PERF_RECORD_FORK && decode_task(record, &task)) {
         switches_end_thread(&waiting->switches, task.tid);
@@ -178,30 +247,45 @@ void waiting_follow(struct waiting *waiting, const void *record, const struct or
     }
 }
 
-void waiting_look_at_sleepers(struct waiting *waiting)
+static void look_at(struct waiting *waiting, struct origin *origin)
 {
     struct refiner *refiner = waiting->refiner;
-    for (struct origin origin; off_cpu_next_stackless(&waiting->off_cpu, &origin);) {
-        origin.time = clock_now_ns();
-        waiting->made.len = 0;
-        int status = sleeper_sample(refiner->stacks, refiner->spaces, waiting->off_cpu.attr,
-                                    &origin, &waiting->made);
-        refiner_take_definitions(refiner);
-        waiting->was_denied |= status == -EACCES;
-        if (status == 0)
-            off_cpu_take_found_sample(&waiting->off_cpu, waiting->made.at, origin.tid, origin.time,
-                                      clock_now_ns());
+    struct look look;
+    origin->time = clock_now_ns();
+    bool has_delays =
+        !waiting->off_cpu.sees_wakeups && thread_run_delays(origin->tid, &look.delays);
+    waiting->made.len = 0;
+    int status = sleeper_sample(refiner->stacks, refiner->spaces, waiting->off_cpu.attr, origin,
+                                &waiting->made);
+    look.time = clock_now_ns();
+    refiner_take_definitions(refiner);
+    if (status == -EACCES)
+        map_at(&waiting->denied, origin->tid);
+    if (status == 0)
+        off_cpu_take_found_sample(&waiting->off_cpu, waiting->made.at, origin->tid, origin->time,
+                                  look.time);
+    if (has_delays && status != -EAGAIN) {
+        forget_look(waiting, origin->tid);
+        *map_at(&waiting->looks, origin->tid) = (uintptr_t)bytes_copy(&look, sizeof look);
     }
+}
+
+void waiting_look_at_sleepers(struct waiting *waiting)
+{
+    for (struct origin origin; off_cpu_next_stackless(&waiting->off_cpu, &origin);)
+        look_at(waiting, &origin);
 }
 
 void waiting_finish(struct waiting *waiting, struct notes *notes)
 {
     switches_advance(&waiting->switches, UINT64_MAX);
-    if (waiting->was_denied)
+    if (waiting->denied.len)
         notes_add(notes, NOTE_CAVEAT, "sleepers-denied",
-                  "Some long waits lack stacks, as this user may not look at the blocked threads. "
-                  "Run as root, launch the program with tacho, or lower the sysctl "
-                  "kernel.yama.ptrace_scope.");
+                  "Long waits of %s lack stacks, as tacho may not look into a blocked thread. %s",
+                  format_counted(waiting->denied.len, "thread", "threads").text,
+                  geteuid() ? "Run as root, launch the program with tacho, or lower the sysctl "
+                              "kernel.yama.ptrace_scope."
+                            : "That takes CAP_SYS_PTRACE.");
     if (waiting->off_cpu.min_wait_ns)
         notes_add(notes, NOTE_SCOPE, "min-wait", "Waits shorter than %s were not recorded.",
                   format_duration((double)waiting->off_cpu.min_wait_ns).text);

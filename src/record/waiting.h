@@ -13,7 +13,8 @@ struct waiting {
     struct off_cpu off_cpu;
     struct outsiders outsiders;
     struct bytes made;
-    bool was_denied; /* a look at a blocked thread */
+    struct map looks;  /* by tid, without wakeups: the last at each blocked thread */
+    struct map denied; /* the tids of those that tacho may not look at */
 };
 
 /* Follows the run's gate from now on. */
