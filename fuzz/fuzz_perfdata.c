@@ -60,6 +60,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = fuzz_file(data, size);
     struct load_options options = {.replay = replaying,
                                    .profile = {.cpus = true, .timeline = true}};
+    options.profile.waits = (enum wait_reading)(size / 8 % 3);
+    options.profile.follows_wakers = size % 7 == 0;
     options.replay.filter.slowest = size % 3 ? 0 : 50;
     struct profile profile;
     struct tacho_error error;

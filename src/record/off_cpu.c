@@ -4,7 +4,7 @@
 #include "perfdata/encode.h"
 
 /* A sample is due at any moment, on each CPU that a thread has been on. */
-enum { UNSAMPLED_INTERVALS_MIN = 8 };
+enum { UNSAMPLED_INTERVALS_MIN = 8, JITTER_DIVISOR = 16 };
 
 enum standing {
     STANDING_KNOWN,
@@ -232,7 +232,7 @@ void off_cpu_take_sample(struct off_cpu *off_cpu, const void *record, const stru
 }
 
 uint64_t off_cpu_take_clock_sample(struct off_cpu *off_cpu, const struct origin *origin,
-                                   uint64_t period, bool is_of_cpu)
+                                   uint64_t period)
 {
     struct followed_thread *thread = thread_of(off_cpu, origin);
     if (!thread)
@@ -241,8 +241,11 @@ uint64_t off_cpu_take_clock_sample(struct off_cpu *off_cpu, const struct origin 
     /* A sample can come just before the record of its thread's return. */
     if (thread->state == THREAD_ON_CPU || thread->standing != STANDING_KNOWN)
         see_running(off_cpu, thread, origin);
-    if (is_of_cpu)
-        period = MIN((uint64_t)MAX(thread->unsampled_ns, 1), most);
+    uint64_t owed = (uint64_t)MAX(thread->unsampled_ns, 1);
+    if (off_cpu->has_clock_periods && off_cpu->sees_cpus)
+        period = MIN(owed, most);
+    else if (off_cpu->has_clock_periods && owed < period - period / JITTER_DIVISOR)
+        period = owed; /* the clock also runs during a part of each switch */
     thread->unsampled_ns -= (int64_t)period;
     emit_unsampled(off_cpu, thread, origin->time, most);
     return period;

@@ -13,6 +13,7 @@ struct off_cpu {
     uint64_t ids[THREAD_STATES];        /* of their events; 0 for one that is not wanted */
     uint64_t clock_interval_ns;
     uint64_t min_wait_ns;
+    bool has_clock_periods; /* in each sample, so that they can be changed */
     bool sees_wakeups;
     bool sees_cpus; /* their events also see a thread leave for good, after its EXIT record */
     void (*emit)(void *context, const void *sample);
@@ -36,10 +37,10 @@ void off_cpu_find_thread(struct off_cpu *off_cpu, const struct origin *origin, b
 /* The sample that a thread makes as it leaves, just before its SWITCH record. */
 void off_cpu_take_sample(struct off_cpu *off_cpu, const void *record, const struct origin *origin);
 
-/* Gives the period that it is to have. A CPU's clock hits each thread by chance, so its sample
- * stands for what the thread has run since its last. */
+/* Gives the period that it is to have, which is no more than the thread has run. A CPU's clock hits
+ * each thread by chance, so its sample stands for all that the thread has run since its last. */
 uint64_t off_cpu_take_clock_sample(struct off_cpu *off_cpu, const struct origin *origin,
-                                   uint64_t period, bool is_of_cpu);
+                                   uint64_t period);
 
 /* Takes one of the threads that are blocked with no stack to show for it. False if none is left. */
 bool off_cpu_next_stackless(struct off_cpu *off_cpu, struct origin *origin);

@@ -84,11 +84,13 @@ struct waiting *waiting_new(struct refiner *refiner, const struct sample_options
     };
     for (enum sched_state state = THREAD_ON_CPU; state < THREAD_STATES; state++)
         off_cpu->ids[state] = sampler_origin(sampler, events->of_state[state]).id;
+    if (events->clock != NO_SAMPLED_EVENT) {
+        const struct sampled_event *clock = &sampler->request.events.at[events->clock];
+        off_cpu->clock_interval_ns = sampled_event_interval_ns(clock);
+        off_cpu->has_clock_periods = clock->encoding.attr.sample_type & PERF_SAMPLE_PERIOD;
+    }
     if (refiner->focus || events->clock == NO_SAMPLED_EVENT)
         off_cpu->ids[THREAD_ON_CPU] = 0;
-    else
-        off_cpu->clock_interval_ns =
-            sampled_event_interval_ns(&sampler->request.events.at[events->clock]);
     run_on_switch(run, hear_gate, &waiting->switches);
     return waiting;
 }
@@ -183,9 +185,7 @@ static void keep_clock_sample(struct waiting *waiting, size_t event, const void 
 {
     struct refiner *refiner = waiting->refiner;
     const struct perf_event_attr *attr = &refiner->sampler->described.list.at[event].attr;
-    bool is_of_cpu = waiting->off_cpu.sees_cpus && attr->sample_type & PERF_SAMPLE_PERIOD;
-    uint64_t period =
-        off_cpu_take_clock_sample(&waiting->off_cpu, &sample->origin, sample->period, is_of_cpu);
+    uint64_t period = off_cpu_take_clock_sample(&waiting->off_cpu, &sample->origin, sample->period);
     record = refiner_unwind(refiner, event, record, sample);
     if (period != sample->period) {
         waiting->made.len = 0;

@@ -280,3 +280,14 @@ def test_an_older_recording_has_no_run_queue(reader):
     assert times_by(reader, "comm") == {"app": (10 * MS, None, 30 * MS)}
     assert "Runnable" not in reader.tacho("report").stdout
     assert report(reader, "--sort", "waker")["rows"][0]["waker"] is None
+
+
+@pytest.mark.parametrize("name, times, wakers", [
+    ("waits-1.data", (0, None, 15589680), {None}),
+    ("waits-2.data", (174757, 4673168, 29929140), {"holder", "[timer]"}),
+])
+def test_saved_waits_are_still_read(reader, name, times, wakers):
+    recording = ["-i", Path(__file__).parents[1] / "formats" / name]
+    assert times_by(reader, "comm", *recording)["blocker"] == times
+    rows = report(reader, "--sort", "waker", "--comms", "blocker", *recording)["rows"]
+    assert {row["waker"] for row in rows} == wakers

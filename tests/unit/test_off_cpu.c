@@ -42,6 +42,8 @@ static struct steps play(const char *story, bool gated_first)
         .emit = add_period,
         .context = &steps,
         .sees_wakeups = true,
+        .has_clock_periods = true,
+        .clock_interval_ns = 3 * STEP_NS,
     };
     struct switches switches = {off_cpu_take_switch, off_cpu_move_gate, &off_cpu,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -60,6 +62,9 @@ static struct steps play(const char *story, bool gated_first)
             off_cpu_take_wakeup(&off_cpu, 1, time);
         else if (*story == 'z' || *story == 'r')
             off_cpu_find_thread(&off_cpu, &first, *story == 'z');
+        else if (*story == 's')
+            steps.in[THREAD_ON_CPU] +=
+                off_cpu_take_clock_sample(&off_cpu, &first, 3 * STEP_NS) / STEP_NS;
         else if (*story == 'f')
             off_cpu_take_fork(&off_cpu, &first);
         else if (*story == 'x')
@@ -74,8 +79,8 @@ static struct steps play(const char *story, bool gated_first)
 
 /* Each character takes a step of time. The thread blocks at a, is preempted at p, is woken at w and
  * runs at A; another blocks at b and runs at B. It is found asleep at z or running at r, is born at
- * f and exits at x. Records are lost at ?. The program opens the gate at [ and closes it at ], as
- * tacho does at ( and ). The run ends at |. */
+ * f and exits at x. Its clock, whose period is 3, samples at s. Records are lost at ?. The program
+ * opens the gate at [ and closes it at ], as tacho does at ( and ). The run ends at |. */
 #define assert_times(story, on_cpu, runnable, blocked)          \
     for (int gated_first = 0; gated_first < 2; gated_first++) { \
         struct steps steps = play(story, gated_first);          \
@@ -90,7 +95,9 @@ TEST(the_three_times_make_up_a_life)
     assert_times("a..A.a.A|", 3, 0, 5);
     assert_times("A.wa..A|", 4, 3, 0); /* woken on its way out */
     assert_times("A.w.a.w.A|", 5, 2, 2);
-    assert_times("f...|", 0, 0, 0); /* not followed */
+    assert_times("A..s..s.|", 8, 0, 0);
+    assert_times("As.a.As|", 5, 0, 2); /* the samples claim 6 */
+    assert_times("f...|", 0, 0, 0);    /* not followed */
 }
 
 TEST(a_thread_that_was_there_counts_from_the_start)
