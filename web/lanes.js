@@ -149,6 +149,13 @@ export function activityOf(profile, lanes, how) {
   // A sum comes before its parts, so each thread ends up with its own lane.
   lanes.forEach((lane, i) => lane.threads.forEach((thread) => (laneOf[thread] = i)));
   const layers = sliceLayers(profile, laneOf, lanes.length, how);
+  // A sample on a CPU stands for time that may lie on both sides of a wait.
+  const most = profile.events[how.event].hasWaits ? how.time.length / slices : Infinity;
+  lanes.forEach(({ threads }, lane) => {
+    for (const layer of most < Infinity ? layers : [])
+      for (let at = lane * slices; at < (lane + 1) * slices; at++)
+        layer[at] = Math.min(layer[at], most * threads.length);
+  });
   lanes.forEach(({ isSum, threads }, sum) => {
     for (const part of new Set(isSum ? threads.map((thread) => laneOf[thread]) : []))
       for (const layer of new Set(layers))

@@ -81,6 +81,7 @@ static struct scheduler_event describe(struct latency_reader *reader,
 static void describe_new_events(struct latency_reader *reader)
 {
     const struct header *header = replay_header(reader->replay);
+    VEC_RESERVE(&reader->events, header->events.len + 1);
     while (reader->events.len < header->events.len) {
         struct scheduler_event event = describe(reader, &header->events.at[reader->events.len]);
         VEC_PUSH(&reader->events, event);

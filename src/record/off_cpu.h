@@ -29,7 +29,7 @@ struct off_cpu {
 
 /* For a struct switches. */
 void off_cpu_take_switch(void *off_cpu, const struct thread_switch *change);
-void off_cpu_move_gate(void *off_cpu, struct gate_move move);
+void off_cpu_move_gate(void *context, struct gate_move move);
 
 /* A thread that was there before the events. The origin's time is when it was looked at. */
 void off_cpu_find_thread(struct off_cpu *off_cpu, const struct origin *origin, bool is_asleep);
