@@ -9,7 +9,7 @@
 #include "run/target/threads.h"
 #include "support/numbers.h"
 
-struct look {
+struct sleeper_look {
     uint64_t time;
     struct run_delays delays;
 };
@@ -32,7 +32,7 @@ static void keep_wait(void *context, const void *record)
 static void forget_look(struct waiting *waiting, uint32_t tid)
 {
     const uint64_t *look = map_find(&waiting->looks, tid);
-    free(look ? (struct look *)*look : NULL);
+    free(look ? (struct sleeper_look *)*look : NULL);
     map_remove(&waiting->looks, tid);
 }
 
@@ -41,7 +41,7 @@ static void forget_look(struct waiting *waiting, uint32_t tid)
 static void infer_wakeup(struct waiting *waiting, const struct origin *back)
 {
     const uint64_t *known = map_find(&waiting->looks, back->tid);
-    const struct look *look = known ? (struct look *)*known : NULL;
+    const struct sleeper_look *look = known ? (struct sleeper_look *)*known : NULL;
     struct run_delays now;
     if (!look || look->time > back->time)
         return;
@@ -102,7 +102,7 @@ void waiting_free(struct waiting *waiting)
     switches_free(&waiting->switches);
     off_cpu_free(&waiting->off_cpu);
     outsiders_free(&waiting->outsiders);
-    MAP_EACH(struct look, look, &waiting->looks)
+    MAP_EACH(struct sleeper_look, look, &waiting->looks)
     free(look);
     map_free(&waiting->looks);
     map_free(&waiting->denied);
@@ -250,7 +250,7 @@ void waiting_follow(struct waiting *waiting, const void *record, const struct or
 static void look_at(struct waiting *waiting, struct origin *origin)
 {
     struct refiner *refiner = waiting->refiner;
-    struct look look;
+    struct sleeper_look look;
     origin->time = clock_now_ns();
     bool has_delays =
         !waiting->off_cpu.sees_wakeups && thread_run_delays(origin->tid, &look.delays);

@@ -6,12 +6,13 @@ static int place_time_of_day(const struct selection *selection, const struct rec
                              struct time_point *point, struct tacho_error *error)
 {
     const struct survey *survey = &selection->survey;
-    uint64_t offset, middle = survey->first_sample / 2 + survey->last_sample / 2;
+    uint64_t middle = survey->first_sample / 2 + survey->last_sample / 2;
     if (!time_point_is_of_day(*point))
         return 0;
-    if (!time_of_day_offset(&source->header, &offset))
+    if (!survey->is_dated)
         return time_of_day_refuse(source->name, error);
-    *point = (struct time_point){TIME_CLOCK, time_of_day_on_clock(*point, offset, middle)};
+    *point =
+        (struct time_point){TIME_CLOCK, time_of_day_on_clock(*point, survey->day_offset, middle)};
     return 0;
 }
 
@@ -20,10 +21,9 @@ static void note_other_time(const struct selection *selection, const struct reco
                             struct notes *notes)
 {
     const struct survey *survey = &selection->survey;
-    uint64_t offset, period;
+    uint64_t offset = survey->day_offset, period;
     if (survey->first_sample < survey->last_sample &&
-        !selection_clips(selection, survey->first_sample, survey->last_sample, &period) &&
-        time_of_day_offset(&source->header, &offset))
+        !selection_clips(selection, survey->first_sample, survey->last_sample, &period))
         notes_add_on(notes, NOTE_CAVEAT, "other-time", source->name,
                      "%s runs from %s to %s, in the zone that TZ gives.", source->name,
                      format_date(survey->first_sample + offset, 3).text,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "replay/time_of_day.h"
 #include "replay/waits.h"
 #include "support/numbers.h"
 
@@ -105,6 +106,7 @@ static int pass_over(struct survey *survey, struct record_source *source, struct
     for (struct timed_record record; (status = source->next(source, &record, error)) > 0;)
         survey_record(survey, &source->header, regions, &record, &now);
     regions_end_all(regions, now);
+    survey->is_dated = time_of_day_offset(&source->header, &survey->day_offset);
     source->rewind(source);
     return status;
 }

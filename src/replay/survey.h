@@ -8,7 +8,9 @@
 
 struct survey {
     uint64_t first_sample, last_sample; /* a wait counts from its start */
-    struct map slow_calls;              /* a set */
+    bool is_dated;
+    uint64_t day_offset;   /* a pipe forgets it when it is rewound */
+    struct map slow_calls; /* a set */
 };
 
 bool survey_is_needed(const struct filter *filter);

@@ -255,6 +255,12 @@ def test_time_by_the_clock(known, zone, span, milliseconds):
     assert any("runs from 2026-03-0" in note for note in found["notes"]) == (not milliseconds)
 
 
+def test_a_pipe_knows_the_time_of_day(reader):
+    (reader.folder / "pipe").write_bytes(waits_recording().as_pipe())
+    done = reader.run("sh", "-c", "cat pipe | TZ=UTC tacho report -i - --time 00:00:00")
+    assert "2026-03-01 23:59:59" in done.stdout and "wall-time: 2.00 s" in done.stdout
+
+
 @pytest.mark.parametrize("span", ["24:00", "12:60", "12:00:", "2026-02-30 12:00", "12:01,12:00"])
 def test_what_is_no_time_of_day(known, span):
     assert "not a range of time" in known.tacho("report", "--time", span, status=2).stderr
