@@ -40,6 +40,9 @@ static KEPT void sell(const volatile long *prices)
 {
     for (int i = 0; i < 5 && shop_sale_semaphore; i++)
         DTRACE_PROBE2(shop, sale, -i, 100L);
+#if !defined(__x86_64__) /* where the note would name a label that the linker drops */
+    __asm__ volatile("" : "+r"(rounds));
+#endif
     if (shop_sale_semaphore)
         DTRACE_PROBE2(shop, sale, (int)rounds, prices[1]);
 }
