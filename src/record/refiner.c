@@ -132,8 +132,14 @@ static void take_sample(struct refiner *refiner, const void *record)
         refiner->totals.of_first_event++;
         refiner->totals.period_of_first_event += sample.period;
     }
-    if (!refiner->waiting || !waiting_take_sample(refiner->waiting, index, record, &sample))
+    if (refiner->waiting && waiting_take_sample(refiner->waiting, index, record, &sample))
+        return;
+    if (event->call_graph != CALL_GRAPH_NONE || refiner->keeps_names || refiner->focus) {
         refiner_keep(refiner, refiner_unwind(refiner, index, record, &sample));
+    } else { /* nobody asks where it is, and system calls come by the million */
+        put_bytes(&refiner->out, record, record_header(record).size);
+        count_kept(&refiner->totals, &sample, NULL);
+    }
 }
 
 static void take_other(struct refiner *refiner, const void *record)
