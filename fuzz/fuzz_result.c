@@ -14,6 +14,8 @@ static void merge(const struct result *result, FILE *out)
     merged_add(&merged, result, "b", NULL);
     merged_finish(&merged);
     merged_write(&merged, SECTIONS_TABLE, out);
+    merged_write(&merged, SECTIONS_JSON, out);
+    merged_write(&merged, SECTIONS_CSV, out);
     merged_free(&merged);
 }
 

@@ -21,6 +21,8 @@ enum tacho_status {
 #define TACHO_READING_SOME_CORE_TYPES 0x4u
 /* A fault of the kernel has spoiled the count, so there is none. */
 #define TACHO_READING_SPOILED 0x8u
+/* It belongs to the package, as energy does, and so holds the work of whatever ran there. */
+#define TACHO_READING_SHARED 0x10u
 
 struct tacho_reading {
     uint64_t value; /* meaningful only when the status is TACHO_COUNTED or TACHO_SCALED */

@@ -7,6 +7,8 @@
  *
  *     { TACHO_REGION("parse"); parse(); }
  *
+ * A region counts the thread that it is on. Around a parallel loop, use a PROCESS form.
+ *
  * Regions nest and recurse, and each ends on the thread that began it. They are not for signal
  * handlers. Defining TACHO_NO_REGIONS compiles the macros away. */
 #ifndef TACHO_REGIONS_H
@@ -19,6 +21,9 @@
 TACHO_API void tacho_region_begin(const char *name);
 TACHO_API void tacho_region_end(const char *name);
 
+/* Counts all threads of the process, until the same thread calls tacho_region_end(). */
+TACHO_API void tacho_process_region_begin(const char *name);
+
 /* Switch measuring on or off for the whole run, from any thread or child. It has been switched by
  * the time they return. They return 0 when nothing is measuring. */
 TACHO_API int tacho_enable(void);
@@ -29,13 +34,22 @@ TACHO_API int tacho_disable(void);
 #define TACHO_REGION_BEGIN(name) ((void)0)
 #define TACHO_REGION_END(name) ((void)0)
 #define TACHO_REGION(name) ((void)0)
+#define TACHO_PROCESS_REGION_BEGIN(name) ((void)0)
+#define TACHO_PROCESS_REGION_END(name) ((void)0)
+#define TACHO_PROCESS_REGION(name) ((void)0)
 
 #else
 
 /* Each takes a string literal. */
-#define TACHO_REGION_BEGIN(name) TACHO_EDGE_(name, 1)
+#define TACHO_REGION_BEGIN(name) TACHO_EDGE_(name, TACHO_BEGINS_)
 #define TACHO_REGION_END(name) TACHO_EDGE_(name, 0)
-#define TACHO_REGION(name) TACHO_SCOPE_(name, __COUNTER__)
+#define TACHO_PROCESS_REGION_BEGIN(name) TACHO_EDGE_(name, TACHO_BEGINS_ | TACHO_PROCESS_)
+#define TACHO_PROCESS_REGION_END(name) TACHO_EDGE_(name, 0)
+
+/* Each takes any string. One that is neither a literal nor __func__ is looked up at each call, and
+ * need not outlast the statement. */
+#define TACHO_REGION(name) TACHO_SCOPE_(name, TACHO_BEGINS_, __COUNTER__)
+#define TACHO_PROCESS_REGION(name) TACHO_SCOPE_(name, TACHO_BEGINS_ | TACHO_PROCESS_, __COUNTER__)
 
 #endif
 
@@ -49,31 +63,57 @@ struct tacho_site {
 
 #define TACHO_SITE_IDLE_ 0xffffffffu
 
-/* One function for both edges, so that the dynamic linker never has to bind it inside a region. */
-TACHO_API void tacho_site_edge(struct tacho_site *site, int begins);
+/* How an edge is passed; 0 ends a call. A fleeting site stands for one call, and is given a name
+ * that lasts. It becomes idle only if nothing is measuring. */
+#define TACHO_BEGINS_ 1
+#define TACHO_PROCESS_ 2
+#define TACHO_FLEETING_ 4
 
-static inline struct tacho_site *tacho_site_pass_(struct tacho_site *site, int begins)
+/* One function for both edges, so that the dynamic linker never has to bind it inside a region. */
+TACHO_API void tacho_site_edge(struct tacho_site *site, int how);
+
+static inline void tacho_site_pass_(struct tacho_site *site, int how)
 {
     if (__builtin_expect(__atomic_load_n(&site->state, __ATOMIC_RELAXED) != TACHO_SITE_IDLE_, 0))
-        tacho_site_edge(site, begins);
-    return site;
+        tacho_site_edge(site, how);
 }
 
-static inline void tacho_scope_end_(struct tacho_site *const *site)
+/* `*state` is that of the macro's use, which can remember a name that is `fixed`. */
+static inline struct tacho_site tacho_scope_begin_(uint32_t *state, const char *name, int fixed,
+                                                   int how)
 {
-    tacho_site_pass_(*site, 0);
+    uint32_t known = __atomic_load_n(state, __ATOMIC_RELAXED);
+    struct tacho_site idle = {name, TACHO_SITE_IDLE_};
+    if (__builtin_expect(known == TACHO_SITE_IDLE_, 1))
+        return idle;
+    struct tacho_site call = {name, fixed ? known : 0};
+    tacho_site_edge(&call, how | TACHO_FLEETING_);
+    if (call.state != known && (fixed || call.state == TACHO_SITE_IDLE_))
+        __atomic_store_n(state, call.state, __ATOMIC_RELAXED);
+    return call;
 }
 
-#define TACHO_EDGE_(name, begins)                            \
+static inline void tacho_scope_end_(const struct tacho_site *scope)
+{
+    if (__builtin_expect(scope->state != TACHO_SITE_IDLE_ && scope->state, 0)) {
+        struct tacho_site call = *scope;
+        tacho_site_edge(&call, 0);
+    }
+}
+
+#define TACHO_EDGE_(name, how)                               \
     do {                                                     \
         static struct tacho_site tacho_site_ = {"" name, 0}; \
-        tacho_site_pass_(&tacho_site_, begins);              \
+        tacho_site_pass_(&tacho_site_, how);                 \
     } while (0)
 
-#define TACHO_SCOPE_(name, unique) TACHO_SCOPE_NUMBERED_(name, unique)
-#define TACHO_SCOPE_NUMBERED_(name, n)                                                            \
-    static struct tacho_site tacho_site_##n = {"" name, 0};                                       \
-    struct tacho_site *const tacho_scope_##n __attribute__((cleanup(tacho_scope_end_), unused)) = \
-        tacho_site_pass_(&tacho_site_##n, 1)
+#define TACHO_IS_FIXED_(text) \
+    (((text)[0] == '"' && (text)[sizeof(text) - 2] == '"') || !__builtin_strcmp(text, "__func__"))
+
+#define TACHO_SCOPE_(name, how, unique) TACHO_SCOPE_NUMBERED_(name, how, unique)
+#define TACHO_SCOPE_NUMBERED_(name, how, n)                                                      \
+    static uint32_t tacho_state_##n;                                                             \
+    const struct tacho_site tacho_scope_##n __attribute__((cleanup(tacho_scope_end_), unused)) = \
+        tacho_scope_begin_(&tacho_state_##n, name, TACHO_IS_FIXED_(#name), how)
 
 #endif

@@ -25,6 +25,12 @@ static inline uint64_t clock_now_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+/* For setting a moment beside those of other machines. */
+static inline double clock_to_time_of_day(double ns)
+{
+    return ns + ((double)clock_read_ns(CLOCK_REALTIME) - (double)clock_now_ns());
+}
+
 static inline struct timespec timespec_from_ns(uint64_t ns)
 {
     return (struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)};

@@ -14,6 +14,7 @@ void counter_set_close(struct counter_set *set)
     VEC_FREE(&set->absent);
     VEC_FREE(&set->leaders);
     VEC_FREE(&set->recipes);
+    VEC_FREE(&set->package_recipes);
     VEC_FREE(&set->notes);
     arena_free(&set->arena);
     free(set);
@@ -56,6 +57,13 @@ const struct counter_recipe *counter_set_recipes(const struct counter_set *set, 
 {
     *count = set->recipes.len;
     return set->recipes.at;
+}
+
+const struct counter_recipe *counter_set_package_recipes(const struct counter_set *set,
+                                                         size_t *count)
+{
+    *count = set->package_recipes.len;
+    return set->package_recipes.at;
 }
 
 int counter_set_switch(const struct counter_set *set, bool on)

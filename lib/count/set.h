@@ -45,6 +45,7 @@ struct counter_info {
     enum event_kind kind;
     enum event_tool tool; /* unless TOOL_NONE, it reads as not counted: the caller measures it */
     bool open;
+    bool shared;            /* it belongs to the package, and counts whatever runs there */
     bool user_only;         /* kernel mode was dropped for want of privilege */
     unsigned pass;          /* from 1; see counter_set_passes() */
     const char *core_types; /* if only some of a hybrid CPU's have it: "cpu_atom (CPUs 8-15)" */
@@ -94,8 +95,13 @@ enum tacho_read_path counter_set_read_path(const struct counter_set *set, size_t
 struct counter_recipe {
     struct counter_role role;
     struct perf_event_attr attr;
+    int cpu;            /* of a counter that belongs to the package */
     bool may_be_pinned; /* it is on a core PMU that holds all of the set's groups at once */
 };
 
 /* For counting the same events, in the same groups, on one more thread. */
 const struct counter_recipe *counter_set_recipes(const struct counter_set *set, size_t *count);
+
+/* The same for the events that belong to the package: each group on each of its CPUs. */
+const struct counter_recipe *counter_set_package_recipes(const struct counter_set *set,
+                                                         size_t *count);

@@ -76,6 +76,7 @@ static struct counter_role role_of(const struct set_opening *o, const struct set
     const struct event *event = &o->list->events.at[planned->event];
     role.event = (uint32_t)planned->event;
     role.flags = member->changes & OPENED_USER_ONLY ? TACHO_READING_USER_ONLY : 0;
+    role.flags |= encoding_is_cpu_wide(&planned->encoding) ? TACHO_READING_SHARED : 0;
     /* A thread that moved in mid-read would fault on a counter that its new core type lacks. */
     role.in_hardware = event->kind == EVENT_HARDWARE && !planned->needs_leader && !role.core_type;
     if (o->options->one_cpu && !encoding_is_cpu_wide(&planned->encoding))
@@ -141,8 +142,11 @@ static int open_group_at(struct set_opening *o, struct set_member *members, size
                 o->set->events[member->planned.event].failure = keep_failure(o, &failure);
             continue;
         }
-        if (!bank_add(&o->set->banks[bank], fd, role_of(o, member, leader < 0, site->cpu < 0)))
+        struct counter_role role = role_of(o, member, leader < 0, site->cpu < 0);
+        if (!bank_add(&o->set->banks[bank], fd, role))
             return fail_no_memory(o->error);
+        if (encoding_is_cpu_wide(encoding))
+            KEEP(o->set, package_recipes, {role, encoding->attr, .cpu = site->cpu});
         member->opened = true;
         if (leader < 0) {
             leader = fd;
@@ -206,8 +210,8 @@ static void keep_recipe(struct set_opening *o, const struct set_member *member, 
     const struct encoding *encoding = &member->planned.encoding;
     struct counter_recipe recipe = {
         role_of(o, member, leads, true), encoding->attr,
-        encoding->pmu && encoding->pmu->core &&
-            !arrangement_is_crowded(&o->arrangement, o->machine, encoding->pmu)};
+        .may_be_pinned = encoding->pmu && encoding->pmu->core &&
+                         !arrangement_is_crowded(&o->arrangement, o->machine, encoding->pmu)};
     recipe.attr.config1 |= user_read_bits(o, encoding);
     KEEP(o->set, recipes, recipe);
 }
@@ -221,6 +225,7 @@ static void record_outcome(struct set_opening *o, const struct set_member *membe
             continue;
         if (planned->event != PLAN_ADDED) {
             o->set->events[planned->event].open = true;
+            o->set->events[planned->event].shared = encoding_is_cpu_wide(&planned->encoding);
             o->set->events[planned->event].user_only |= member->changes & OPENED_USER_ONLY;
             o->core_types[planned->event] |= 1U << core_type_of(o, &planned->encoding) >> 1;
         }

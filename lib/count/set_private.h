@@ -16,7 +16,7 @@ struct counter_set {
     size_t event_count;
     VEC(size_t) absent; /* the events that are not open */
     VEC(struct set_leader) leaders;
-    VEC(struct counter_recipe) recipes;
+    VEC(struct counter_recipe) recipes, package_recipes;
     VEC(struct note) notes;
     unsigned passes;
     bool fits_at_once;

@@ -5,6 +5,7 @@
  */
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <tacho/regions.h>
 
 #include "region/link.h"
@@ -66,13 +67,18 @@ static inline void pop(struct region_thread *thread)
     thread->depth--;
 }
 
+static inline struct region_record *record_of(const struct region_thread *thread, uint32_t region)
+{
+    return record_at(&thread->memory, thread->known[region] - 1);
+}
+
 static inline void begin(struct region_thread *thread, uint32_t region)
 {
     if (unlikely(thread->depth == REGION_DEPTH_MAX)) {
         memory_count_loss(&thread->memory, LOSS_DEPTH);
         thread->too_deep++;
     } else if (is_counting(thread)) {
-        push(thread, region, record_at(&thread->memory, thread->known[region] - 1));
+        push(thread, region, record_of(thread, region));
     } else {
         push(thread, region, NULL);
     }
@@ -123,6 +129,8 @@ static void rehearse(struct region_thread *thread)
     name_find(&thread->memory, "", thread->known, 0);
     if (!is_counting(thread))
         return;
+    struct rusage usage; /* for when there are other threads: see company_usage() */
+    getrusage(RUSAGE_THREAD, &usage);
     uint64_t gate = thread->gate;
     thread->gate = 0; /* behind a closed gate, edges skip some of their code */
     push(thread, NO_REGION, thread->scratch);
@@ -132,11 +140,13 @@ static void rehearse(struct region_thread *thread)
     thread->gate = gate;
 }
 
-static __attribute__((cold)) struct region_thread *start_thread(struct tacho_site *site)
+static __attribute__((cold)) struct region_thread *start_thread(struct tacho_site *site, int how)
 {
     bool idle = LOAD(nobody_measures);
     struct interlude interlude = interlude_begin();
     struct region_thread *thread = idle ? NULL : thread_start(&idle);
+    if (thread && is_counting(thread) && !(how & TACHO_PROCESS_))
+        tally_count_thread(thread);
     if (thread)
         rehearse(thread);
     interlude_end(interlude);
@@ -164,9 +174,27 @@ static bool get_to_know(struct region_thread *thread, uint32_t region)
     return thread->known[region];
 }
 
+/* Once a thread has begun a region for the whole process, all its calls of it are so. */
+static inline bool turns_to_process(const struct region_thread *thread, uint32_t region, int how)
+{
+    return how & TACHO_PROCESS_ && is_counting(thread) && !record_of(thread, region)->whole_process;
+}
+
+static void prepare_counting(struct region_thread *thread, uint32_t region, int how)
+{
+    struct interlude interlude = interlude_begin();
+    struct region_record *record = record_of(thread, region);
+    if (turns_to_process(thread, region, how))
+        tally_count_process(thread, record);
+    else if (!record->whole_process && !thread->counts_itself)
+        tally_count_thread(thread);
+    tally_touch(thread, record);
+    interlude_end(interlude);
+}
+
 /* Returns the region, which the thread now knows and has a frame for, or NO_REGION. */
-static __attribute__((noinline)) uint32_t prepare_edge(struct region_thread *thread,
-                                                       struct tacho_site *site, const char *name)
+static __attribute__((noinline)) uint32_t
+prepare_edge(struct region_thread *thread, struct tacho_site *site, const char *name, int how)
 {
     if (is_counting(thread))
         tally_excuse_from(thread);
@@ -175,6 +203,8 @@ static __attribute__((noinline)) uint32_t prepare_edge(struct region_thread *thr
         STORE(site->state, region == NO_REGION ? TACHO_SITE_IDLE_ : region + 1);
     if (region != NO_REGION && !get_to_know(thread, region))
         region = NO_REGION;
+    if (region != NO_REGION && is_counting(thread))
+        prepare_counting(thread, region, how);
     if (needs_new_frame(thread))
         memset(frame_at(thread, thread->touched_depth++), 0, thread->frame_size);
     if (is_counting(thread))
@@ -182,47 +212,68 @@ static __attribute__((noinline)) uint32_t prepare_edge(struct region_thread *thr
     return region;
 }
 
-/* `site` is NULL for a name made at run time. */
-static inline __attribute__((always_inline)) void pass_edge(struct tacho_site *site,
-                                                            const char *name, bool begins)
+/* `site` is NULL for a name made at run time. Returns the region, or NO_REGION. */
+static inline __attribute__((always_inline)) uint32_t pass_edge(struct tacho_site *site,
+                                                                const char *name, int how)
 {
     struct region_thread *thread = region_thread;
-    if (unlikely(!thread || !thread->ready) && !(thread = start_thread(site)))
-        return;
+    if (unlikely(!thread || !thread->ready) && !(thread = start_thread(site, how)))
+        return NO_REGION;
     thread_enter(thread);
     if (unlikely(LOAD(thread->memory.header->gate) != thread->gate))
         follow_gate(thread, true);
     uint32_t region = site ? LOAD(site->state) - 1
                            : name_find(&thread->memory, name, thread->known, thread->known_count);
-    if (unlikely(!is_known(thread, region) || (begins && needs_new_frame(thread))))
-        region = prepare_edge(thread, site, name);
-    if (likely(region != NO_REGION) && begins)
+    if (unlikely(!is_known(thread, region) ||
+                 (how && (needs_new_frame(thread) || turns_to_process(thread, region, how)))))
+        region = prepare_edge(thread, site, name, how);
+    if (likely(region != NO_REGION) && how)
         begin(thread, region);
     else if (likely(region != NO_REGION))
         end(thread, region);
     thread_leave(thread);
+    return region;
 }
 
-void tacho_site_edge(struct tacho_site *site, int begins)
+static __attribute__((noinline)) uint32_t pass_named_edge(const char *name, int how)
 {
-    pass_edge(site, site->name, begins);
+    return pass_edge(NULL, name, how);
 }
 
-static __attribute__((noinline)) void pass_named_edge(const char *name, bool begins)
+static __attribute__((noinline)) void begin_fleeting(struct tacho_site *site, int how)
 {
-    pass_edge(NULL, name, begins);
+    bool may_pass = site->name && !LOAD(nobody_measures);
+    uint32_t region = may_pass ? pass_named_edge(site->name, how) : NO_REGION;
+    if (region != NO_REGION)
+        *site = (struct tacho_site){region_thread->memory.header->names[region].text, region + 1};
+    else if (LOAD(nobody_measures))
+        site->state = TACHO_SITE_IDLE_;
+}
+
+void tacho_site_edge(struct tacho_site *site, int how)
+{
+    if (unlikely(how & TACHO_FLEETING_ && !site->state))
+        begin_fleeting(site, how);
+    else
+        pass_edge(site, site->name, how);
 }
 
 void tacho_region_begin(const char *name)
 {
     if (name && !LOAD(nobody_measures))
-        pass_named_edge(name, true);
+        pass_named_edge(name, TACHO_BEGINS_);
+}
+
+void tacho_process_region_begin(const char *name)
+{
+    if (name && !LOAD(nobody_measures))
+        pass_named_edge(name, TACHO_BEGINS_ | TACHO_PROCESS_);
 }
 
 void tacho_region_end(const char *name)
 {
     if (name && !LOAD(nobody_measures))
-        pass_named_edge(name, false);
+        pass_named_edge(name, 0);
 }
 
 static int switch_gate(bool open)

@@ -68,7 +68,12 @@ static bool switch_threads(const struct region_memory *memory, bool on, pid_t mo
     bool done = true;
     for (size_t i = MIN(LOAD(memory->header->records_used), record_capacity(memory)); i-- > 0;) {
         const struct region_record *record = record_at(memory, i);
-        if (!ACQUIRE(record->seal) || LOAD(record->tid) == mover)
+        if (!ACQUIRE(record->seal))
+            continue;
+        bool of_process = LOAD(record->region) == PROCESS_LEADERS;
+        if (of_process)
+            done &= switch_thread(record, memory, on);
+        if (of_process || LOAD(record->tid) == mover || LOAD(record->whole_process))
             continue;
         bool has_leaders = LOAD(record->region) == THREAD_LEADERS;
         if (!has_leaders && !LOAD(record->open))

@@ -5,7 +5,7 @@
 #include "count/bank.h"
 #include "region/memory.h"
 
-/* Into a new THREAD_LEADERS record, unless they are too many. */
+/* Into a new THREAD_LEADERS or PROCESS_LEADERS record, unless they are too many. */
 void leaders_publish(struct region_record *record, const struct region_memory *memory,
                      const struct bank *bank);
 

@@ -52,6 +52,26 @@ static void share_recipes(struct shared_header *header, const struct counter_set
     header->event_count += header->split_at;
 }
 
+/* With too many, the count tells the program so. */
+static void share_package_recipes(struct shared_header *header, const struct counter_set *set)
+{
+    size_t count;
+    const struct counter_recipe *recipes = counter_set_package_recipes(set, &count);
+    bool leads = false;
+    for (size_t i = 0; i < count; i++) {
+        struct counter_role role = recipes[i].role;
+        leads |= role.leads;
+        if (role.event >= header->event_count || !counter_set_info(set, role.event)->open)
+            continue;
+        role.leads = leads;
+        leads = false;
+        header->package_events |= UINT64_C(1) << role.event;
+        if (header->package_recipe_count++ < PACKAGE_RECIPES_MAX)
+            header->package_recipes[header->package_recipe_count - 1] =
+                (struct shared_recipe){role, recipes[i].cpu, .attr = recipes[i].attr};
+    }
+}
+
 static bool follows_threads(const struct counter_set *set, size_t event)
 {
     size_t count;
@@ -69,6 +89,8 @@ struct region_event region_event_of(const struct counter_set *set, size_t event)
         return (struct region_event){.source = SOURCE_WALL_TIME};
     if (info->failure)
         return (struct region_event){.status = event_failure_status(info->failure->code)};
+    if (info->open && info->shared)
+        return (struct region_event){.source = SOURCE_PACKAGE, .flags = TACHO_READING_SHARED};
     if (info->tool != TOOL_NONE || (info->open && !follows_threads(set, event)))
         return (struct region_event){.status = TACHO_UNSUPPORTED};
     if (!info->open)
@@ -99,6 +121,7 @@ void memory_prepare(struct region_memory *memory, enum region_mode mode,
     header->mode = mode;
     if (set) {
         share_events(header, set);
+        share_package_recipes(header, set);
         share_recipes(header, set, set_may_yield);
     }
     memory_take_layout(memory);
@@ -109,6 +132,7 @@ void memory_take_layout(struct region_memory *memory)
     const struct shared_header *header = memory->header;
     memory->mode = header->mode;
     memory->event_count = MIN(header->event_count, REGION_EVENTS_MAX);
+    memory->package_events = header->package_events;
     memory->split_at = MIN(header->split_at, memory->event_count / 2);
     memory->regions_come_first = header->regions_come_first;
 }

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "count/set.h"
 #include "region/limits.h"
+#include "region/presence.h"
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
@@ -28,6 +29,7 @@
 
 enum {
     RECIPES_MAX = 4 * REGION_EVENTS_MAX, /* an event has a counter for each core type */
+    PACKAGE_RECIPES_MAX = 2048,          /* and one for each box of each package */
     NAME_BUCKETS = 2 * REGIONS_MAX,
 };
 
@@ -42,6 +44,8 @@ enum loss {
     LOSS_THREAD_MEMORY,
     LOSS_DESCRIPTORS,
     LOSS_COUNTERS,
+    LOSS_PROCESS,
+    LOSS_PACKAGE,
     LOSS_EDGES,
     LOSS_SWITCHES, /* see region/leaders.h */
     LOSS_KINDS
@@ -55,13 +59,14 @@ struct shared_name {
 
 struct shared_recipe {
     struct counter_role role;
+    int cpu; /* for the package */
     union {
         struct perf_event_attr attr;
         uint8_t room[256]; /* the attr grows with the kernel's headers */
     };
 };
 
-enum count_source { SOURCE_NONE, SOURCE_WALL_TIME, SOURCE_TASK };
+enum count_source { SOURCE_NONE, SOURCE_WALL_TIME, SOURCE_TASK, SOURCE_PACKAGE };
 
 /* Where regions get one of the run's events from. */
 struct region_event {
@@ -79,8 +84,9 @@ struct shared_event {
 
 struct shared_header {
     uint64_t magic;
-    uint32_t mode, event_count, recipe_count;
-    uint16_t split_at; /* see struct region_memory */
+    uint32_t mode, event_count, recipe_count, package_recipe_count;
+    uint64_t package_events; /* see struct region_memory */
+    uint16_t split_at;       /* see struct region_memory */
     bool regions_come_first;
     uint64_t gate; /* see gate_clock() */
 
@@ -90,9 +96,10 @@ struct shared_header {
 
     uint64_t busy_chunks[CHUNKS_MAX / 64] OWN_LINES;
     uint16_t buckets[NAME_BUCKETS]; /* a region's number + 1, by the hash of its name */
-    struct shared_recipe recipes[RECIPES_MAX];
+    struct shared_recipe recipes[RECIPES_MAX], package_recipes[PACKAGE_RECIPES_MAX];
     struct shared_event events[REGION_EVENTS_MAX];
     struct shared_name names[REGIONS_MAX];
+    uint64_t presences[REGIONS_MAX][16] OWN_LINES;       /* see run_presence() */
     uint8_t pool[] __attribute__((aligned(CHUNK_SIZE))); /* records, or chunks */
 };
 
@@ -105,13 +112,19 @@ struct region_tally {
     struct counted_span inclusive;
     uint64_t exclusive; /* raw */
     uint64_t min, max;  /* scaled; min is above max until a call has had a counter */
+    uint64_t once;      /* raw: this thread's credit, where each rise goes to one thread inside */
+};
+
+/* See region/company.h. */
+struct region_company {
+    uint64_t watched_ns, others_ns, next_watch_ns;
 };
 
 /* As a record's region: all that the thread's counters have counted, in regions or not. */
 enum { WHOLE_THREAD = REGIONS_MAX };
 
 /* Likewise: see region/leaders.h. */
-enum { THREAD_LEADERS = WHOLE_THREAD + 1 };
+enum { THREAD_LEADERS = WHOLE_THREAD + 1, PROCESS_LEADERS };
 
 /* Count mode: one region on one thread, which alone writes it. */
 struct region_record {
@@ -121,7 +134,13 @@ struct region_record {
     uint32_t open; /* calls under way */
     uint64_t comm[2];
     uint64_t calls;
-    uint64_t straddled; /* calls during which the thread learned late that the gate had moved */
+    uint64_t straddled;    /* calls during which the thread learned late that the gate had moved */
+    uint8_t whole_process; /* its calls count all the threads of the process */
+    uint8_t moved;         /* not all of its edges were on one CPU */
+    int cpu;               /* of the last edge, or -1 */
+    uint64_t process_wall_ns; /* like the wall time's `once`, but among the process's threads */
+    double ends_ns;           /* the sum of the moments at which its calls ended */
+    struct region_company company;
     struct region_tally tallies[]; /* the wall time, then each event */
 };
 
@@ -143,6 +162,7 @@ struct region_memory {
     size_t size;
     enum region_mode mode;
     uint32_t event_count;
+    uint64_t package_events; /* a bit for each event that belongs to the package */
     /* Unless 0, there are only this many events. They are followed by as many again, which hold
      * the first core type's part of each, so that the types can be scaled apart. */
     uint32_t split_at;
@@ -181,9 +201,21 @@ static inline uint64_t gate_clock(uint64_t gate)
     return gate_is_open(gate) ? clock_now_ns() - gate / 2 : gate / 2;
 }
 
+/* The time at which that clock showed `ns`, which was a moment ago. */
+static inline uint64_t gate_clock_undo(uint64_t gate, uint64_t ns)
+{
+    return gate_is_open(gate) ? ns + gate / 2 : clock_now_ns();
+}
+
 static inline void memory_count_loss(const struct region_memory *memory, enum loss loss)
 {
     TAKE_NEXT(memory->header->losses[loss]);
+}
+
+/* Of all the run's threads. Its one mark is the gate's clock. */
+static inline struct presence *run_presence(const struct region_memory *memory, uint32_t region)
+{
+    return (struct presence *)memory->header->presences[region];
 }
 
 static inline size_t events_held(const struct region_memory *memory)

@@ -7,7 +7,8 @@ static struct region_count count_of(const struct region_tally *tally)
                                                .running_ns = LOAD(tally->inclusive.running_ns)},
                                  .exclusive = LOAD(tally->exclusive),
                                  .min = LOAD(tally->min),
-                                 .max = LOAD(tally->max)};
+                                 .max = LOAD(tally->max),
+                                 .once = LOAD(tally->once)};
     reading_settle(&count.inclusive);
     count.exclusive = MIN(count.exclusive, count.inclusive.raw);
     if (count.inclusive.status == TACHO_SCALED)
@@ -24,6 +25,7 @@ void region_count_add(struct region_count *sum, const struct region_count *part)
         sum->max = MAX(sum->max, part->max);
         sum->exclusive = saturating_add(sum->exclusive, part->exclusive);
     }
+    sum->once = saturating_add(sum->once, part->once);
     uint64_t measured = saturating_add(sum->inclusive.value, part->inclusive.value);
     reading_add(&sum->inclusive, &part->inclusive);
     /* A thread without counters is estimated from the others, in both figures alike. */
@@ -45,6 +47,7 @@ static struct region_count count_by_core_type(const struct region_tally *all,
     region_count_add(&sum, &rest);
     sum.min = whole.min;
     sum.max = whole.max;
+    sum.once = whole.once;
     return sum;
 }
 
@@ -72,5 +75,7 @@ struct region_count record_count(const struct region_memory *memory,
     struct region_count count =
         memory->split_at ? count_by_core_type(tally, tally + memory->split_at) : count_of(tally);
     count.inclusive.flags |= how.flags;
+    if (how.source == SOURCE_TASK && !LOAD(record->whole_process))
+        count.once = count.inclusive.raw;
     return count;
 }

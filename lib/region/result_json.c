@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 
 #include "base/text.h"
 
@@ -32,15 +33,32 @@ static void put_count(FILE *out, const char *key, uint64_t count, double scale)
         fprintf(out, ", \"%s\": %.17e", key, (double)count * scale);
 }
 
-/* `in_region` is NULL for a total. */
-static void put_event(FILE *out, const struct counter_info *event,
-                      const struct tacho_reading *reading, const struct region_count *in_region)
+static void put_in_region(FILE *out, const struct region_result *region, size_t event, double scale)
 {
+    const struct region_count *count = &region->counts[event];
+    put_count(out, "exclusive", count->exclusive, scale);
+    put_count(out, "min", count->min, scale);
+    put_count(out, "max", count->max, scale);
+    if (count->summed != count->inclusive.value)
+        put_count(out, "summed", count->summed, scale);
+    if (region->threads > 1) {
+        put_count(out, "thread_min", count->least, scale);
+        put_count(out, "thread_max", count->most, scale);
+    }
+}
+
+/* `region` is NULL for a total. */
+static void put_event(FILE *out, const struct counter_set *set, size_t index,
+                      const struct tacho_reading *reading, const struct region_result *region)
+{
+    const struct counter_info *event = counter_set_info(set, index);
     fputs("{\"name\": ", out);
     put_text(out, event->name);
     fprintf(out, ", \"status\": \"%s\"", tacho_status_name(reading->status));
     if (reading->flags & TACHO_READING_SOME_CORE_TYPES)
         fputs(", \"some_core_types\": true", out);
+    if (reading->flags & TACHO_READING_SHARED)
+        fputs(", \"shared\": true", out);
     if (reading_has_value(reading))
         put_count(out, "value", reading->value, event->scale);
     else
@@ -52,11 +70,8 @@ static void put_event(FILE *out, const struct counter_info *event,
     put_text(out, event->unit);
     if (event->scale != 1)
         put_count(out, "scale", 1, event->scale);
-    if (in_region && reading_has_value(reading)) {
-        put_count(out, "exclusive", in_region->exclusive, event->scale);
-        put_count(out, "min", in_region->min, event->scale);
-        put_count(out, "max", in_region->max, event->scale);
-    }
+    if (region && reading_has_value(reading))
+        put_in_region(out, region, index, event->scale);
     fputc('}', out);
 }
 
@@ -65,16 +80,40 @@ static void start_item(FILE *out, size_t index, int indent)
     fprintf(out, "%s\n%*s", index ? "," : "", indent, "");
 }
 
-static void put_region(FILE *out, const struct region_result *region, const struct counter_set *set)
+static void put_threads(FILE *out, const struct region_result *region)
 {
+    const struct region_count *time = &region->thread_time;
+    put_count(out, "thread_ns", time->inclusive.value, 1);
+    put_count(out, "exclusive_ns", time->exclusive, 1);
+    put_count(out, "min_ns", time->min, 1);
+    put_count(out, "max_ns", time->max, 1);
+    put_count(out, "threads", region->threads, 1);
+    if (region->threads > 1) {
+        put_count(out, "thread_min_ns", time->least, 1);
+        put_count(out, "thread_max_ns", time->most, 1);
+        double mean = (double)time->inclusive.value / (double)region->threads;
+        fprintf(out, ", \"imbalance\": %.17e", mean > 0 ? (double)time->most / mean - 1 : 0);
+    }
+    fprintf(out, ", \"scope\": \"%s\"", region->whole_process ? "process" : "thread");
+    if (region->others_ran)
+        fputs(", \"others_ran\": true", out);
+}
+
+static void put_region(FILE *out, const struct region_result *region,
+                       const struct standalone_result *result)
+{
+    const struct counter_set *set = result->set;
     fputs("{\"name\": ", out);
     put_text(out, region->name);
     put_count(out, "calls", region->calls, 1);
     put_count(out, "elapsed_ns", region->wall.inclusive.value, 1);
+    put_threads(out, region);
+    if (result->rank.rank >= 0 && isfinite(region->mean_end_ns))
+        fprintf(out, ", \"mean_end_ns\": %.17e", region->mean_end_ns);
     fputs(", \"metrics\": [], \"events\": [", out);
     for (size_t i = 0; set && i < counter_set_size(set); i++) {
         start_item(out, i, 6);
-        put_event(out, counter_set_info(set, i), &region->counts[i].inclusive, &region->counts[i]);
+        put_event(out, set, i, &region->counts[i].inclusive, region);
     }
     fputs("]}", out);
 }
@@ -114,12 +153,12 @@ static void put_document(FILE *out, const struct standalone_result *result)
     fputs(",\n  \"metrics\": [],\n  \"events\": [", out);
     for (size_t i = 0; result->totals && i < counter_set_size(result->set); i++) {
         start_item(out, i, 4);
-        put_event(out, counter_set_info(result->set, i), &result->totals[i], NULL);
+        put_event(out, result->set, i, &result->totals[i], NULL);
     }
     fputs("],\n  \"regions\": [", out);
     for (size_t i = 0; i < snapshot->regions.len; i++) {
         start_item(out, i, 4);
-        put_region(out, &snapshot->regions.at[i], result->set);
+        put_region(out, &snapshot->regions.at[i], result);
     }
     fputs("],\n  \"notes\": [", out);
     for (size_t i = 0; i < snapshot->notes.len; i++) {

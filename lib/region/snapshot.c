@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "region/company.h"
 #include "region/memory.h"
 #include "region/names.h"
 #include "region/record.h"
+#include "region/team.h"
 
 enum { NAMED_NOTES_MAX = 20 };
 
@@ -65,6 +67,7 @@ static struct region_result new_result(struct snapshot_survey *s, const char *na
 {
     return (struct region_result){
         .name = name,
+        .cpu = -1,
         .counts =
             arena_allocate(&s->snapshot->arena, s->event_count * sizeof(struct region_count))};
 }
@@ -104,7 +107,7 @@ static void find_records(struct snapshot_survey *s, uint32_t names_used)
             continue; /* its thread is only now making it, or died doing so */
         struct snapshot_entry entry = {record, LOAD(record->region), LOAD(record->pid),
                                        LOAD(record->tid)};
-        if (entry.region > THREAD_LEADERS || seal != record_seal(i, entry.region, entry.tid))
+        if (entry.region > PROCESS_LEADERS || seal != record_seal(i, entry.region, entry.tid))
             s->damaged = true;
         else if (entry.region == WHOLE_THREAD)
             add_whole(s, &entry);
@@ -153,6 +156,14 @@ static void add_record(struct snapshot_survey *s, const struct region_record *re
     memcpy(thread->comm, comm, sizeof thread->comm - 1);
     thread->calls = saturating_add(thread->calls, calls);
     sum->calls = saturating_add(sum->calls, calls);
+    thread->moved |= LOAD(record->moved) || (thread->cpu >= 0 && thread->cpu != LOAD(record->cpu));
+    thread->cpu = LOAD(record->cpu);
+    thread->whole_process |= LOAD(record->whole_process) != 0;
+    thread->others_ran |= company_matters(record);
+    sum->process_wall_ns = saturating_add(sum->process_wall_ns, LOAD(record->process_wall_ns));
+    double ends_ns;
+    __atomic_load(&record->ends_ns, &ends_ns, __ATOMIC_RELAXED);
+    sum->mean_end_ns += ends_ns; /* until sum_up() */
     struct region_count wall = record_wall_time(record);
     region_count_add(&thread->wall, &wall);
     region_count_add(&sum->wall, &wall);
@@ -177,6 +188,25 @@ static struct region_result *result_of_thread(struct snapshot_survey *s,
     return result.counts && VEC_TRY_PUSH(threads, result) ? &threads->at[threads->len - 1] : NULL;
 }
 
+/* The region's threads are the last of the snapshot's, from `first` on. */
+static void sum_up(struct snapshot_survey *s, struct region_result *sum, size_t first)
+{
+    struct region_result *threads = s->snapshot->threads.at + first;
+    size_t count = s->snapshot->threads.len - first;
+    for (struct region_result *thread = threads; thread < threads + count; thread++) {
+        reconcile_estimates(s, thread);
+        thread->threads = 1;
+        thread->thread_time = thread->wall;
+        for (size_t i = 0; i < s->event_count; i++)
+            thread->counts[i].summed = thread->counts[i].inclusive.value;
+    }
+    reconcile_estimates(s, sum);
+    sum->mean_end_ns = clock_to_time_of_day(sum->mean_end_ns / (double)sum->calls);
+    team_sum_up(sum, threads, count, s->events, s->event_count);
+    for (size_t i = 0; i < count; i++)
+        threads[i].others_ran &= sum->others_ran;
+}
+
 /* Takes the entries of one region, from *next on. */
 static struct mishaps add_region(struct snapshot_survey *s, uint32_t region, const char *name,
                                  size_t *next)
@@ -184,6 +214,7 @@ static struct mishaps add_region(struct snapshot_survey *s, uint32_t region, con
     struct mishaps mishaps = {0};
     struct region_result sum = new_result(s, name);
     bool room = sum.counts;
+    size_t first_thread = s->snapshot->threads.len;
     for (; room && *next < s->entries.len && s->entries.at[*next].region == region; ++*next) {
         const struct snapshot_entry *entry = &s->entries.at[*next];
         uint64_t calls = ACQUIRE(entry->record->calls);
@@ -195,6 +226,8 @@ static struct mishaps add_region(struct snapshot_survey *s, uint32_t region, con
             add_record(s, entry->record, calls, thread, &sum);
         room = thread || !calls;
     }
+    if (room && sum.calls)
+        sum_up(s, &sum, first_thread);
     if (!room || (sum.calls && !VEC_TRY_PUSH(&s->snapshot->regions, sum)))
         s->snapshot->arena.exhausted = true;
     return mishaps;
@@ -263,6 +296,16 @@ static void note_losses(struct snapshot_survey *s)
                  "regions got no counters or lost them: there may be no breakpoint left, or the "
                  "program gave up privilege or closed descriptors that are not its own. Calls and "
                  "times are exact");
+    if (LOAD(s->memory->header->losses[LOSS_PROCESS]))
+        region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, "process-counters", "",
+                             "Regions of a whole process got no counters or lost them. They need "
+                             "/proc, and a descriptor for each event on each thread: raise ulimit "
+                             "-n. Calls and times are exact.");
+    if (LOAD(s->memory->header->losses[LOSS_PACKAGE]))
+        region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, "package-counters", "",
+                             "A program could not count the package's events in its regions. It "
+                             "needs the right to count CPUs itself, and a descriptor for each box: "
+                             "check perf_event_paranoid and ulimit -n.");
     if (s->event_count > events_held(s->memory))
         region_snapshot_note(s->snapshot, NOTE_INCOMPLETE, "region-events", "",
                              "Regions count only the first %d events.", REGION_EVENTS_MAX);
@@ -270,6 +313,25 @@ static void note_losses(struct snapshot_survey *s)
         region_snapshot_note(s->snapshot, NOTE_CAVEAT, "more-region-notes", "",
                              "There are %zu more such notes on regions.",
                              s->named_notes - NAMED_NOTES_MAX);
+}
+
+static void note_company(struct snapshot_survey *s)
+{
+    const char *first = NULL;
+    size_t more = 0;
+    VEC_EACH(sum, &s->snapshot->regions)
+        if (sum->others_ran) {
+            more += first != NULL;
+            first = first ?: sum->name;
+        }
+    if (first)
+        region_snapshot_note(
+            s->snapshot, NOTE_CAVEAT, "own-thread-only", first,
+            "Region \"%s\" holds only the work of the thread that opened it, while other threads "
+            "ran%s. To count them too, mark it with TACHO_PROCESS_REGION or "
+            "tacho_process_region_begin().",
+            first,
+            more ? arena_format(&s->snapshot->arena, ", and so do %zu more", more) ?: "" : "");
 }
 
 static void note_doubts(struct snapshot_survey *s)
@@ -302,10 +364,7 @@ static void survey_regions(struct snapshot_survey *s)
         if (name)
             note_mishaps(s, region, name, add_region(s, region, name, &next));
     }
-    VEC_EACH(sum, &s->snapshot->regions)
-        reconcile_estimates(s, sum);
-    VEC_EACH(thread, &s->snapshot->threads)
-        reconcile_estimates(s, thread);
+    note_company(s);
     note_losses(s);
 }
 

@@ -9,11 +9,14 @@
 #include "base/note.h"
 #include "base/vec.h"
 
-/* One event in one region. The last three are meaningful only if `inclusive` has a value. */
+/* One event in one region. The rest is meaningful only if `inclusive` has a value. */
 struct region_count {
     struct tacho_reading inclusive;
-    uint64_t exclusive; /* without the regions nested in it */
-    uint64_t min, max;  /* of one call; the mean is inclusive.value / calls, even with recursion */
+    uint64_t exclusive;   /* without the regions nested in it */
+    uint64_t min, max;    /* of one call; the mean is summed / calls, even with recursion */
+    uint64_t summed;      /* over threads: above `inclusive` if several saw the same count rise */
+    uint64_t least, most; /* of one thread */
+    uint64_t once;        /* raw: see struct region_tally */
 };
 
 struct region_result {
@@ -21,7 +24,15 @@ struct region_result {
     uint64_t calls;   /* never 0 */
     pid_t pid, tid;   /* 0 in a sum */
     char comm[16];
-    struct region_count wall;    /* elapsed nanoseconds, summed over threads */
+    int cpu;                  /* of a thread: at its last edge, or -1 */
+    bool moved;               /* from one CPU to another */
+    uint64_t threads;         /* that have finished a call */
+    bool whole_process;       /* it counts all the threads of the process */
+    bool others_ran;          /* it counts one thread, while others of its process were working */
+    struct region_count wall; /* nanoseconds for which any thread was inside */
+    struct region_count thread_time; /* the sum of each thread's */
+    uint64_t process_wall_ns;        /* and of each process's, if they count the package */
+    double mean_end_ns; /* in a sum: when its calls ended, on average, by the time of day */
     struct region_count *counts; /* one for each event of the counter set, in its order */
 };
 

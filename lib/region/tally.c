@@ -1,32 +1,14 @@
 #include "region/tally.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 
 #include "count/reading.h"
-#include "region/guest.h"
+#include "region/credit.h"
 #include "region/leaders.h"
-
-static int open_counters(struct bank *bank, const struct region_memory *memory)
-{
-    const struct shared_header *header = memory->header;
-    struct event_site site = guest_site();
-    int leader = -1;
-    for (uint32_t i = 0; i < MIN(header->recipe_count, RECIPES_MAX); i++) {
-        struct shared_recipe recipe = header->recipes[i];
-        bool in_range = recipe.role.event < memory->event_count || recipe.role.event == NOT_IN_SET;
-        if (!in_range || (leader < 0 && !recipe.role.leads) ||
-            recipe.attr.read_format != BANK_READ_FORMAT)
-            return -EINVAL;
-        int fd = event_site_open(&site, &recipe.attr, recipe.role.leads ? -1 : leader);
-        if (fd < 0)
-            return fd;
-        if (!bank_add(bank, fd, recipe.role))
-            return -ENOMEM;
-        leader = recipe.role.leads ? fd : leader;
-    }
-    bank_map_pages(bank);
-    return 0;
-}
+#include "region/names.h"
+#include "region/process.h"
+#include "region/recipes.h"
 
 static void close_counters(struct region_thread *thread)
 {
@@ -45,21 +27,44 @@ static __attribute__((cold)) void lose_counters(struct region_thread *thread)
     memory_count_loss(&thread->memory, LOSS_COUNTERS);
 }
 
-static __attribute__((noinline)) void split_core_types(struct region_thread *thread)
+static __attribute__((noinline)) void split_core_types(const struct region_thread *thread,
+                                                       struct tacho_reading *events)
 {
-    struct tacho_reading *events = thread->now + 1, parts[2];
+    struct tacho_reading parts[2];
     for (uint32_t i = 0, count = thread->memory.split_at; i < count; i++) {
         reading_split(&events[i], parts);
         events[count + i] = parts[0];
     }
 }
 
+static __attribute__((noinline)) void read_package(struct region_thread *thread)
+{
+    struct tacho_reading *readings = thread->of_process; /* which is read afresh for each use */
+    process_read(&thread->memory, OF_PACKAGE, readings + 1);
+    for (uint32_t i = 1; i < thread->columns; i++)
+        if (is_of_package(thread, i))
+            thread->now[i] = readings[i];
+}
+
 static inline void read_counters(struct region_thread *thread)
 {
     if (thread->bank && unlikely(bank_read(thread->bank, thread->now + 1, thread->columns - 1) < 0))
         lose_counters(thread);
+    if (unlikely(thread->memory.package_events))
+        read_package(thread);
     if (unlikely(thread->memory.split_at))
-        split_core_types(thread);
+        split_core_types(thread, thread->now + 1);
+}
+
+/* After the thread's own readings, from which it takes the wall time and the package's. */
+static __attribute__((noinline)) bool read_process(struct region_thread *thread)
+{
+    bool counted = process_read(&thread->memory, OF_ALL_THREADS, thread->of_process + 1);
+    split_core_types(thread, thread->of_process + 1);
+    for (uint32_t i = 0; i < thread->columns; i++)
+        if (!i || is_of_package(thread, i))
+            thread->of_process[i] = thread->now[i];
+    return counted;
 }
 
 /* Whenever the last open region ends, since the thread may be killed without warning. */
@@ -89,13 +94,22 @@ void tally_follow_gate(struct region_thread *thread)
 {
     if (thread->bank)
         bank_switch(thread->bank, gate_is_open(thread->gate));
+    process_follow_gate(&thread->memory);
     read_counters(thread);
 }
 
 void tally_start(struct region_thread *thread)
 {
+    if (thread->memory.package_events)
+        process_open(thread, OF_PACKAGE);
+    tally_follow_gate(thread);
+}
+
+void tally_count_thread(struct region_thread *thread)
+{
+    thread->counts_itself = true;
     thread->bank = calloc(1, sizeof *thread->bank);
-    int result = thread->bank ? open_counters(thread->bank, &thread->memory) : -ENOMEM;
+    int result = thread->bank ? recipes_open_own(thread->bank, &thread->memory) : -ENOMEM;
     if (result < 0) {
         close_counters(thread);
         memory_count_loss(&thread->memory, result == -EMFILE ? LOSS_DESCRIPTORS : LOSS_COUNTERS);
@@ -107,6 +121,21 @@ void tally_start(struct region_thread *thread)
     if (leaders)
         leaders_publish(record_at(&thread->memory, leaders - 1), &thread->memory, thread->bank);
     tally_follow_gate(thread);
+}
+
+void tally_count_process(struct region_thread *thread, struct region_record *record)
+{
+    process_open(thread, OF_ALL_THREADS);
+    read_process(thread);
+    STORE(record->whole_process, true);
+}
+
+void tally_touch(const struct region_thread *thread, const struct region_record *record)
+{
+    presence_touch(run_presence(&thread->memory, record->region), 1);
+    struct presence *presence = presence_in_process(thread, record->region, record->whole_process);
+    if (presence)
+        presence_touch(presence, thread->columns);
 }
 
 void tally_pause(struct region_thread *thread)
@@ -130,6 +159,8 @@ static void name_thread_in(struct region_record *record)
 
 void tally_stop(struct region_thread *thread)
 {
+    for (uint32_t depth = 0; depth < thread->depth; depth++)
+        leave_region(thread, frame_at(thread, depth));
     if (thread->whole)
         tally_pause(thread);
     read_counters(thread); /* finds out whether they are still there to be closed */
@@ -144,6 +175,11 @@ void tally_clear(const struct region_thread *thread, struct region_record *recor
 {
     STORE(record->calls, 0);
     STORE(record->straddled, 0);
+    STORE(record->process_wall_ns, 0);
+    STORE(record->cpu, -1);
+    __atomic_store(&record->ends_ns, &(double){0}, __ATOMIC_RELAXED);
+    STORE(record->moved, false);
+    record->company = (struct region_company){0};
     for (uint32_t i = 0; i < thread->columns; i++)
         record->tallies[i] = (struct region_tally){.min = UINT64_MAX};
 }
@@ -202,19 +238,45 @@ void tally_excuse_to(struct region_thread *thread)
     for (uint32_t i = 0; i < thread->columns; i++) {
         struct counted_span excused = span_minus(span_of(&thread->now[i]), thread->excused_from[i]);
         for (uint32_t depth = 0; depth < thread->depth; depth++) {
-            struct counted_span *begin = &frame_at(thread, depth)->columns[i].begin;
-            *begin = span_plus(*begin, excused);
+            struct frame_column *column = &frame_at(thread, depth)->columns[i];
+            column->begin = span_plus(column->begin, excused);
+            column->own_begin += excused.raw;
         }
+    }
+}
+
+static inline void note_cpu(struct region_record *record)
+{
+    int cpu = sched_getcpu();
+    if (unlikely(cpu != record->cpu)) {
+        STORE(record->moved, record->cpu >= 0);
+        STORE(record->cpu, cpu);
     }
 }
 
 void tally_begin(struct region_thread *thread, struct region_frame *frame)
 {
-    STORE(frame->record->open, frame->record->open + 1);
+    struct region_record *record = frame->record;
+    frame->whole_process = record->whole_process;
+    frame->is_outermost = !record->open && frame->region != NO_REGION;
+    STORE(record->open, record->open + 1);
+    note_cpu(record);
+    frame->watched = unlikely(company_is_due(record)) && record->open == 1 && !frame->whole_process;
+    if (frame->watched)
+        frame->others = company_usage();
     update_wall_time(thread);
+    if (frame->is_outermost)
+        join_run(thread, frame);
     update_counters(thread);
+    if (unlikely(frame->whole_process))
+        read_process(thread);
+    const struct tacho_reading *now = frame->whole_process ? thread->of_process : thread->now;
+    struct presence *process = presence_in_process(thread, frame->region, frame->whole_process);
+    if (unlikely(process) && frame->is_outermost)
+        join_process(thread, frame, process, now);
     for (uint32_t i = 0; i < thread->columns; i++)
-        frame->columns[i] = (struct frame_column){.begin = span_of(&thread->now[i])};
+        frame->columns[i] =
+            (struct frame_column){.begin = span_of(&now[i]), .own_begin = thread->now[i].raw};
 }
 
 static inline void add_call(struct region_tally *tally, struct counted_span call,
@@ -255,8 +317,14 @@ void tally_end(struct region_thread *thread, struct region_frame *frame)
 {
     update_counters(thread);
     update_wall_time(thread);
+    bool counted = unlikely(frame->whole_process) ? read_process(thread) : thread->bank != NULL;
+    const struct tacho_reading *now = frame->whole_process ? thread->of_process : thread->now;
+    if (frame->is_outermost)
+        take_credit(thread, frame, now);
+    leave_region(thread, frame);
     struct region_record *record = frame->record;
     STORE(record->open, record->open - 1);
+    note_cpu(record);
     if (thread->whole && thread->depth == 1)
         publish_whole(thread);
     if (!frame_is_measured(thread, frame))
@@ -266,25 +334,32 @@ void tally_end(struct region_thread *thread, struct region_frame *frame)
     uint64_t wall_ns = saturating_subtract(thread->now[0].raw, frame->columns[0].begin.raw);
     for (uint32_t i = 0; i < thread->columns; i++) {
         const struct frame_column *column = &frame->columns[i];
-        struct counted_span whole = span_minus(span_of(&thread->now[i]), column->begin);
-        if (unlikely(!thread->bank) && i)
-            whole = (struct counted_span){.enabled_ns =
-                                              wall_ns}; /* as if it had waited for a counter */
+        struct counted_span whole = span_minus(span_of(&now[i]), column->begin);
+        if (unlikely(!counted) && i && !is_of_package(thread, i)) /* as if it had waited in vain */
+            whole = (struct counted_span){.enabled_ns = wall_ns};
         add_call(&record->tallies[i], span_minus(whole, column->recursed),
                  saturating_subtract(whole.raw, column->nested));
         if (around)
-            around->columns[i].nested += whole.raw;
+            around->columns[i].nested +=
+                unlikely(frame->whole_process) && !around->whole_process
+                    ? saturating_subtract(thread->now[i].raw, column->own_begin)
+                    : whole.raw;
         if (same)
             same->columns[i].recursed = span_plus(same->columns[i].recursed, whole);
     }
     if (unlikely(frame->late_moves != thread->late_moves))
         STORE(record->straddled, record->straddled + 1);
+    if (unlikely(frame->watched) && frame->gate == thread->gate)
+        company_add_call(record, frame->others, wall_ns);
+    double ends_ns = record->ends_ns + (double)gate_clock_undo(thread->gate, thread->now[0].raw);
+    __atomic_store(&record->ends_ns, &ends_ns, __ATOMIC_RELAXED);
     PUBLISH(record->calls, record->calls + 1);
 }
 
 /* The calls below it have been counted, and must not be counted again above it. */
 void tally_abandon(struct region_thread *thread, struct region_frame *frame)
 {
+    leave_region(thread, frame);
     STORE(frame->record->open, frame->record->open - 1);
     struct region_frame *around = frame_around(thread), *same = frame_recursed_from(thread, frame);
     for (uint32_t i = 0; i < thread->columns; i++) {
@@ -302,8 +377,12 @@ const struct region_record *tally_peek(struct region_thread *thread,
     if (with_events)
         update_counters(thread);
     update_wall_time(thread);
+    bool of_process = with_events && frame->whole_process;
+    if (of_process)
+        read_process(thread);
+    const struct tacho_reading *now = of_process ? thread->of_process : thread->now;
     for (uint32_t i = 0; i < thread->columns; i++)
         thread->scratch->tallies[i].inclusive =
-            span_minus(span_of(&thread->now[i]), frame->columns[i].begin);
+            span_minus(span_of(&now[i]), frame->columns[i].begin);
     return thread->scratch;
 }

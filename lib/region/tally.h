@@ -6,6 +6,14 @@
 void tally_start(struct region_thread *thread);
 void tally_stop(struct region_thread *thread);
 
+/* Before its first region of either kind. A thread with only regions of the whole process has no
+ * counters of its own, which would take the hardware from the process's. */
+void tally_count_thread(struct region_thread *thread);
+void tally_count_process(struct region_thread *thread, struct region_record *record);
+
+/* Takes the faults of what the calls of that record share with other threads. */
+void tally_touch(const struct region_thread *thread, const struct region_record *record);
+
 /* Hands the counters back, as to the totals when the process exits, until the thread's next edge.
  */
 void tally_pause(struct region_thread *thread);

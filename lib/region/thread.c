@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "region/link.h"
+#include "region/process.h"
 #include "region/tally.h"
 #include "region/trace_writer.h"
 
@@ -54,6 +55,7 @@ static void in_child(void)
         bank_close(bequest.bank);
     free(bequest.bank);
     bequest.bank = NULL;
+    process_forget_parent();
 }
 
 __attribute__((destructor(101))) void thread_before_exit(void)
@@ -86,6 +88,7 @@ static struct region_thread *map_thread(const struct region_memory *memory)
            size = 0;
     lay_out(&size, sizeof(struct region_thread));
     size_t now = lay_out(&size, columns * sizeof(struct tacho_reading));
+    size_t of_process = lay_out(&size, columns * sizeof(struct tacho_reading));
     size_t excused_from = lay_out(&size, columns * sizeof(struct counted_span));
     size_t scratch = lay_out(&size, record_size(memory));
     size_t frames = lay_out(&size, REGION_DEPTH_MAX * frame_size);
@@ -103,6 +106,7 @@ static struct region_thread *map_thread(const struct region_memory *memory)
     thread->frame_size = frame_size;
     thread->columns = columns;
     thread->now = (struct tacho_reading *)(bytes + now);
+    thread->of_process = (struct tacho_reading *)(bytes + of_process);
     thread->excused_from = (struct counted_span *)(bytes + excused_from);
     thread->scratch = (struct region_record *)(bytes + scratch);
     thread->mapping_size = size;

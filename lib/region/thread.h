@@ -2,6 +2,7 @@
 #pragma once
 
 #include "count/bank.h"
+#include "region/company.h"
 #include "region/memory.h"
 
 /* The wall time, or one event, in a call that is under way. */
@@ -9,6 +10,7 @@ struct frame_column {
     struct counted_span begin;
     struct counted_span recursed; /* in calls of the same region below this one */
     uint64_t nested;              /* in all regions directly below */
+    uint64_t own_begin; /* raw, and of this thread even if the call is of the whole process */
 };
 
 /* A call that is under way. */
@@ -18,6 +20,10 @@ struct region_frame {
     uint64_t gate;       /* at the beginning */
     uint64_t begin_ns;   /* when tracing */
     struct region_record *record;
+    bool whole_process, watched;
+    bool is_outermost;             /* of its region, so that the thread has joined its presence */
+    struct presence *in_process;   /* if it has joined that too */
+    struct others_usage others;    /* at the beginning, if it is watched */
     struct frame_column columns[]; /* when counting */
 };
 
@@ -39,8 +45,10 @@ struct region_thread {
 
     /* Counting. Each array has a column for the wall time, then one for each event. */
     uint32_t columns;
-    struct bank *bank; /* NULL without counters */
-    struct tacho_reading *now;
+    struct bank *bank;                /* NULL without counters */
+    bool counts_itself;               /* it has tried to open that bank */
+    struct tacho_reading *now;        /* its own counts, and the package's */
+    struct tacho_reading *of_process; /* the same with all threads' in place of its own */
     struct counted_span *excused_from;
     struct region_record *scratch;
     struct region_record *whole; /* if regions come first */

@@ -1,5 +1,6 @@
 """Ranks, the names of their files, and tacho merge."""
 
+import csv
 import json
 import os
 import socket
@@ -137,3 +138,86 @@ def test_a_thousand_files(reader):
     merged, rows = merge(reader, *paths)
     assert figures(rows["page-faults"]) == [499500, 0, 499.5, 999, 1, 999]
     assert len(merged["notes"]) < 20
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("work_ms", [[10, 60], [60, 10], [15, 45, 45, 60]], ids=str)
+def test_the_clocks_tell_a_wait_from_work(sh, work_ms):
+    sh.need("mpirun")
+    if not (BUILD / "tests/workloads/mpi_waits").exists():
+        pytest.skip("Open MPI's headers were not there to build with")
+    sh.run("mpirun", "--oversubscribe", "-n", len(work_ms), "tacho", "stat", "--format", "json",
+           "-o", "job.json", sh.workload("mpi_waits"), *work_ms, env=LOCAL_MPI)
+    merged, rows = merge(sh, *(f"job.{rank}.json" for rank in range(len(work_ms))))
+    assert [merged["slowest"][key] for key in ("slowest_rank", "region", "others_wait_in")] == [
+        work_ms.index(60), "b", "a"]
+    assert rows["a:wall-time"]["wait"] and "wait" not in rows["b:wall-time"]
+
+
+def timed(name, ms, **more):
+    return {"name": name, "calls": 1, "elapsed_ns": ms * 1e6, "thread_ns": ms * 1e6, "events": [],
+            **more}
+
+
+@pytest.mark.parametrize("work_ms", [[50, 200], [200, 50], [0, 200], [50, 150, 150, 200],
+                                     [190, *[100] * 8, 200, *[10] * 6]], ids=str)
+@pytest.mark.parametrize("skew_ms", [None, 0, 5000])
+def test_the_rank_that_the_others_wait_for_is_named(reader, work_ms, skew_ms):
+    def ends(rank, ms):
+        return {} if skew_ms is None else {"mean_end_ns": 1.79e18 + (ms + rank * skew_ms) * 1e6}
+    paths = [save(reader, rank, ranks=len(work_ms), regions=[
+        timed("one", ms, **ends(rank, ms)), timed("two", 201 - ms, **ends(rank, 201))])
+        for rank, ms in enumerate(work_ms)]
+    slowest = merge(reader, *paths)[0]["slowest"]
+    assert (slowest["slowest_rank"], slowest["region"]) == (work_ms.index(200), "one")
+    table = reader.tacho("merge", *paths).stdout
+    assert f"slowest: rank {work_ms.index(200)} " in table and "wait for it in two" in table
+
+
+def test_a_wait_alone_names_the_rank_that_came_last(reader):
+    paths = [save(reader, rank, regions=[timed("two", ms, mean_end_ns=1.79e18)])
+             for rank, ms in enumerate([150, 50, 1, 50])]
+    assert "slowest: rank 2 on node2, in work that no region marks" in \
+        reader.tacho("merge", *paths).stdout
+
+
+def test_the_job_has_metrics_from_its_sums(reader):
+    def rank(number, instructions, cycles, joules, host):
+        events = [event("instructions", instructions), event("cycles", cycles),
+                  {**event("energy", joules), "shared": True}]
+        return save(reader, number, host=host, events=events, elapsed_ns=(number + 1) * 10**9,
+                    metrics=[{"name": "power", "value": 1, "formula": "e2 / duration_time"}])
+    paths = [rank(0, 100, 100, 20, "a"), rank(1, 2700, 900, 30, "a"), rank(2, 200, 200, 60, "b")]
+    rows = merge(reader, *paths)[1]
+    assert (rows["IPC"]["value"], rows["IPC"]["sum"]) == (2.5, None)
+    assert rows["energy"]["sum"] == 90  # each host's once
+    assert (rows["wall-time"]["value"], rows["power"]["value"]) == (3 * 10**9, 30)
+    table = csv.DictReader(reader.tacho("merge", "--format", "csv", *paths).stdout.splitlines())
+    assert {row["name"]: row["value"] for row in table}["IPC"] == "2.5"
+
+
+def test_a_metric_of_the_ranks_is_worked_out_again(sh):
+    formula = "m=max(page-faults, 2) / 4 - 1e-3 if page-faults >= 1 else d_ratio(1, task-clock)"
+    for rank in range(2):
+        sh.tacho("stat", "--format", "json", "-o", "job.json", "--metric", formula,
+                 sh.workload("team"), "names", env={"PMI_RANK": str(rank), "PMI_SIZE": "2"})
+    rows = merge(sh, "job.0.json", "job.1.json")[1]
+    assert rows["m"]["value"] == pytest.approx(rows["page-faults"]["sum"] / 4 - 1e-3, abs=1e-6)
+    assert rows["name 1:m"]["value"] == pytest.approx(44 / 4 - 1e-3)
+
+
+def test_a_merged_job_stands_for_a_result(reader):
+    small, large = ([save(reader, rank, faults, 100 * (rank + 1)) for rank in range(4)]
+                    for faults in (10, 20))
+    for name, paths in ("small.json", small), ("large.json", large):
+        reader.tacho("merge", "--format", "json", "-o", name, *paths)
+    compared = json.loads(reader.tacho("compare", "--format", "json", "small.json",
+                                       "large.json").stdout)
+    rows = {row["name"]: row for row in compared["commands"][1]["metrics"]}
+    assert (rows["solve:page-faults"]["median"], rows["solve:wall-time"]["median"]) == (80, 400)
+    assert rows["page-faults"]["change"]["ratio"] == pytest.approx(2)
+    budget = ["--baseline", "small.json", "--budget", "page-faults<=+5%"]
+    reader.tacho("merge", *budget, *small)
+    assert "is broken" in reader.tacho("merge", *budget, *large, status=3).stderr
+    assert "ranks are missing" in reader.tacho("merge", *budget, *small[1:], status=3).stderr
+    assert merge(reader, "large.json")[1]["page-faults"]["sum"] == 80

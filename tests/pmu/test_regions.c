@@ -73,6 +73,30 @@ TEST(slots_are_exact_in_a_function)
     result_free(&result);
 }
 
+TEST(a_region_of_the_process_has_every_thread)
+{
+    need_pmu_vm();
+    need_pmu();
+    struct result result = stat_as(AS_USER, "-e instructions:u,cycles:u team loop");
+    const struct result_counts *all = region_in(&result, "all");
+    assert_int_equal(event_in(all, "instructions:u")->reading.status, TACHO_COUNTED);
+    assert_within(count_in(all, "instructions:u"), 4 * INNER, 1);
+    assert_no_note_is_printed(&result);
+    result_free(&result);
+}
+
+TEST(threads_side_by_side_draw_the_power_of_one_package)
+{
+    need_model("skylake");
+    struct result result = stat_as(AS_ROOT, "-e power/energy-pkg/,instructions:u team loops");
+    const struct result_event *energy = event_in(region_in(&result, "each"), "power/energy-pkg/");
+    assert_true(energy->reading.flags & TACHO_READING_SHARED);
+    assert_true(energy->summed > 3 * result_event_counts(energy));
+    double seconds = result_find_region(&result, "each")->elapsed_ns / 1e9;
+    assert_within(result_event_value(energy) / seconds, 10, 10);
+    result_free(&result);
+}
+
 static void check_estimates(const struct result *result, const char *leaf, double each)
 {
     double calls = result_find_region(result, leaf)->calls;
@@ -109,6 +133,8 @@ int main(void)
         cmocka_unit_test(so_they_do_by_thread),
         cmocka_unit_test(slots_are_exact_in_a_region),
         cmocka_unit_test(slots_are_exact_in_a_function),
+        cmocka_unit_test(a_region_of_the_process_has_every_thread),
+        cmocka_unit_test(threads_side_by_side_draw_the_power_of_one_package),
         cmocka_unit_test(estimates_agree_with_each_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,38 +8,64 @@
 #include "support/memory.h"
 #include "testing.h"
 
-static char *version_1_path(void)
+static char *path_of_format(const char *name)
 {
-    return text_format("%.*s../formats/stat-1.json", (int)(basename(__FILE__) - __FILE__),
-                       __FILE__);
+    return text_format("%.*s../formats/%s", (int)(basename(__FILE__) - __FILE__), __FILE__, name);
 }
 
-static struct result version_1(void)
+static struct result saved(const char *name)
 {
     struct result result;
-    char *path = version_1_path();
+    char *path = path_of_format(name);
     assert_int_equal(result_load(&result, path, NULL), 0);
     free(path);
     return result;
 }
 
-TEST(version_1_is_read_and_written_unchanged)
+static struct result version_1(void)
+{
+    return saved("stat-1.json");
+}
+
+static json_t *json_of_format(const char *name)
+{
+    char *path = path_of_format(name);
+    json_t *document = json_load_file(path, JSON_DECODE_INT_AS_REAL, NULL);
+    free(path);
+    return document;
+}
+
+/* Frees both. */
+static void assert_written_as(struct result *result, json_t *expected)
+{
+    FILE *file = must_have(tmpfile());
+    result_write_json(result, file);
+    rewind(file);
+    json_t *written = json_loadf(file, JSON_DECODE_INT_AS_REAL, NULL);
+    assert_int_equal(json_object_del(written, "note_ids"), 0);
+    assert_true(json_equal(written, expected));
+    json_decref(written);
+    json_decref(expected);
+    fclose(file);
+    result_free(result);
+}
+
+TEST(version_1_is_read_whole_and_its_sum_gets_its_name)
 {
     struct result result = version_1();
     assert_true(result_event_value(result_find_event(&result.counts, "page-faults")) == 1000);
     assert_true(isnan(result_event_value(result_find_event(&result.counts, "cycles"))));
-    FILE *file = must_have(tmpfile());
-    result_write_json(&result, file);
-    rewind(file);
-    char *path = version_1_path();
-    json_t *written = json_loadf(file, 0, NULL), *original = json_load_file(path, 0, NULL);
-    assert_int_equal(json_object_del(written, "note_ids"), 0); /* which that release lacked */
-    assert_true(json_equal(written, original));
-    json_decref(written);
-    json_decref(original);
-    fclose(file);
-    free(path);
-    result_free(&result);
+    json_t *expected = json_of_format("stat-1.json");
+    json_t *region = json_array_get(json_object_get(expected, "regions"), 0);
+    json_object_set(region, "thread_ns", json_object_get(region, "elapsed_ns"));
+    json_object_del(region, "elapsed_ns");
+    assert_written_as(&result, expected);
+}
+
+TEST(a_result_with_threads_is_read_and_written_unchanged)
+{
+    struct result result = saved("stat-1-threads.json");
+    assert_written_as(&result, json_of_format("stat-1-threads.json"));
 }
 
 /* Against the version 1 file, with 1,020 page faults in place of its 1,000. */
@@ -63,11 +89,11 @@ static void assert_verdict(const char *text, const char *sentence)
 TEST(budgets_hold_up_to_their_bound)
 {
     const char *hold[] = {
-        "page-faults<=1020",     " Page_Faults <= 1.02k\r\n", "page-faults>=1020",
-        "page-faults<=+2%",      "page-faults<=+20",          "page-faults>-1%",
-        "wall-time<=0.25s",      "cpu-time<241 ms",           "peak-memory<=8MiB",
-        "solve:calls<=25",       "solve:page-faults<=+0%",    "instructions<1G",
-        "solve:wall-time<=+1us", "cpus-utilized>0.9",         "power/energy-pkg/<2.6"};
+        "page-faults<=1020",       " Page_Faults <= 1.02k\r\n", "page-faults>=1020",
+        "page-faults<=+2%",        "page-faults<=+20",          "page-faults>-1%",
+        "wall-time<=0.25s",        "cpu-time<241 ms",           "peak-memory<=8MiB",
+        "solve:calls<=25",         "solve:page-faults<=+0%",    "instructions<1G",
+        "solve:thread-time<=+1us", "cpus-utilized>0.9",         "power/energy-pkg/<2.6"};
     for (size_t i = 0; i < COUNT_OF(hold); i++)
         assert_verdict(hold[i], NULL);
 }
@@ -151,7 +177,8 @@ TEST(plain_events_get_metrics_from_events_of_their_mode)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(version_1_is_read_and_written_unchanged),
+        cmocka_unit_test(version_1_is_read_whole_and_its_sum_gets_its_name),
+        cmocka_unit_test(a_result_with_threads_is_read_and_written_unchanged),
         cmocka_unit_test(budgets_hold_up_to_their_bound),
         cmocka_unit_test(a_broken_budget_is_named_with_its_numbers),
         cmocka_unit_test(what_cannot_be_checked_fails),

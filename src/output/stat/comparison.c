@@ -24,6 +24,8 @@ static json_t *contender_to_json(const struct comparison *comparison,
 {
     json_t *object = json_object(), *metrics = json_array();
     for (size_t i = 0; i < comparison->rows.list.len; i++) {
+        if (comparison->rows.list.at[order[i]].is_redundant)
+            continue;
         const struct series *series = &contender->series.at[order[i]];
         json_t *metric = sections_json_row(&comparison->rows.list.at[order[i]]);
         json_put(metric, "median", json_quantity(series->median));
@@ -101,7 +103,7 @@ static void print_table(const struct comparison *comparison, size_t index, const
     for (size_t i = 0; i < comparison->rows.list.len; i++) {
         const struct quantity *quantity = &comparison->rows.list.at[order[i]];
         const struct series *a = &first->series.at[order[i]], *b = &other->series.at[order[i]];
-        if (isnan(a->median) && isnan(b->median))
+        if (quantity->is_redundant || (isnan(a->median) && isnan(b->median)))
             continue;
         sections_add_label(&table, quantity);
         sections_add_value(&table, quantity, a->median);

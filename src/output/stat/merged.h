@@ -2,6 +2,6 @@
 #pragma once
 
 #include "output/stat/sections.h"
-#include "stat/result/merge.h"
+#include "stat/merge/merge.h"
 
 void merged_write(const struct merged *merged, enum sections_format format, FILE *stream);

@@ -4,7 +4,12 @@
 #include "output/term/table.h"
 #include "stat/result/quantity.h"
 
-enum sections_format { SECTIONS_TABLE, SECTIONS_JSON, SECTIONS_MARKDOWN };
+enum sections_format {
+    SECTIONS_TABLE,
+    SECTIONS_JSON,
+    SECTIONS_MARKDOWN,
+    SECTIONS_CSV /* only merge */
+};
 #define SECTIONS_FORMATS "table|json|markdown"
 
 struct sections {

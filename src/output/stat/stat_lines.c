@@ -200,5 +200,10 @@ void stat_lines_print_regions(const struct stat_lines *lines, const struct resul
         }
         print_line(lines, &line);
         print_lines(lines, line, &region->counts);
+        struct result_event times[REGION_TIMES_MAX];
+        for (size_t i = 0, count = result_region_times(region, times); i < count; i++) {
+            line.event = &times[i];
+            print_line(lines, &line);
+        }
     }
 }

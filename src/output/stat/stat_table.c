@@ -94,7 +94,10 @@ static void add_remarks(struct table *table, const struct result_counts *counts,
     if (event->reading.status == TACHO_SCALED)
         snprintf(scaled, sizeof scaled, "%sscaled from %.1f%% of the time", *spread ? ", " : "",
                  100 * result_event_share_running(event));
-    table_cell(table, *scaled ? STYLE_YELLOW : STYLE_DIM, "%s%s", spread, scaled);
+    const char *shared = !(event->reading.flags & TACHO_READING_SHARED) || !counts->of_region ? ""
+                         : *spread || *scaled ? ", shared"
+                                              : "shared";
+    table_cell(table, *scaled ? STYLE_YELLOW : STYLE_DIM, "%s%s%s", spread, scaled, shared);
 }
 
 static bool stands_alone(const struct result_metric *metric)
@@ -216,34 +219,56 @@ static void print_counts(const struct result *result, const char *time, bool in_
 
 /* Regions. */
 
+static const char *whose_work(const struct result_region *region)
+{
+    return region->whole_process ? "whole process" : region->others_ran ? "own thread only" : "";
+}
+
 static void start_region_row(struct table *table, const struct result_region *region, bool *first)
 {
     table_cell(table, STYLE_BOLD, "%s", *first ? region->name : "");
-    table_text(table, *first && region->thread ? region->thread : "");
+    table_text(table, !*first ? "" : region->thread ?: whose_work(region));
+    if (*first && region->cpu >= 0)
+        table_cell(table, STYLE_PLAIN, "%d%s", region->cpu, region->moved ? " (moved)" : "");
+    else
+        table_text(table, "");
     table_text(table, !*first                ? ""
                       : isnan(region->calls) ? "unknown"
                                              : format_amount(region->calls).text);
     *first = false;
 }
 
+static double summed_counts(const struct result_event *event)
+{
+    return isnan(event->summed) ? result_event_counts(event) : event->summed;
+}
+
+static void add_region_event(struct table *table, const struct result_region *region,
+                             const struct result_event *event, bool *first)
+{
+    bool known = !isnan(result_event_value(event));
+    start_region_row(table, region, first);
+    table_text(table, event->name);
+    add_value(table, event);
+    add_amount(table, STYLE_PLAIN, event, known ? event->exclusive : NAN);
+    add_amount(table, STYLE_PLAIN, event, known ? event->min : NAN);
+    add_amount(table, STYLE_PLAIN, event,
+               region->calls > 0 && !isnan(event->min) ? summed_counts(event) / region->calls
+                                                       : NAN);
+    add_amount(table, STYLE_PLAIN, event, known ? event->max : NAN);
+    add_remarks(table, &region->counts, event);
+}
+
 static void add_region(struct table *table, const struct result_region *region, bool verbose)
 {
     bool first = true;
-    bool entered = region->calls > 0 || !isnan(region->elapsed_ns);
-    VEC_EACH(event, &region->counts.events) {
-        if (event->reading.status == TACHO_UNSUPPORTED || !entered || !is_shown(event, verbose))
-            continue; /* the totals or a note say so */
-        bool known = !isnan(result_event_value(event));
-        start_region_row(table, region, &first);
-        table_text(table, event->name);
-        add_value(table, event);
-        add_amount(table, STYLE_PLAIN, event, known ? event->exclusive : NAN);
-        add_amount(table, STYLE_PLAIN, event, known ? event->min : NAN);
-        add_amount(table, STYLE_PLAIN, event,
-                   region->calls > 0 ? result_event_counts(event) / region->calls : NAN);
-        add_amount(table, STYLE_PLAIN, event, known ? event->max : NAN);
-        add_remarks(table, &region->counts, event);
-    }
+    bool entered = region->calls > 0 || !isnan(region->thread_ns);
+    VEC_EACH(event, &region->counts.events) /* the totals or a note tell of the others */
+        if (event->reading.status != TACHO_UNSUPPORTED && entered && is_shown(event, verbose))
+            add_region_event(table, region, event, &first);
+    struct result_event times[REGION_TIMES_MAX];
+    for (size_t i = 0, count = result_region_times(region, times); i < count; i++)
+        add_region_event(table, region, &times[i], &first);
     VEC_EACH(metric, &region->counts.metrics) {
         if (!stands_alone(metric))
             continue;
@@ -260,17 +285,53 @@ static void add_region(struct table *table, const struct result_region *region, 
     }
 }
 
+static void add_team_row(struct table *table, const struct result_region *region,
+                         const struct result_event *event, bool first)
+{
+    double mean = summed_counts(event) / region->threads;
+    table_cell(table, STYLE_BOLD, "%s", first ? region->name : "");
+    table_text(table, first ? format_amount(region->threads).text : "");
+    table_text(table, event->name);
+    add_amount(table, STYLE_PLAIN, event, event->thread_min);
+    add_amount(table, STYLE_PLAIN, event, mean);
+    add_amount(table, STYLE_PLAIN, event, event->thread_max);
+    table_cell(table, first ? STYLE_BOLD : STYLE_PLAIN, "%.1f%%",
+               mean > 0 ? 100 * fmax(event->thread_max / mean - 1, 0) : 0);
+}
+
+/* How evenly the threads of each region shared its work. */
+static void print_teams(const struct result *result, bool verbose, const struct terminal *terminal)
+{
+    static const char *const titles[] = {"region", "threads", "of each",  "least",
+                                         "mean",   "most",    "imbalance"};
+    struct table table = {0};
+    add_columns(&table, "tntnnnn", titles);
+    VEC_EACH(region, &result->regions) {
+        struct result_event times[REGION_TIMES_MAX];
+        size_t count = result_region_times(region, times);
+        if (!count || isnan(region->thread_max_ns))
+            continue;
+        add_team_row(&table, region, &times[count - 1], true);
+        VEC_EACH(event, &region->counts.events)
+            if (!isnan(event->thread_max + result_event_counts(event)) && isnan(event->summed) &&
+                is_shown(event, verbose))
+                add_team_row(&table, region, event, false);
+    }
+    finish_table(&table, terminal);
+}
+
 static void print_regions(const struct result *result, bool verbose,
                           const struct terminal *terminal)
 {
-    static const char *const titles[] = {"region",    "thread",    "calls", "event",
-                                         "inclusive", "exclusive", "min",   "mean",
-                                         "max",       "",          "",      ""};
+    static const char *const titles[] = {"region",    "thread",    "CPU", "calls", "event",
+                                         "inclusive", "exclusive", "min", "mean",  "max",
+                                         "",          "",          ""};
     struct table table = {0};
-    add_columns(&table, "ttntnnnnnnxx", titles);
+    add_columns(&table, "ttnntnnnnnnxx", titles);
     VEC_EACH(region, &result->regions)
         add_region(&table, region, verbose);
     finish_table(&table, terminal);
+    print_teams(result, verbose, terminal);
     VEC_EACH(region, &result->regions)
         if (!region->thread)
             print_topdown(&region->counts, region->name, true, verbose, terminal);

@@ -112,7 +112,8 @@ static size_t take_medians(struct comparison *comparison)
             struct series *series = series_up_to(contender, row, rounds_of(contender));
             fill_unentered(comparison, contender, row);
             series->median = median_of(series->values.at, series->values.len);
-            changes += contender != first && !isnan(series->median - first->series.at[row].median);
+            changes += contender != first && !comparison->rows.list.at[row].is_redundant &&
+                       !isnan(series->median - first->series.at[row].median);
         }
     }
     return changes;

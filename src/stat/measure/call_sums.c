@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "count/reading.h"
 #include "run/probe/cost.h"
 #include "support/memory.h"
@@ -13,7 +14,8 @@ struct call_sums *call_sums_new(size_t count, size_t width)
     for (size_t function = 0; function < count; function++) {
         sums[function].events = allocate(width, sizeof(struct call_sum));
         for (size_t i = 0; i < width; i++)
-            sums[function].events[i] = (struct call_sum){.min = NAN, .max = NAN};
+            sums[function].events[i] =
+                (struct call_sum){.least = NAN, .most = NAN, .min = NAN, .max = NAN};
     }
     return sums;
 }
@@ -36,7 +38,8 @@ static void merge(struct call_sum *total, const struct call_sum *part)
 void call_sum_add(struct call_sum *sum, const struct tacho_reading *call, uint64_t nested)
 {
     double value = reading_has_value(call) ? (double)call->value : NAN;
-    merge(sum, &(struct call_sum){*call, call->raw - MIN(nested, call->raw), value, value});
+    merge(sum, &(struct call_sum){*call, call->raw - MIN(nested, call->raw), .min = value,
+                                  .max = value});
 }
 
 void call_sums_merge(struct call_sums *total, const struct call_sums *part, size_t width)
@@ -47,8 +50,22 @@ void call_sums_merge(struct call_sums *total, const struct call_sums *part, size
     total->missed += part->missed;
     total->uncounted += part->uncounted;
     total->stops += part->stops;
+    total->once_ns += part->once_ns;
+    total->ends_ns += part->ends_ns;
     for (size_t i = 0; i < width; i++)
         merge(&total->events[i], &part->events[i]);
+}
+
+void call_sums_add_thread(struct call_sums *total, const struct call_sums *part, size_t width)
+{
+    call_sums_merge(total, part, width);
+    total->threads += part->calls > 0;
+    for (size_t i = 0; i < width; i++) {
+        const struct tacho_reading *own = &part->events[i].inclusive;
+        double value = reading_has_value(own) ? (double)own->value : NAN;
+        total->events[i].least = fmin(total->events[i].least, value);
+        total->events[i].most = fmax(total->events[i].most, value);
+    }
 }
 
 void call_sums_pack(const struct call_sums *sums, size_t width, struct bytes *out)
@@ -74,8 +91,10 @@ static bool misses_calls(const struct call_sums *sums)
 
 /* Calls that never had a counter are in the estimate of the sum, but not in the extremes or the raw
  * counts. So those follow the estimate. */
-static void show_sum(const struct call_sum *sum, uint64_t calls, struct result_event *shown)
+static void show_sum(const struct call_sum *sum, const struct call_sums *sums,
+                     struct result_event *shown)
 {
+    uint64_t calls = sums->calls;
     const struct tacho_reading *all = &sum->inclusive;
     shown->reading = *all;
     if (!reading_has_value(all))
@@ -83,6 +102,35 @@ static void show_sum(const struct call_sum *sum, uint64_t calls, struct result_e
     shown->exclusive = all->raw ? (double)scale_count(all->value, sum->exclusive, all->raw) : 0;
     shown->min = fmin(sum->min, floor((double)all->value / (double)calls));
     shown->max = fmax(sum->max, ceil((double)all->value / (double)calls));
+    if (sums->threads > 1) {
+        shown->thread_min = sum->least;
+        shown->thread_max = sum->most;
+    }
+}
+
+static void show_times(const struct call_sums *sums, const struct call_sum *wall,
+                       struct result_region *region)
+{
+    region->elapsed_ns = region->thread_ns = (double)wall->inclusive.value;
+    region->exclusive_ns = (double)wall->exclusive;
+    region->min_ns = wall->min;
+    region->max_ns = wall->max;
+    region->mean_end_ns = clock_to_time_of_day(sums->ends_ns / (double)sums->calls);
+    region->threads = (double)MAX(sums->threads, 1);
+    if (sums->threads > 1) {
+        region->elapsed_ns = fmax(fmin((double)sums->once_ns, region->thread_ns), wall->most);
+        region->thread_min_ns = wall->least;
+        region->thread_max_ns = wall->most;
+    }
+}
+
+static void show_time_once(const struct result_region *region, struct result_event *shown)
+{
+    if (!(region->elapsed_ns < region->thread_ns))
+        return;
+    shown->summed = region->thread_ns;
+    shown->reading.value = shown->reading.raw = (uint64_t)region->elapsed_ns;
+    shown->exclusive = rint(shown->exclusive * region->elapsed_ns / region->thread_ns);
 }
 
 struct result_region *call_sums_report(const struct call_sums *sums, const char *name,
@@ -93,14 +141,17 @@ struct result_region *call_sums_report(const struct call_sums *sums, const char 
     bool whole = !misses_calls(sums);
     if (!whole)
         region->calls = NAN;
-    region->elapsed_ns = whole && sums->calls ? (double)wall->inclusive.value : NAN;
+    if (whole && sums->calls)
+        show_times(sums, wall, region);
     VEC_EACH(event, &events->events) {
         bool is_wall = event->tool == TOOL_DURATION_TIME;
         struct result_event *shown =
             result_add_event(&region->counts, event->name, event->unit, (struct tacho_reading){0});
         shown->scale = event->scale;
         if (whole && (is_wall || !sums->uncounted))
-            show_sum(is_wall ? wall : &sums->events[event - events->events.at], sums->calls, shown);
+            show_sum(is_wall ? wall : &sums->events[event - events->events.at], sums, shown);
+        if (is_wall)
+            show_time_once(region, shown);
     }
     return region;
 }

@@ -8,6 +8,7 @@
 struct call_sum {
     struct tacho_reading inclusive;
     uint64_t exclusive; /* raw */
+    double least, most; /* of one thread, in a total over threads */
     double min, max;    /* NAN until a call has been counted */
 };
 
@@ -18,6 +19,9 @@ struct call_sums {
     uint64_t recursions;     /* of the call that is open */
     uint64_t hidden;         /* the recursions of abandoned calls */
     uint64_t stops;          /* inside those calls, or ending them */
+    uint64_t threads;        /* in a total over threads */
+    uint64_t once_ns;        /* its share of the time for which any thread was in a call */
+    double ends_ns;          /* the sum of the moments at which calls ended */
     struct call_sum *events; /* the last is the wall time */
 };
 
@@ -28,6 +32,9 @@ void call_sums_free(struct call_sums *sums, size_t count);
 /* `nested` is the part of the raw count of `call` that other counted functions took. */
 void call_sum_add(struct call_sum *sum, const struct tacho_reading *call, uint64_t nested);
 void call_sums_merge(struct call_sums *total, const struct call_sums *part, size_t width);
+
+/* The same, where `part` is all that one thread has counted. */
+void call_sums_add_thread(struct call_sums *total, const struct call_sums *part, size_t width);
 
 /* Unpacking adds to the sums. */
 void call_sums_pack(const struct call_sums *sums, size_t width, struct bytes *out);

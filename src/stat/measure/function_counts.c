@@ -30,6 +30,11 @@ struct counted_thread {
     struct call_sums *functions;
 };
 
+/* See region/presence.h. */
+struct function_presence {
+    uint64_t inside, mark_ns;
+};
+
 struct function_counts {
     struct probe_observer observer; /* first, so that it leads back here */
     const struct measure_options *options;
@@ -39,6 +44,7 @@ struct function_counts {
     struct thread_sets sets;
     VEC(struct counted_thread *) threads; /* those that have made a call */
     bool *unwatched;                      /* for each function */
+    struct function_presence *presences;  /* likewise */
     bool unpacked;
 };
 
@@ -151,6 +157,7 @@ static void add_call(struct counted_thread *thread, const struct counted_call *c
     uint64_t stops = thread->now.stops - call->entry.stops;
     sums->calls++;
     sums->stops += stops;
+    sums->ends_ns += (double)thread->now.readings[counts->width - 1].raw;
     sums->uncounted += !thread->set;
     for (size_t i = 0; i < counts->width; i++) {
         struct tacho_reading spent =
@@ -164,10 +171,15 @@ static void add_call(struct counted_thread *thread, const struct counted_call *c
     }
 }
 
+static bool is_measured(const struct function_counts *counts, const struct counted_call *call)
+{
+    return call->gate_was_open || call->entry.gate_moves != counts->gate_moves;
+}
+
 static void leave(struct counted_thread *thread, struct call_sums *sums, enum call_event how)
 {
     struct counted_call call = thread->open.at[--thread->open.len];
-    bool measured = call.gate_was_open || call.entry.gate_moves != thread->counts->gate_moves;
+    bool measured = is_measured(thread->counts, &call);
     if (measured && how == CALL_RETURNED)
         add_call(thread, &call, sums);
     sums->abandoned += measured && how != CALL_RETURNED;
@@ -180,11 +192,25 @@ static void leave(struct counted_thread *thread, struct call_sums *sums, enum ca
     free(call.nested);
 }
 
+static void follow_presence(struct counted_thread *thread, size_t function, enum call_event event)
+{
+    struct function_counts *counts = thread->counts;
+    struct function_presence *presence = &counts->presences[function];
+    uint64_t now = thread->now.readings[counts->width - 1].raw;
+    if (event == CALL_RETURNED && is_measured(counts, &thread->open.at[thread->open.len - 1]))
+        thread->functions[function].once_ns += saturating_subtract(now, presence->mark_ns);
+    if (event == CALL_RETURNED || !presence->inside)
+        presence->mark_ns = MAX(presence->mark_ns, now);
+    presence->inside = event == CALL_ENTERED ? presence->inside + 1 : presence->inside - 1;
+}
+
 static void take_call(struct counted_thread *thread, size_t function, enum call_event event,
                       bool by_uprobe)
 {
     if (!thread->functions)
         start_counting(thread);
+    if (event != CALL_RECURSED && event != CALL_MISSED)
+        follow_presence(thread, function, event);
     if (event == CALL_ENTERED)
         enter(thread, by_uprobe);
     else if (event == CALL_RECURSED)
@@ -272,6 +298,7 @@ struct function_counts *function_counts_new(const struct measure_options *option
     counts->width = options->events->events.len + 1;
     counts->sets = (struct thread_sets){.options = options, .pass = pass};
     counts->unwatched = allocate(options->function_count, sizeof *counts->unwatched);
+    counts->presences = allocate(options->function_count, sizeof *counts->presences);
     return counts;
 }
 
@@ -289,7 +316,7 @@ static void report_function(const struct function_counts *counts, size_t functio
     struct call_sums *total = call_sums_new(1, counts->width);
     total->unwatched = counts->unwatched[function] || !counts->unpacked;
     VEC_EACH(thread, &counts->threads)
-        call_sums_merge(total, &(*thread)->functions[function], counts->width);
+        call_sums_add_thread(total, &(*thread)->functions[function], counts->width);
     call_sums_report(total, name, counts->options->events, result);
     call_sums_explain(total, counts->width, name, &result->notes);
     call_sums_free(total, 1);
@@ -344,5 +371,6 @@ void function_counts_free(struct function_counts *counts)
     }
     VEC_FREE(&counts->threads);
     free(counts->unwatched);
+    free(counts->presences);
     free(counts);
 }

@@ -33,16 +33,22 @@ static uint64_t rounded(const struct average *average)
     return average->mean < 0x1p64 ? (uint64_t)rint(average->mean) : UINT64_MAX;
 }
 
+static double or_else(double value, double otherwise)
+{
+    return isnan(value) ? otherwise : value;
+}
+
 /* Where a run has no counts, the region was not called in it, and so cost nothing. */
 static void add_mean_event(struct result_counts *mean, const struct result_event *like,
                            size_t index, const struct result_counts *const *runs, size_t count)
 {
     struct result_event *event = result_add_event(mean, like->name, like->unit, like->reading);
     struct average value = {0}, raw = {0}, enabled = {0}, running = {0}, exclusive = {0};
-    event->is_from_pattern = like->is_from_pattern;
+    struct average summed = {0}, thread_min = {0}, thread_max = {0};
     const struct result_event nothing = {
-        .scale = 1, .reading.status = TACHO_COUNTED, .min = NAN, .max = NAN};
+        .scale = 1, .reading.status = TACHO_COUNTED, .min = NAN, .max = NAN, .summed = NAN};
     struct average first_type[COUNT_OF(like->reading.reserved)] = {0};
+    event->is_from_pattern = like->is_from_pattern;
     event->scale = like->scale;
     for (size_t run = 0; run < count; run++) {
         const struct result_event *one = runs[run] ? &runs[run]->events.at[index] : &nothing;
@@ -51,6 +57,10 @@ static void add_mean_event(struct result_counts *mean, const struct result_event
         average_add(&enabled, (double)one->reading.enabled_ns);
         average_add(&running, (double)one->reading.running_ns);
         average_add(&exclusive, one->exclusive);
+        double own = (double)one->reading.value; /* of a run with one thread */
+        average_add(&summed, or_else(one->summed, own));
+        average_add(&thread_min, or_else(one->thread_min, own));
+        average_add(&thread_max, or_else(one->thread_max, own));
         for (size_t i = 0; i < COUNT_OF(first_type); i++) {
             average_add(&first_type[i], (double)one->reading.reserved[i]);
             event->reading.reserved[i] = rounded(&first_type[i]);
@@ -66,22 +76,57 @@ static void add_mean_event(struct result_counts *mean, const struct result_event
     event->reading.enabled_ns = rounded(&enabled);
     event->reading.running_ns = rounded(&running);
     event->exclusive = exclusive.mean;
+    event->summed = summed.mean != value.mean ? summed.mean : NAN;
+    if (thread_min.mean != value.mean) {
+        event->thread_min = thread_min.mean;
+        event->thread_max = thread_max.mean;
+    }
     event->spread = isnan(result_event_value(event)) ? NAN : average_spread(&value);
 }
 
 static struct result_counts mean_counts(const struct result_counts *like,
                                         const struct result_counts *const *runs, size_t count)
 {
-    struct result_counts mean = {0};
+    struct result_counts mean = {.of_region = like->of_region};
     for (size_t i = 0; i < like->events.len; i++)
         add_mean_event(&mean, &like->events.at[i], i, runs, count);
     return mean;
+}
+
+/* `runs` has NULL where the region was not called. */
+static void take_mean_threads(struct result_region *mean, const struct result_region *const *runs,
+                              size_t count)
+{
+    struct average sum = {0}, exclusive = {0}, threads = {0}, least = {0}, most = {0};
+    for (size_t run = 0; run < count; run++) {
+        const struct result_region *one = runs[run];
+        average_add(&sum, one ? one->thread_ns : 0);
+        average_add(&exclusive, one ? one->exclusive_ns : 0);
+        average_add(&least, one ? or_else(one->thread_min_ns, one->thread_ns) : 0);
+        average_add(&most, one ? or_else(one->thread_max_ns, one->thread_ns) : 0);
+        if (!one)
+            continue;
+        average_add(&threads, one->threads);
+        mean->min_ns = fmin(mean->min_ns, one->min_ns);
+        mean->max_ns = fmax(mean->max_ns, one->max_ns);
+        mean->whole_process |= one->whole_process;
+        mean->others_ran |= one->others_ran;
+    }
+    mean->thread_ns = sum.mean;
+    mean->thread_spread = average_spread(&sum);
+    mean->exclusive_ns = exclusive.mean;
+    mean->threads = threads.mean;
+    if (mean->threads > 1) {
+        mean->thread_min_ns = least.mean;
+        mean->thread_max_ns = most.mean;
+    }
 }
 
 static void add_mean_region(struct result *mean, const struct result_region *like,
                             const struct result *runs, size_t count)
 {
     const struct result_counts **counts = allocate(count, sizeof(void *));
+    const struct result_region **regions = allocate(count, sizeof(void *));
     struct average calls = {0}, elapsed = {0};
     for (size_t run = 0; run < count && like->calls == 0;
          run++) /* a function is listed regardless */
@@ -90,6 +135,7 @@ static void add_mean_region(struct result *mean, const struct result_region *lik
         const struct result_region *one = result_find_region(&runs[run], like->name);
         if (one && one->calls == 0 && like->calls > 0)
             one = NULL;
+        regions[run] = one;
         counts[run] =
             one && one->counts.events.len == like->counts.events.len ? &one->counts : NULL;
         average_add(&calls, one ? one->calls : 0);
@@ -100,7 +146,9 @@ static void add_mean_region(struct result *mean, const struct result_region *lik
     region->calls_spread = average_spread(&calls);
     region->elapsed_ns = elapsed.mean;
     region->elapsed_spread = average_spread(&elapsed);
+    take_mean_threads(region, regions, count);
     region->counts = mean_counts(&like->counts, counts, count);
+    free(regions);
     free(counts);
 }
 

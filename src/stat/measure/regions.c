@@ -12,6 +12,21 @@ static char *name_apart(const char *name, const struct measure_options *options)
     return text_copy(name);
 }
 
+static void take_times(struct result_region *region, const struct region_result *from)
+{
+    const struct region_count *time = &from->thread_time;
+    region->elapsed_ns = (double)from->wall.inclusive.value;
+    region->thread_ns = (double)time->inclusive.value;
+    region->exclusive_ns = (double)time->exclusive;
+    region->min_ns = (double)time->min;
+    region->max_ns = (double)time->max;
+    region->mean_end_ns = from->mean_end_ns;
+    if (from->threads > 1) {
+        region->thread_min_ns = (double)time->least;
+        region->thread_max_ns = (double)time->most;
+    }
+}
+
 static struct result_region *add_region(const struct region_result *from,
                                         const struct measure_options *options,
                                         struct result *result)
@@ -21,7 +36,12 @@ static struct result_region *add_region(const struct region_result *from,
     struct result_region *region = result_add_region(result, name, from->calls);
     free(name);
     if (reading_has_value(&from->wall.inclusive))
-        region->elapsed_ns = (double)from->wall.inclusive.value;
+        take_times(region, from);
+    region->threads = (double)from->threads;
+    region->whole_process = from->whole_process;
+    region->others_ran = from->others_ran;
+    region->cpu = from->cpu;
+    region->moved = from->moved;
     VEC_EACH(event, &events->events) {
         const struct region_count *count = &from->counts[event - events->events.at];
         struct result_event *shown =
@@ -32,6 +52,12 @@ static struct result_region *add_region(const struct region_result *from,
         shown->exclusive = (double)count->exclusive;
         shown->min = (double)count->min;
         shown->max = (double)count->max;
+        if (count->summed != count->inclusive.value)
+            shown->summed = (double)count->summed;
+        if (from->threads > 1) {
+            shown->thread_min = (double)count->least;
+            shown->thread_max = (double)count->most;
+        }
     }
     return region;
 }

@@ -171,7 +171,9 @@ static double rate_of(const struct result_counts *counts, const struct result_ev
 void builtin_add_beside_events(struct result_counts *counts, double wall_ns)
 {
     VEC_EACH(event, &counts->events) {
-        double rate = rate_of(counts, event);
+        bool by_wall_time = counts->of_region;
+        double rate = by_wall_time ? result_event_value(event) / (wall_ns / NS_PER_S)
+                                   : rate_of(counts, event);
         if (!add_builtin(counts, event, wall_ns) && !event->unit[0] && isfinite(rate))
             add_beside(counts, event, text_format("%s rate", event->name), "/s", rate);
     }

@@ -8,6 +8,7 @@
 #include "stat/metric/builtin.h"
 #include "stat/metric/core_types.h"
 #include "stat/metric/metric.h"
+#include "stat/metric/saved_formula.h"
 #include "stat/metric/topdown.h"
 #include "support/memory.h"
 #include "support/shell_words.h"
@@ -166,10 +167,31 @@ void metrics_apply(const struct metrics *metrics, struct result_counts *counts, 
     builtin_add_beside_events(counts, wall_ns);
 }
 
+/* NULL where the counts alone do not give the value. */
+static char *formula_to_save(const struct metric *metric, const struct result_counts *counts)
+{
+    struct saved_input *inputs = allocate(metric->formula.inputs.len, sizeof *inputs);
+    bool whole = !confined_input(metric, counts);
+    for (size_t i = 0; whole && i < metric->formula.inputs.len; i++) {
+        const struct metric_input *input = &metric->inputs[i];
+        const struct result_event *event = input->name ? find_input(counts, input) : NULL;
+        whole = event || !input->name;
+        inputs[i].event = event ? (size_t)(event - counts->events.at) : SIZE_MAX;
+        inputs[i].factor = (event && metric->raw_counts ? 1 / event->scale : 1) /
+                           (input->seconds ? NS_PER_S : 1.0);
+    }
+    char *text = whole ? saved_formula_text(&metric->formula, inputs, metric->scale) : NULL;
+    free(inputs);
+    return text;
+}
+
 void metrics_apply_to_result(const struct metrics *metrics, struct result *result)
 {
     double wall_ns = result_wall_ns(result);
     metrics_apply(metrics, &result->counts, wall_ns);
+    for (size_t i = 0; i < metrics->list.len; i++)
+        result->counts.metrics.at[i].formula =
+            formula_to_save(&metrics->list.at[i], &result->counts);
     VEC_EACH(part, &result->parts)
         metrics_apply(metrics, &part->counts, wall_ns);
     VEC_EACH(region, &result->regions)

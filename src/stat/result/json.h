@@ -9,6 +9,8 @@
 
 enum { RESULT_SCHEMA = 1 };
 
+json_t *result_to_json(const struct result *result);
+
 /* The caller checks the stream for errors. */
 void result_write_json(const struct result *result, FILE *stream);
 
@@ -20,7 +22,8 @@ void result_write_json_after_intervals(const struct result *result, FILE *stream
 /* What makes a document of the intervals so far, in case the rest never comes. */
 #define RESULT_UNFINISHED_JSON "\n  ],\n  \"unfinished\": true\n}\n"
 
-/* Leaves out the intervals. On failure there is nothing to free. */
+/* Of a document of tacho merge, takes the job. Leaves out the intervals. On failure there is
+ * nothing to free. */
 int result_load(struct result *result, const char *path, struct tacho_error *error);
 
 /* The "events" and "metrics" members of a document, for those who write one line at a time. */

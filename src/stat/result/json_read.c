@@ -1,4 +1,5 @@
 /* Members that this version does not know are passed over, so that later ones can add some. */
+#include <limits.h>
 #include <math.h>
 #include <strings.h>
 
@@ -127,6 +128,8 @@ static void read_event(struct result_reader *reader, const json_t *object,
                      ? TACHO_READING_SOME_CORE_TYPES
                      : 0,
     };
+    if (json_is_true(json_object_get(object, "shared")))
+        reading.flags |= TACHO_READING_SHARED;
     double value = 0;
     if (reading_has_value(&reading)) {
         value = get_amount(reader, object, "value", REQUIRED) / scale;
@@ -139,6 +142,9 @@ static void read_event(struct result_reader *reader, const json_t *object,
     event->exclusive = get_amount(reader, object, "exclusive", OPTIONAL) / scale;
     event->min = get_amount(reader, object, "min", OPTIONAL) / scale;
     event->max = get_amount(reader, object, "max", OPTIONAL) / scale;
+    event->summed = get_amount(reader, object, "summed", OPTIONAL) / scale;
+    event->thread_min = get_amount(reader, object, "thread_min", OPTIONAL) / scale;
+    event->thread_max = get_amount(reader, object, "thread_max", OPTIONAL) / scale;
 }
 
 static void read_metric(struct result_reader *reader, const json_t *object,
@@ -153,6 +159,7 @@ static void read_metric(struct result_reader *reader, const json_t *object,
     if (json_is_boolean(above))
         metric->threshold = json_is_true(above) ? THRESHOLD_ABOVE : THRESHOLD_BELOW;
     metric->bottleneck = json_is_true(json_object_get(object, "bottleneck"));
+    metric->formula = copy_text(reader, object, "formula", OPTIONAL);
     metric->locate = copy_text(reader, object, "locate", OPTIONAL);
 }
 
@@ -168,6 +175,35 @@ static void read_counts(struct result_reader *reader, const json_t *object,
         read_metric(reader, item, counts);
 }
 
+static void read_threads(struct result_reader *reader, const json_t *object,
+                         struct result_region *region)
+{
+    region->thread_ns = get_amount(reader, object, "thread_ns", OPTIONAL);
+    region->thread_spread = get_amount(reader, object, "thread_spread", OPTIONAL);
+    region->exclusive_ns = get_amount(reader, object, "exclusive_ns", OPTIONAL);
+    region->min_ns = get_amount(reader, object, "min_ns", OPTIONAL);
+    region->max_ns = get_amount(reader, object, "max_ns", OPTIONAL);
+    region->threads = get_amount(reader, object, "threads", OPTIONAL);
+    region->thread_min_ns = get_amount(reader, object, "thread_min_ns", OPTIONAL);
+    region->thread_max_ns = get_amount(reader, object, "thread_max_ns", OPTIONAL);
+    region->mean_end_ns = get_amount(reader, object, "mean_end_ns", OPTIONAL);
+    region->whole_process =
+        text_equal(get_text(reader, object, "scope", OPTIONAL) ?: "", "process");
+    region->others_ran = json_is_true(json_object_get(object, "others_ran"));
+    double cpu = get_amount(reader, object, "cpu", OPTIONAL);
+    region->cpu = cpu <= INT_MAX ? (int)cpu : -1;
+    region->moved = json_is_true(json_object_get(object, "moved"));
+}
+
+/* In the first release, elapsed_ns was the sum over threads. One call has one thread. */
+static void take_elapsed_as_sum(struct result_region *region)
+{
+    region->thread_ns = region->elapsed_ns;
+    region->thread_spread = region->elapsed_spread;
+    if (!region->thread && (region->calls != 1 || region->calls_spread > 0))
+        region->elapsed_ns = region->elapsed_spread = NAN;
+}
+
 static void read_region(struct result_reader *reader, const json_t *object, struct result *result)
 {
     const char *name = get_text(reader, object, "name", REQUIRED);
@@ -178,6 +214,9 @@ static void read_region(struct result_reader *reader, const json_t *object, stru
     region->elapsed_ns = get_amount(reader, object, "elapsed_ns", OPTIONAL);
     region->calls_spread = get_amount(reader, object, "calls_spread", OPTIONAL);
     region->elapsed_spread = get_amount(reader, object, "elapsed_spread", OPTIONAL);
+    read_threads(reader, object, region);
+    if (isnan(region->thread_ns))
+        take_elapsed_as_sum(region);
     read_counts(reader, object, &region->counts);
 }
 
@@ -298,7 +337,7 @@ int result_load(struct result *result, const char *path, struct tacho_error *err
     json_t *document;
     int status = json_file_read(&document, path, error);
     if (status == 0) {
-        status = from_json(result, document, path, error);
+        status = from_json(result, json_object_get(document, "job") ?: document, path, error);
         json_decref(document);
     }
     if (status < 0)

@@ -32,6 +32,8 @@ static json_t *event_to_json(const struct result_event *event)
     json_put(object, "running_ns", json_count(reading->running_ns));
     if (reading->flags & TACHO_READING_SOME_CORE_TYPES)
         json_put(object, "some_core_types", json_true());
+    if (reading->flags & TACHO_READING_SHARED)
+        json_put(object, "shared", json_true());
     json_put(object, "unit", json_text(event->unit));
     if (event->scale != 1)
         put_if_known(object, "scale", event->scale);
@@ -39,6 +41,9 @@ static json_t *event_to_json(const struct result_event *event)
     put_if_known(object, "exclusive", event->exclusive * event->scale);
     put_if_known(object, "min", event->min * event->scale);
     put_if_known(object, "max", event->max * event->scale);
+    put_if_known(object, "summed", event->summed * event->scale);
+    put_if_known(object, "thread_min", event->thread_min * event->scale);
+    put_if_known(object, "thread_max", event->thread_max * event->scale);
     return object;
 }
 
@@ -56,6 +61,8 @@ static json_t *metric_to_json(const struct result_metric *metric)
         json_put(object, "above_threshold", json_boolean(metric->threshold == THRESHOLD_ABOVE));
     if (metric->bottleneck)
         json_put(object, "bottleneck", json_true());
+    if (metric->formula)
+        json_put(object, "formula", json_text(metric->formula));
     if (metric->locate)
         json_put(object, "locate", json_text(metric->locate));
     return object;
@@ -93,6 +100,27 @@ static json_t *note_ids_to_json(const struct notes *notes)
     return array;
 }
 
+static void put_threads(json_t *object, const struct result_region *region)
+{
+    put_if_known(object, "thread_ns", region->thread_ns);
+    put_if_known(object, "thread_spread", region->thread_spread);
+    put_if_known(object, "exclusive_ns", region->exclusive_ns);
+    put_if_known(object, "min_ns", region->min_ns);
+    put_if_known(object, "max_ns", region->max_ns);
+    put_if_known(object, "threads", region->threads);
+    put_if_known(object, "thread_min_ns", region->thread_min_ns);
+    put_if_known(object, "thread_max_ns", region->thread_max_ns);
+    put_if_known(object, "imbalance", result_region_imbalance(region));
+    if (!isnan(region->threads))
+        json_put(object, "scope", json_text(region->whole_process ? "process" : "thread"));
+    if (region->others_ran)
+        json_put(object, "others_ran", json_true());
+    if (region->cpu >= 0)
+        json_put(object, "cpu", json_integer(region->cpu));
+    if (region->moved)
+        json_put(object, "moved", json_true());
+}
+
 static json_t *regions_to_json(const struct result *result)
 {
     json_t *array = json_array();
@@ -105,6 +133,9 @@ static json_t *regions_to_json(const struct result *result)
         put_if_known(object, "calls_spread", region->calls_spread);
         put_if_known(object, "elapsed_ns", region->elapsed_ns);
         put_if_known(object, "elapsed_spread", region->elapsed_spread);
+        put_threads(object, region);
+        if (result->rank >= 0 && !region->thread)
+            put_if_known(object, "mean_end_ns", region->mean_end_ns);
         result_counts_to_json(&region->counts, object);
         json_push(array, object);
     }
@@ -196,11 +227,16 @@ static json_t *with_result(json_t *document, const struct result *result)
     return document;
 }
 
-void result_write_json(const struct result *result, FILE *stream)
+json_t *result_to_json(const struct result *result)
 {
     json_t *document = json_object();
     json_put(document, "schema", json_integer(RESULT_SCHEMA));
-    json_file_write(with_result(document, result), stream);
+    return with_result(document, result);
+}
+
+void result_write_json(const struct result *result, FILE *stream)
+{
+    json_file_write(result_to_json(result), stream);
 }
 
 void result_write_json_after_intervals(const struct result *result, FILE *stream)

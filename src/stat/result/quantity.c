@@ -26,7 +26,8 @@ static void add_counts(struct quantities *all, const char *region,
     VEC_EACH(event, &counts->events)
         VEC_PUSH(&all->list,
                  {QUANTITY_EVENT, region, event->name, event->unit, result_event_value(event),
-                  why_unknown(event->reading.status), .spread = event->spread});
+                  why_unknown(event->reading.status), .spread = event->spread,
+                  .is_shared = event->reading.flags & TACHO_READING_SHARED});
     VEC_EACH(metric, &counts->metrics)
         VEC_PUSH(&all->list, {QUANTITY_METRIC, region, metric->name, metric->unit, metric->value,
                               "could not be worked out", .spread = NAN});
@@ -51,6 +52,17 @@ static void add_cpu_time(struct quantities *all, const struct result *result)
               why_no_time(result, "is not known unless task-clock is counted"));
 }
 
+static void add_region_times(struct quantities *all, const struct result_region *region)
+{
+    if (isnan(region->thread_ns))
+        return;
+    add_usage(all, region->name, "wall-time", "ns", region->elapsed_ns, region->elapsed_spread,
+              "was not saved for regions by an earlier tacho, which had only their sum over "
+              "threads, thread-time. Save the result again");
+    add_usage(all, region->name, "thread-time", "ns", region->thread_ns, region->thread_spread, "");
+    all->list.at[all->list.len - 1].is_redundant = region->thread_ns == region->elapsed_ns;
+}
+
 struct quantities result_quantities(const struct result *result)
 {
     struct quantities all = {0};
@@ -67,9 +79,7 @@ struct quantities result_quantities(const struct result *result)
         if (region->thread)
             continue;
         add_usage(&all, region->name, "calls", "", region->calls, region->calls_spread, "");
-        if (!isnan(region->elapsed_ns))
-            add_usage(&all, region->name, "wall-time", "ns", region->elapsed_ns,
-                      region->elapsed_spread, "");
+        add_region_times(&all, region);
         add_counts(&all, region->name, &region->counts);
     }
     VEC_EACH(quantity, &all.list) {

@@ -5,7 +5,7 @@
 #include "support/numbers.h"
 
 enum quantity_kind {
-    QUANTITY_USAGE, /* wall-time, cpu-time, peak-memory; a region's calls and wall-time */
+    QUANTITY_USAGE, /* wall-time, cpu-time, peak-memory; a region's calls and times */
     QUANTITY_EVENT,
     QUANTITY_METRIC,
 };
@@ -20,6 +20,8 @@ struct quantity {
     double spread;         /* of a mean: its standard error, as a share of it; otherwise NAN */
     const char *shortfall; /* why a known value is too low, or NULL */
     bool lacks_kernel;     /* for want of privilege */
+    bool is_shared;        /* it belongs to the package */
+    bool is_redundant;     /* the thread-time of a region on one thread, which is its wall-time */
     double runs;           /* behind `spread` */
 };
 

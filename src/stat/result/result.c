@@ -36,6 +36,9 @@ struct result_event *result_add_event(struct result_counts *counts, const char *
         .exclusive = NAN,
         .min = NAN,
         .max = NAN,
+        .summed = NAN,
+        .thread_min = NAN,
+        .thread_max = NAN,
     };
     VEC_PUSH(&counts->events, event);
     return &counts->events.at[counts->events.len - 1];
@@ -47,8 +50,19 @@ struct result_region *result_add_region(struct result *result, const char *name,
         .name = text_copy(name),
         .calls = (double)calls,
         .elapsed_ns = NAN,
+        .thread_ns = NAN,
         .calls_spread = NAN,
         .elapsed_spread = NAN,
+        .thread_spread = NAN,
+        .exclusive_ns = NAN,
+        .min_ns = NAN,
+        .max_ns = NAN,
+        .threads = NAN,
+        .thread_min_ns = NAN,
+        .thread_max_ns = NAN,
+        .mean_end_ns = NAN,
+        .cpu = -1,
+        .counts.of_region = true,
     };
     VEC_PUSH(&result->regions, region);
     return &result->regions.at[result->regions.len - 1];
@@ -68,6 +82,7 @@ void result_clear_metrics(struct result_counts *counts)
         free(metric->unit);
         free(metric->beside);
         free(metric->parent);
+        free(metric->formula);
         free(metric->advice);
         free(metric->locate);
     }
@@ -195,6 +210,51 @@ double result_event_share_running(const struct result_event *event)
     if (reading->enabled_ns == 0)
         return reading->status == TACHO_COUNTED ? 1 : NAN;
     return (double)reading->running_ns / (double)reading->enabled_ns;
+}
+
+static struct result_event time_as_event(const char *name, double ns, double spread)
+{
+    return (struct result_event){
+        .name = (char *)name,
+        .unit = (char *)"ns",
+        .scale = 1,
+        .reading = {.value = (uint64_t)rint(fmin(ns, 0x1p63)), .status = TACHO_COUNTED},
+        .spread = spread,
+        .exclusive = NAN,
+        .min = NAN,
+        .max = NAN,
+        .summed = NAN};
+}
+
+size_t result_region_times(const struct result_region *region,
+                           struct result_event times[REGION_TIMES_MAX])
+{
+    size_t count = 0;
+    if (isnan(region->thread_ns))
+        return 0;
+    if (!isnan(region->elapsed_ns))
+        times[count++] = time_as_event("wall-time", region->elapsed_ns, region->elapsed_spread);
+    if (!count || region->threads > 1)
+        times[count++] = time_as_event("thread-time", region->thread_ns, region->thread_spread);
+    struct result_event *sum = &times[count - 1];
+    sum->exclusive = region->exclusive_ns;
+    sum->min = region->min_ns;
+    sum->max = region->max_ns;
+    sum->thread_min = region->thread_min_ns;
+    sum->thread_max = region->thread_max_ns;
+    return count;
+}
+
+bool result_region_is_uncalled(const struct result_region *region)
+{
+    return region->calls == 0 && isnan(region->thread_ns);
+}
+
+double result_region_imbalance(const struct result_region *region)
+{
+    return region->thread_max_ns == 0
+               ? 0
+               : region->thread_max_ns * region->threads / region->thread_ns - 1;
 }
 
 enum result_span result_span(const struct result *result)

@@ -19,8 +19,10 @@ struct result_event {
     double spread;   /* over repeated runs: the standard error, as a share of the mean */
     /* In a region, where `reading` is inclusive. In counts, like reading.value. */
     double exclusive, min, max;
-    bool is_from_pattern; /* one of the tracepoints of sched:* */
-    bool for_topdown;     /* counted only for the tree, so a table leaves it out */
+    double summed; /* over its threads, where they saw the same count rise; otherwise NAN */
+    double thread_min, thread_max; /* of one of them, if there are several */
+    bool is_from_pattern;          /* one of the tracepoints of sched:* */
+    bool for_topdown;              /* counted only for the tree, so a table leaves it out */
 };
 
 enum threshold { THRESHOLD_NONE, THRESHOLD_BELOW, THRESHOLD_ABOVE };
@@ -33,21 +35,32 @@ struct result_metric {
     char *parent; /* in a top-down tree: the node above, or "" at level 1; otherwise NULL */
     enum threshold threshold; /* of a node that the vendor gives one */
     bool bottleneck;          /* the node at which the worst branch of its tree ends */
-    char *advice, *locate;    /* for that one: a next step, and a command that finds it; or NULL */
+    char *formula; /* of one that was asked for, in the totals: see metric/saved_formula.h */
+    char *advice, *locate; /* for that one: a next step, and a command that finds it; or NULL */
 };
 
 /* The counts of one thing over one span. */
 struct result_counts {
     VEC(struct result_event) events;
     VEC(struct result_metric) metrics;
+    bool of_region; /* whose rates go by its wall time, and not by CPU time */
 };
 
 struct result_region {
     char *name;
     double calls;      /* whole, unless it is a mean */
-    double elapsed_ns; /* the wall time inside it, summed over calls and threads */
-    double calls_spread, elapsed_spread;
-    char *thread; /* "COMM-TID" with --per-thread; NULL for the sum over all threads */
+    double elapsed_ns; /* the wall time for which any thread was inside */
+    double thread_ns;  /* summed over threads. Results of the first release have only this */
+    double calls_spread, elapsed_spread, thread_spread;
+    double exclusive_ns, min_ns, max_ns; /* of thread_ns, as an event's */
+    double threads;                      /* that finished a call */
+    double thread_min_ns, thread_max_ns; /* if there are several */
+    double mean_end_ns;                  /* when its calls ended, on average, by the time of day */
+    bool whole_process;                  /* it counts all the threads of the process */
+    bool others_ran; /* it counts one thread, while others of its process were working */
+    int cpu;         /* of one thread, at its last edge; or -1 */
+    bool moved;      /* from another CPU */
+    char *thread;    /* "COMM-TID" with --per-thread; NULL for the sum over all threads */
     struct result_counts counts;
 };
 
@@ -120,6 +133,18 @@ double result_event_value(const struct result_event *event);
 
 /* For how much of the time that it was enabled the event had a counter; NAN if it never was. */
 double result_event_share_running(const struct result_event *event);
+
+/* A region's times in the form of events, which own nothing: wall-time, then thread-time if it has
+ * several threads. Returns how many there are. */
+enum { REGION_TIMES_MAX = 2 };
+size_t result_region_times(const struct result_region *region,
+                           struct result_event times[REGION_TIMES_MAX]);
+
+/* --function lists its region even then, with no counts. */
+bool result_region_is_uncalled(const struct result_region *region);
+
+/* How far the longest time of a thread is above their mean, as a share of it. May be NAN. */
+double result_region_imbalance(const struct result_region *region);
 
 /* The length of the span that was measured: with a gate, only while it was open. May be NAN. */
 double result_wall_ns(const struct result *result);

@@ -21,6 +21,7 @@ size_t quantity_row(struct quantity_rows *rows, const struct quantity *quantity)
         kept.unit = text_copy(kept.unit);
         VEC_PUSH(&rows->list, kept);
     }
+    rows->list.at[row].is_redundant &= quantity->is_redundant;
     return row;
 }
 

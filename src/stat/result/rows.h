@@ -7,7 +7,8 @@
 /* All zero is empty. */
 struct quantity_rows {
     struct interner keys, regions;
-    VEC(struct quantity) list; /* as first seen, but with strings that last */
+    VEC(struct quantity)
+    list; /* as first seen, but with strings that last; redundant if all were */
 };
 
 size_t quantity_row(struct quantity_rows *rows, const struct quantity *quantity);

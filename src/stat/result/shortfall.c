@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum reach { ALL_COUNTERS, ALL_REGIONS, ONE_REGION };
+enum reach { EVERYTHING, ALL_COUNTERS, ALL_REGIONS, ONE_REGION };
 
 #define UNCOUNTED_CALLS "some of its calls were not counted"
 #define UNMEASURED_REGIONS "some calls of regions were not measured"
@@ -17,12 +17,15 @@ static const struct shortfall {
     {"late-threads", ALL_COUNTERS, "some threads may be left out"},
     {"forbidden-descendants", ALL_COUNTERS, "another user's processes are left out"},
     {"new-cpu", ALL_COUNTERS, "a CPU that came online is left out"},
+    {"missing-ranks", EVERYTHING, "some ranks are missing"},
     {"late-gate", ALL_COUNTERS, "the gate moved late"},
     {"unheard-prctl", ALL_COUNTERS, "some prctl calls may not have been obeyed"},
     {"probes-lost", ALL_REGIONS, "the probes were lost"},
     {"unseen-prctl", ALL_REGIONS, "it did not follow the program's prctl calls"},
     {"uncounted-threads", ALL_REGIONS, "some threads had no counters"},
     {"regions-counters", ALL_REGIONS, "some threads had no counters"},
+    {"process-counters", ALL_REGIONS, "a process had no counters"},
+    {"package-counters", ALL_REGIONS, "a process had no counters of the package"},
     {"regions-depth", ALL_REGIONS, UNMEASURED_REGIONS},
     {"regions-records", ALL_REGIONS, UNMEASURED_REGIONS},
     {"regions-thread-memory", ALL_REGIONS, UNMEASURED_REGIONS},
@@ -46,6 +49,8 @@ static const struct shortfall {
 
 static bool reaches(enum reach reach, const struct note *note, const struct quantity *quantity)
 {
+    if (reach == EVERYTHING)
+        return true;
     if (!quantity->region) /* times and memory do not come from counters, unless there is a gate */
         return reach == ALL_COUNTERS && quantity->kind != QUANTITY_USAGE;
     return reach != ONE_REGION || text_equal(note->subject, quantity->region);

@@ -2,6 +2,8 @@ tacho_workload(regions regions.c)
 target_link_libraries(workload_regions PRIVATE tacho_unsanitized)
 tacho_workload(own_counts own_counts.c)
 target_link_libraries(workload_own_counts PRIVATE tacho_unsanitized)
+tacho_workload(team team.c)
+target_link_libraries(workload_team PRIVATE tacho_unsanitized)
 
 # The same program and the library under ThreadSanitizer, which goes with no other sanitizer.
 include(CheckCSourceCompiles)

@@ -239,7 +239,7 @@ static void discreet(void)
     exit(errno != EDOM || dup(0) != free_before);
 }
 
-enum { SHARED_START = 2 << 20 }; /* holds the header and the first records */
+enum { SHARED_START = 4 << 20 }; /* holds the header and the first records */
 
 static char *shared_memory(void)
 {

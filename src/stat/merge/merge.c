@@ -1,4 +1,4 @@
-#include "stat/result/merge.h"
+#include "stat/merge/merge.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -44,11 +44,19 @@ static void add_value(struct spread *spread, double value, int64_t rank)
     spread->max = fmax(spread->max, value);
 }
 
-/* --function lists its region even then, with no counts. Its first quantity is its calls. */
+/* A region's first quantity is its calls. */
 static bool is_uncalled_function(const struct result *result, const struct quantity *quantity)
 {
     return quantity->region && quantity->kind == QUANTITY_USAGE && quantity->value == 0 &&
-           isnan(result_find_region(result, quantity->region)->elapsed_ns);
+           result_region_is_uncalled(result_find_region(result, quantity->region));
+}
+
+static struct spread *spread_of(struct merged *merged, const struct quantity *quantity)
+{
+    size_t row = quantity_row(&merged->rows, quantity);
+    if (row == merged->spreads.len)
+        VEC_PUSH(&merged->spreads, {.min = NAN, .max = NAN, .of_job = NAN, .slowest_rank = -1});
+    return &merged->spreads.at[row];
 }
 
 static void add_quantities(struct merged *merged, const struct result *result, int64_t rank)
@@ -61,13 +69,9 @@ static void add_quantities(struct merged *merged, const struct result *result, i
             never_called = quantity->region;
         if (never_called && quantity->region == never_called)
             continue;
-        if (quantity->kind == QUANTITY_METRIC) /* ratios do not add up */
-            continue;
-        size_t row = quantity_row(&merged->rows, quantity);
-        if (row == merged->spreads.len)
-            VEC_PUSH(&merged->spreads, {.min = NAN, .max = NAN, .slowest_rank = -1});
-        if ((*map_at(&seen, row))++ == 0)
-            add_value(&merged->spreads.at[row], quantity->value, rank);
+        struct spread *spread = spread_of(merged, quantity);
+        if ((*map_at(&seen, (uint64_t)(spread - merged->spreads.at)))++ == 0)
+            add_value(spread, quantity->value, rank);
     }
     map_free(&seen);
     VEC_FREE(&quantities.list);
@@ -94,6 +98,8 @@ int merged_add(struct merged *merged, const struct result *result, const char *p
     *map_at(&merged->place_of_rank, (uint64_t)rank) = merged->ranks.len;
     add_quantities(merged, result, rank);
     add_notes(merged, result, rank);
+    job_add(&merged->job, result);
+    waits_add(&merged->waits, result);
     return 0;
 }
 
@@ -147,6 +153,19 @@ static void finish_spread(struct spread *spread, uint64_t never_entered, uint64_
         spread->sum = NAN;
 }
 
+static void add_job_values(struct merged *merged)
+{
+    job_finish(&merged->job);
+    struct quantities quantities = result_quantities(&merged->job.result);
+    VEC_EACH(quantity, &quantities.list) {
+        quantity->is_redundant =
+            text_equal(quantity->name, "thread-time"); /* if the ranks say so */
+        struct spread *spread = spread_of(merged, quantity);
+        spread->of_job = isnan(spread->of_job) ? quantity->value : spread->of_job;
+    }
+    VEC_FREE(&quantities.list);
+}
+
 static void finish_spreads(struct merged *merged)
 {
     uint64_t ranks = merged->ranks.len, never_entered = 0;
@@ -158,8 +177,13 @@ static void finish_spreads(struct merged *merged)
         if (quantity->region != region) /* a region's first row is its calls */
             never_entered = ranks - spread->present;
         region = quantity->region;
-        finish_spread(spread, never_entered, ranks);
-        if (spread->known && isnan(spread->sum))
+        bool is_ratio = quantity->kind == QUANTITY_METRIC;
+        finish_spread(spread, is_ratio ? 0 : never_entered, ranks);
+        if (is_ratio)
+            spread->sum = NAN;
+        else if (quantity->is_shared)
+            spread->sum = spread->of_job;
+        else if (spread->known && isnan(spread->sum))
             notes_add_on(&merged->notes, NOTE_INCOMPLETE, "unknown-on-ranks", quantity->name,
                          "%s is unknown on some ranks, so it has no sum, "
                          "and its other figures are of the rest.",
@@ -172,8 +196,12 @@ static void finish_spreads(struct merged *merged)
  * kept the others waiting. Time in a region is the best sign, and then anything counted there. */
 static int telling(const struct quantity *quantity)
 {
+    if (quantity->kind == QUANTITY_METRIC || quantity->is_shared)
+        return 0;
+    if (text_equal(quantity->name, "wall-time"))
+        return quantity->region ? 5 : 1;
     if (!quantity->region)
-        return text_equal(quantity->name, "wall-time");
+        return 0;
     if (text_equal(quantity->unit, "ns"))
         return quantity->kind == QUANTITY_USAGE ? 4 : 3;
     return quantity->kind == QUANTITY_EVENT ? 2 : 0;
@@ -186,7 +214,8 @@ static size_t find_worst_row(const struct merged *merged)
     double worst_excess = 0;
     for (size_t row = 0; row < merged->spreads.len; row++) {
         const struct spread *spread = &merged->spreads.at[row];
-        int how_telling = telling(&merged->rows.list.at[row]);
+        const struct quantity *quantity = &merged->rows.list.at[row];
+        int how_telling = waits_include(&merged->waits, quantity->region) ? 0 : telling(quantity);
         double excess = spread->max - spread->mean;
         if (spread->known && (how_telling > worst_telling ||
                               (how_telling == worst_telling && excess > worst_excess))) {
@@ -196,6 +225,24 @@ static size_t find_worst_row(const struct merged *merged)
         }
     }
     return worst;
+}
+
+static void find_slowest(struct merged *merged)
+{
+    const struct holdup *holdup = &merged->holdup;
+    merged->holdup = waits_find_holdup(&merged->waits);
+    if (!holdup->wait) {
+        merged->worst_row = find_worst_row(merged);
+        merged->slowest_rank = merged->spreads.at[merged->worst_row].slowest_rank;
+        merged->slowest_value = merged->spreads.at[merged->worst_row].max;
+        return;
+    }
+    struct quantity time = {.region = holdup->work ?: holdup->wait, .name = "wall-time"};
+    if (!spread_of(merged, &time)->known)
+        time.name = "thread-time";
+    merged->worst_row = quantity_row(&merged->rows, &time);
+    merged->slowest_rank = merged->ranks.at[holdup->place].rank;
+    merged->slowest_value = holdup->own_ns;
 }
 
 void merged_finish(struct merged *merged)
@@ -209,8 +256,10 @@ void merged_finish(struct merged *merged)
                   "The files name no ranks, so they are numbered from 0 in the order given.");
     find_missing(merged);
     note_missing(merged);
+    add_job_values(merged);
     finish_spreads(merged);
-    merged->worst_row = find_worst_row(merged);
+    find_slowest(merged);
+    notes_add_all(&merged->job.result.notes, &merged->notes);
 }
 
 const char *merged_host(const struct merged *merged, int64_t rank)
@@ -230,4 +279,6 @@ void merged_free(struct merged *merged)
     quantity_rows_free(&merged->rows);
     note_merger_free(&merged->notes_of_ranks);
     notes_free(&merged->notes);
+    job_free(&merged->job);
+    waits_free(&merged->waits);
 }

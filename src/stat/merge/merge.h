@@ -1,8 +1,10 @@
 /* The results of the ranks of one job, summed up. Each is folded in as it is read, so time grows
- * with their number, and memory hardly does. */
+ * with their number, and only a few numbers for each of its regions are kept. */
 #pragma once
 
 #include "base/error.h"
+#include "stat/merge/job.h"
+#include "stat/merge/waits.h"
 #include "stat/result/rows.h"
 #include "support/note_merger.h"
 
@@ -11,6 +13,7 @@ struct spread {
     uint64_t present, known; /* how many ranks have the quantity, and how many a value for it */
     double sum;              /* NAN unless every rank's value is known */
     double min, mean, max;
+    double of_job;        /* as in the job's result */
     double imbalance;     /* how far the largest is above the mean, as a share of the mean */
     int64_t slowest_rank; /* the one with the largest; -1 if none is known */
 };
@@ -36,10 +39,15 @@ struct merged {
     VEC(struct spread) spreads; /* by row */
     struct note_merger notes_of_ranks;
     struct notes notes;
+    struct job job;
+    struct waits waits;
 
     /* Set by merged_finish(). */
     VEC(struct rank_range) missing;
-    size_t worst_row; /* whose slowest rank costs the job most */
+    int64_t slowest_rank; /* the one that costs the job most; -1 if none is known */
+    size_t worst_row;     /* where that shows */
+    double slowest_value; /* that rank's, there */
+    struct holdup holdup; /* if it was found by who waits for whom */
 };
 
 /* Fails for a result that belongs to another job. The path is borrowed. */
