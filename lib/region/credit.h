@@ -10,8 +10,8 @@ static inline bool is_of_package(const struct region_thread *thread, uint32_t co
 }
 
 /* Of the process's threads, if the call counts anything that they share; otherwise NULL. */
-static inline struct presence *presence_in_process(const struct region_thread *thread,
-                                                   uint32_t region, bool whole_process)
+static inline struct region_presence *presence_in_process(const struct region_thread *thread,
+                                                          uint32_t region, bool whole_process)
 {
     bool shares = whole_process || thread->memory.package_events;
     return unlikely(shares) ? process_presence(thread, region) : NULL;
@@ -26,14 +26,14 @@ static inline bool is_shared(const struct region_thread *thread, const struct re
 /* These three are for a thread's outermost call of a region. `now` is what the call reads. */
 static inline void join_run(struct region_thread *thread, const struct region_frame *frame)
 {
-    struct presence *run = run_presence(&thread->memory, frame->region);
+    struct region_presence *run = run_presence(&thread->memory, frame->region);
     if (presence_is_empty(run))
         presence_move_mark(run, 0, thread->now[0].raw);
     presence_join(run);
 }
 
 static inline void join_process(struct region_thread *thread, struct region_frame *frame,
-                                struct presence *process, const struct tacho_reading *now)
+                                struct region_presence *process, const struct tacho_reading *now)
 {
     bool is_first = presence_is_empty(process);
     for (uint32_t i = 0; is_first && i < thread->columns; i++)

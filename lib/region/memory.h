@@ -213,9 +213,10 @@ static inline void memory_count_loss(const struct region_memory *memory, enum lo
 }
 
 /* Of all the run's threads. Its one mark is the gate's clock. */
-static inline struct presence *run_presence(const struct region_memory *memory, uint32_t region)
+static inline struct region_presence *run_presence(const struct region_memory *memory,
+                                                   uint32_t region)
 {
-    return (struct presence *)memory->header->presences[region];
+    return (struct region_presence *)memory->header->presences[region];
 }
 
 static inline size_t events_held(const struct region_memory *memory)

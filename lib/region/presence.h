@@ -9,13 +9,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct presence {
+struct region_presence {
     uint64_t inside;
     uint64_t marks[];
 };
 
 /* Returns by how much. */
-static inline uint64_t presence_move_mark(struct presence *presence, uint32_t mark, uint64_t value)
+static inline uint64_t presence_move_mark(struct region_presence *presence, uint32_t mark,
+                                          uint64_t value)
 {
     uint64_t *place = &presence->marks[mark], old = __atomic_load_n(place, __ATOMIC_RELAXED);
     while (old < value)
@@ -25,24 +26,24 @@ static inline uint64_t presence_move_mark(struct presence *presence, uint32_t ma
     return 0;
 }
 
-static inline bool presence_is_empty(const struct presence *presence)
+static inline bool presence_is_empty(const struct region_presence *presence)
 {
     return !__atomic_load_n(&presence->inside, __ATOMIC_ACQUIRE);
 }
 
 /* Each comes after its marks have been moved. */
-static inline void presence_join(struct presence *presence)
+static inline void presence_join(struct region_presence *presence)
 {
     __atomic_fetch_add(&presence->inside, 1, __ATOMIC_RELEASE);
 }
 
-static inline void presence_leave(struct presence *presence)
+static inline void presence_leave(struct region_presence *presence)
 {
     __atomic_fetch_sub(&presence->inside, 1, __ATOMIC_RELEASE);
 }
 
 /* Takes the fault of its page. */
-static inline void presence_touch(struct presence *presence, uint32_t marks)
+static inline void presence_touch(struct region_presence *presence, uint32_t marks)
 {
     __atomic_fetch_add(&presence->inside, 0, __ATOMIC_RELAXED);
     __atomic_fetch_add(&presence->marks[marks - 1], 0, __ATOMIC_RELAXED);

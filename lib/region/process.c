@@ -108,7 +108,7 @@ static int open_package(struct process_banks *banks, const struct region_thread 
 
 static size_t presence_size(const struct region_thread *thread)
 {
-    return roundup(sizeof(struct presence) + thread->columns * sizeof(uint64_t), 128);
+    return roundup(sizeof(struct region_presence) + thread->columns * sizeof(uint64_t), 128);
 }
 
 static int map_presences(const struct region_thread *thread)
@@ -123,10 +123,11 @@ static int map_presences(const struct region_thread *thread)
     return 0;
 }
 
-struct presence *process_presence(const struct region_thread *thread, uint32_t region)
+struct region_presence *process_presence(const struct region_thread *thread, uint32_t region)
 {
     char *presences = ACQUIRE(process.presences);
-    return presences ? (struct presence *)(presences + region * presence_size(thread)) : NULL;
+    return presences ? (struct region_presence *)(presences + region * presence_size(thread))
+                     : NULL;
 }
 
 /* Any thread may be doing the same, so each looks again afterwards. */

@@ -18,6 +18,6 @@ bool process_read(const struct region_memory *memory, enum process_counters whic
 void process_follow_gate(const struct region_memory *memory);
 
 /* Of this process's threads, with a mark for each column. NULL if process_open() found no room. */
-struct presence *process_presence(const struct region_thread *thread, uint32_t region);
+struct region_presence *process_presence(const struct region_thread *thread, uint32_t region);
 
 void process_forget_parent(void);

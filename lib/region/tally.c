@@ -133,7 +133,8 @@ void tally_count_process(struct region_thread *thread, struct region_record *rec
 void tally_touch(const struct region_thread *thread, const struct region_record *record)
 {
     presence_touch(run_presence(&thread->memory, record->region), 1);
-    struct presence *presence = presence_in_process(thread, record->region, record->whole_process);
+    struct region_presence *presence =
+        presence_in_process(thread, record->region, record->whole_process);
     if (presence)
         presence_touch(presence, thread->columns);
 }
@@ -271,7 +272,8 @@ void tally_begin(struct region_thread *thread, struct region_frame *frame)
     if (unlikely(frame->whole_process))
         read_process(thread);
     const struct tacho_reading *now = frame->whole_process ? thread->of_process : thread->now;
-    struct presence *process = presence_in_process(thread, frame->region, frame->whole_process);
+    struct region_presence *process =
+        presence_in_process(thread, frame->region, frame->whole_process);
     if (unlikely(process) && frame->is_outermost)
         join_process(thread, frame, process, now);
     for (uint32_t i = 0; i < thread->columns; i++)

@@ -21,10 +21,10 @@ struct region_frame {
     uint64_t begin_ns;   /* when tracing */
     struct region_record *record;
     bool whole_process, watched;
-    bool is_outermost;             /* of its region, so that the thread has joined its presence */
-    struct presence *in_process;   /* if it has joined that too */
-    struct others_usage others;    /* at the beginning, if it is watched */
-    struct frame_column columns[]; /* when counting */
+    bool is_outermost; /* of its region, so that the thread has joined its presence */
+    struct region_presence *in_process; /* if it has joined that too */
+    struct others_usage others;         /* at the beginning, if it is watched */
+    struct frame_column columns[];      /* when counting */
 };
 
 /* It lies in a mapping of its own. A forked child finds that zeroed, and the parent does not have

@@ -26,7 +26,7 @@ int machine_open(void) { return 0; }
 
 int main(void)
 {
-    TACHO_REGION("one"); TACHO_REGION("two");
+    TACHO_REGION("one"); TACHO_REGION("two"); TACHO_PROCESS_REGION(__func__);
     TACHO_REGION_BEGIN("three");
     puts(tacho_version());
     TACHO_REGION_END("three");
@@ -68,7 +68,7 @@ def test_pkg_config_and_clean_headers(sh, libdir, compiler, standard):
     source.write_text(PROGRAM)
     sh.run(compiler, f"-std={standard}", *STRICT, source, "-o", "main",
            *pkg_config(sh, libdir, "--cflags", "--libs"))
-    assert regions_of(sh, "./main", LD_LIBRARY_PATH=str(libdir)) == ["one", "two", "three"]
+    assert regions_of(sh, "./main", LD_LIBRARY_PATH=str(libdir)) == ["one", "two", "main", "three"]
 
 
 def test_libpapi_is_off_the_search_path_and_finds_libtacho(sh, libdir):
@@ -88,7 +88,7 @@ def test_a_wholly_static_program(sh, libdir):
     (sh.folder / "main.c").write_text(PROGRAM)
     sh.run("gcc", "-static", "main.c", "-o", "main",
            *pkg_config(sh, libdir, "--static", "--cflags", "--libs"))
-    assert regions_of(sh, "./main") == ["one", "two", "three"]
+    assert regions_of(sh, "./main") == ["one", "two", "main", "three"]
 
 
 HOST = """
@@ -117,7 +117,7 @@ def test_a_plugin_with_the_static_library_can_be_closed(sh, prefix, libdir):
     sh.run("gcc", "-shared", "-fPIC", f"-I{prefix}/include", "plugin.c", libdir / "libtacho.a",
            "-o", "plugin.so")
     sh.run("gcc", "host.c", "-pthread", "-ldl", "-o", "host")
-    assert regions_of(sh, "./host") == ["one", "two", "three"]
+    assert regions_of(sh, "./host") == ["one", "two", "work", "three"]
     assert "three" in sh.tacho("stat", "-e", "page-faults", "./host").stderr
 
 
@@ -151,7 +151,7 @@ def build_with_cmake(sh, finding, *options):
     sh.run("cmake", "-B", "out", "-G", "Ninja", *options)
     log = sh.run("cmake", "--build", "out", timeout=400).stdout
     for program in ("out/shared", "out/static"):
-        assert regions_of(sh, program) == ["one", "two", "three"]
+        assert regions_of(sh, program) == ["one", "two", "main", "three"]
     return log
 
 
