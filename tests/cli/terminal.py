@@ -1,8 +1,12 @@
 """A shell in a real terminal (tmux), to type into and to read."""
 
+import os
 import re
 import shlex
+import signal
 import time
+from contextlib import suppress
+from pathlib import Path
 
 
 class Terminal:
@@ -17,6 +21,13 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
+        """Kills what still runs. A hang-up's SIGCONT would cancel the stop that a sanitizer's leak
+        check waits for, and leave it spinning for good."""
+        session = int(self.tmux("display", "-p", "#{pane_pid}"))
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(ProcessLookupError):
+                if os.getsid(int(process.name)) == session != int(process.name):
+                    os.kill(int(process.name), signal.SIGKILL)
         self.tmux("kill-server")
 
     def tmux(self, *words):
