@@ -157,15 +157,18 @@ bool quality_unsampled(const struct quality *quality, struct extra_unsampled *un
     return unsampled->period;
 }
 
+/* rusage divides a task's time by its ticks, and calls it all the user's if it met none. */
 static void add_kernel_cause(const struct quality *quality, uint64_t missing_ns, char **text)
 {
+    const uint64_t longest_tick_ns = 10 * NS_PER_MS;
     const struct run_outcome *outcome = quality->outcome;
-    if (!quality->sampler->user_only ||
-        (outcome->usage_is_of_span && outcome->usage.system_ns < missing_ns / 4))
+    bool is_known = outcome->usage_is_of_span &&
+                    quality->refiner->totals.tasks_started * longest_tick_ns < missing_ns;
+    if (!quality->sampler->user_only || (is_known && outcome->usage.system_ns < missing_ns / 4))
         return;
     struct tacho_error why;
     event_explain_user_only(quality->machine, &why);
-    if (outcome->usage_is_of_span)
+    if (is_known)
         text_append(text, " ", "%s was spent in the kernel, which",
                     format_duration((double)outcome->usage.system_ns).text);
     else

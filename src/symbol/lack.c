@@ -12,7 +12,7 @@ struct excuse {
 static const struct excuse lacks[] = {
     [LACK_NOTHING] = {NULL, ""},
     [LACK_NO_SYMBOL] = {"no symbol covers some of its code", ""},
-    [LACK_STRIPPED] = {"it is stripped", "Install its debug symbols, or set DEBUGINFOD_URLS."},
+    [LACK_STRIPPED] = {"it is stripped", "Install the debug symbols, or set DEBUGINFOD_URLS."},
     [LACK_JIT_MAP] = {"it is generated code with no /tmp/perf-PID.map",
                       "Have the runtime write one, or a jitdump file."},
     [LACK_UNTRUSTED_JIT_FILE] = {"its /tmp/perf-PID.map or jitdump file is a link or belongs to "
