@@ -150,7 +150,7 @@ TEST(a_multiplexed_leaf_keeps_its_figures_in_order)
 /* arm64 has a way of its own to restart a call. */
 TEST(only_a_handler_ends_a_wait)
 {
-    need_pmu_vm();
+    need_model("arm64");
 #define WAIT(how, check)                                                              \
     number_from("su user -c 'tacho stat -e page-faults -o /dev/null --function work " \
                 "probe_server " how " 1000' | awk 'END { print " check " }'")
@@ -160,7 +160,7 @@ TEST(only_a_handler_ends_a_wait)
 
 TEST(a_signal_fails_no_prctl_call)
 {
-    need_pmu_vm();
+    need_model("arm64");
     assert_int_equal(number_from("tacho stat -o /dev/null -e page-faults gate_timer_static 20000"),
                      0);
 }
