@@ -108,7 +108,9 @@ void tally_start(struct region_thread *thread)
 void tally_count_thread(struct region_thread *thread)
 {
     thread->counts_itself = true;
-    thread->bank = calloc(1, sizeof *thread->bank);
+    /* A leak checker does not look in the thread's own mapping, and would fail the program. */
+    static __thread struct bank *volatile reachable UNUSED;
+    reachable = thread->bank = calloc(1, sizeof *thread->bank);
     int result = thread->bank ? recipes_open_own(thread->bank, &thread->memory) : -ENOMEM;
     if (result < 0) {
         close_counters(thread);
