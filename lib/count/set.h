@@ -48,6 +48,7 @@ struct counter_info {
     bool shared;            /* it belongs to the package, and counts whatever runs there */
     bool user_only;         /* kernel mode was dropped for want of privilege */
     unsigned pass;          /* from 1; see counter_set_passes() */
+    const char *filter;     /* of a tracepoint, or NULL */
     const char *core_types; /* if only some of a hybrid CPU's have it: "cpu_atom (CPUs 8-15)" */
 
     /* Why it is unsupported or denied, or NULL. Events with one cause share one pointer. */

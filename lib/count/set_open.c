@@ -389,6 +389,8 @@ static int describe_events(struct set_opening *o)
                                                .kind = event->kind,
                                                .tool = event->tool,
                                                .pass = passes[i]};
+        if (event->encoding_count && event->encodings->filter)
+            set->events[i].filter = arena_format(&set->arena, "%s", event->encodings->filter);
     }
     return set->arena.exhausted ? -ENOMEM : 0;
 }

@@ -34,6 +34,8 @@ enum {
     EVENT_NO_SAMPLE_TIME = 1 << 9, /* time=0 */
 };
 
+enum { EVENT_FILTER_SIZE = 4096 }; /* the most that the kernel takes, with its NUL */
+
 /* An event on one PMU. */
 struct encoding {
     const char *name;        /* the event's; "PMU/EVENT/" where it stands for several */

@@ -108,6 +108,8 @@ static void share_events(struct shared_header *header, const struct counter_set 
         struct shared_event *shared = &header->events[i];
         snprintf(shared->name, sizeof shared->name, "%s", info->name);
         snprintf(shared->unit, sizeof shared->unit, "%s", info->unit);
+        if (info->filter)
+            snprintf(header->filters[i], sizeof header->filters[i], "%s", info->filter);
         shared->scale = info->scale;
         shared->how = region_event_of(set, i);
     }

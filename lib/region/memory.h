@@ -99,6 +99,7 @@ struct shared_header {
     struct shared_recipe recipes[RECIPES_MAX], package_recipes[PACKAGE_RECIPES_MAX];
     struct shared_event events[REGION_EVENTS_MAX];
     struct shared_name names[REGIONS_MAX];
+    char filters[REGION_EVENTS_MAX][EVENT_FILTER_SIZE];  /* of tracepoints */
     uint64_t presences[REGIONS_MAX][16] OWN_LINES;       /* see run_presence() */
     uint8_t pool[] __attribute__((aligned(CHUNK_SIZE))); /* records, or chunks */
 };

@@ -1,5 +1,7 @@
 #include "region/recipes.h"
 
+#include <sys/ioctl.h>
+
 #include "region/guest.h"
 
 struct recipe_opening {
@@ -8,6 +10,15 @@ struct recipe_opening {
     struct event_site site;
     int leader;
 };
+
+static int set_filter(const struct region_memory *memory, const struct shared_recipe *recipe,
+                      int fd)
+{
+    if (recipe->attr.type != PERF_TYPE_TRACEPOINT || recipe->role.event >= REGION_EVENTS_MAX)
+        return 0;
+    const char *filter = memory->header->filters[recipe->role.event];
+    return *filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0 ? -errno : 0;
+}
 
 static int open_recipe(struct recipe_opening *o, struct shared_recipe *recipe)
 {
@@ -19,7 +30,7 @@ static int open_recipe(struct recipe_opening *o, struct shared_recipe *recipe)
     if (fd < 0)
         return fd;
     o->leader = role.leads ? fd : o->leader;
-    return bank_add(o->bank, fd, role) ? 0 : -ENOMEM;
+    return bank_add(o->bank, fd, role) ? set_filter(o->memory, recipe, fd) : -ENOMEM;
 }
 
 int recipes_open_own(struct bank *bank, const struct region_memory *memory)

@@ -53,6 +53,14 @@ def test_each_filter_goes_with_the_events_before_it(tracer):
     assert {row["count"]: row["self_samples"] for row in rows(tracer, "-s", "count")} == {5000: 3}
 
 
+def test_a_filter_holds_in_regions(tracer):
+    """Each of five threads maps 2, 3 and 4 pages in its calls of inner, four times over."""
+    result = stat(tracer, "-e", "syscalls:sys_enter_munmap", "--filter",
+                  f"len == {3 * os.sysconf('SC_PAGESIZE')}", tracer.workload("regions"), "threads")
+    inner = next(region for region in result["regions"] if region["name"] == "inner")
+    assert (inner["calls"], inner["events"][0]["value"]) == (60, 20)
+
+
 @pytest.mark.parametrize("command", ["stat", "record"])
 @pytest.mark.parametrize("text, place, complaint", [
     ("fd == 1 && cont > 5", 11, "Did you mean count?"), ("fd = 1", 3, "expected =="),
