@@ -282,6 +282,12 @@ int filter_check_regions(const struct filter *filter, const struct interner *nam
     return 0;
 }
 
+bool filter_looks_at_origin(const struct filter *filter)
+{
+    return filter->pids.len || filter->tids.len || filter->cpus || filter->comms.texts.len ||
+           filter->regions.texts.len || filter->slowest > 0 || filter->times.ranges.len;
+}
+
 bool filter_looks_at_symbols(const struct filter *filter)
 {
     return filter->symbols.texts.len || filter->symbol_part;

@@ -94,6 +94,9 @@ struct code_names {
     unsigned line;
 };
 
+/* At whose a sample is, or at where or when it was taken. */
+bool filter_looks_at_origin(const struct filter *filter);
+
 bool filter_looks_at_symbols(const struct filter *filter);
 bool filter_excludes(const struct filter *filter, const char *symbol);
 bool filter_looks_at_code(const struct filter *filter);

@@ -264,6 +264,15 @@ static bool take_wait(struct replay *replay, struct event_role role)
     return is_running || !role.is_stretch || current->period >= options->filter.min_wait_ns;
 }
 
+static bool is_selected(struct replay *replay, const struct replayed_thread *regions)
+{
+    struct replayed_sample *current = &replay->current;
+    const struct origin *origin = &replay->sample.origin;
+    return selection_takes(&replay->selection, origin, replay_thread(replay, current->thread)->comm,
+                           &replay->regions, regions) &&
+           selection_clips(&replay->selection, current->start, origin->time, &current->period);
+}
+
 /* Whether `current` is ready to hand out. */
 static bool take_sample(struct replay *replay, const struct timed_record *record)
 {
@@ -294,11 +303,8 @@ static bool take_sample(struct replay *replay, const struct timed_record *record
         regions_at(&replay->regions, sample->origin.tid, sample->origin.time);
     current->region =
         regions && regions->open.len ? regions->open.at[regions->open.len - 1].path : NO_REGION;
-    replay->is_taken =
-        (!replay->waits.has_waits || take_wait(replay, role)) &&
-        selection_takes(&replay->selection, &sample->origin,
-                        replay_thread(replay, current->thread)->comm, &replay->regions, regions) &&
-        selection_clips(&replay->selection, current->start, sample->origin.time, &current->period);
+    replay->is_taken = (likely(!replay->waits.has_waits) || take_wait(replay, role)) &&
+                       (replay->selection.takes_all || is_selected(replay, regions));
     if (!sample->counters.id_at)
         sample->counters.count = 0;
     replay->next_counter = 0;
@@ -479,9 +485,7 @@ bool replay_unsampled(struct replay *replay, const char *name, struct extra_unsa
             replay->options->waits != WAITS_AS_RECORDED)
             return false;
     if (!unsampled->samples || unsampled->event >= replay->source->header.events.len ||
-        filter_looks_at_code(filter) || filter->pids.len || filter->tids.len || filter->cpus ||
-        filter->comms.texts.len || filter->regions.texts.len || filter->slowest > 0 ||
-        filter->times.ranges.len)
+        filter_looks_at_code(filter) || filter_looks_at_origin(filter))
         return false;
     const struct perf_event_attr *attr = &replay->source->header.events.at[unsampled->event].attr;
     if (replay->options->waits == WAITS_IN_WALL_TIME && attr->type == PERF_TYPE_HARDWARE &&

@@ -33,7 +33,7 @@ static void note_other_time(const struct selection *selection, const struct reco
 int selection_start(struct selection *selection, const struct filter *filter,
                     struct record_source *source, struct notes *notes, struct tacho_error *error)
 {
-    *selection = (struct selection){.filter = filter};
+    *selection = (struct selection){filter, .takes_all = !filter_looks_at_origin(filter)};
     if (survey_is_needed(filter) && !source->rewind)
         return fail_with(error, -ESPIPE, "--slowest and a relative --time need the whole of %s",
                          source->name);

@@ -6,6 +6,7 @@
 
 struct selection {
     const struct filter *filter;
+    bool takes_all; /* so there is no need to ask it */
     struct survey survey;
     struct time_ranges times; /* the filter's, with times of day put on the recording's clock */
 };
