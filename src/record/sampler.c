@@ -318,28 +318,6 @@ static int open_ungated_switches(struct sampler_opening *opening, struct tacho_e
     return result;
 }
 
-static int open_on_every_cpu(struct sampler_opening *opening, struct encoding *encoding,
-                             struct fd_list *list, struct tacho_error *error)
-{
-    char *filter = wakeup_filter(&opening->sites);
-    int result = 0;
-    const struct cpus *online = machine_online_cpus(opening->machine);
-    CPUS_EACH(cpu, online) {
-        struct event_site site = {.tid = -1, .cpu = cpu, .cgroup_fd = -1};
-        int fd = result = event_open(opening->machine, encoding, &site, -1, &(unsigned){0}, error);
-        if (fd < 0)
-            break;
-        VEC_PUSH(&list->fds, fd);
-        result = ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0
-                     ? fail_system(error, -errno, "the kernel refuses to filter wakeups")
-                     : rings_attach(&opening->sampler->rings, RING_SAMPLES, cpu, fd, error);
-        if (result < 0)
-            break;
-    }
-    free(filter);
-    return result;
-}
-
 static void open_wakeups(struct sampler_opening *opening, const struct sampled_event *waits)
 {
     struct sampler *sampler = opening->sampler;
@@ -347,7 +325,8 @@ static void open_wakeups(struct sampler_opening *opening, const struct sampled_e
     struct fd_list list = {0};
     struct tacho_error why;
     if (wakeup_event_make(&event, &sampler->waits.wakee_at, waits, opening->machine, &why) < 0 ||
-        open_on_every_cpu(opening, &event.encoding, &list, &why) < 0) {
+        wakeup_event_open(&event.encoding, opening->machine, &opening->sites, &sampler->rings,
+                          &list, &why) < 0) {
         notes_add_error(opening->notes, NOTE_CAVEAT, "no-wakers",
                         "No wait has its waker, and the delay after a wakeup counts as blocked",
                         &why);

@@ -1,8 +1,10 @@
 #include "record/wakeups.h"
 
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "event/open.h"
 #include "event/tracepoint.h"
 #include "perfdata/extras.h"
 #include "perfdata/fields.h"
@@ -91,7 +93,6 @@ static int64_t last_spent_id(void)
                : 0;
 }
 
-/* Those that a followed process has just started count as followed. */
 static void list_threads(const struct run_sites *sites, struct id_list *all, struct map *followed)
 {
     struct map processes = {0};
@@ -110,7 +111,7 @@ static void list_threads(const struct run_sites *sites, struct id_list *all, str
     map_free(&processes);
 }
 
-char *wakeup_filter(const struct run_sites *sites)
+static char *wakeup_filter(const struct run_sites *sites)
 {
     char *filter = text_copy("!(comm ~ \"tacho-*\")"); /* tacho's threads wake for each record */
     if (sites->list.at->pid < 0)
@@ -139,4 +140,27 @@ char *wakeup_filter(const struct run_sites *sites)
     VEC_FREE(&all.ids);
     map_free(&followed);
     return filter;
+}
+
+int wakeup_event_open(struct encoding *encoding, struct machine *machine,
+                      const struct run_sites *sites, struct rings *rings, struct fd_list *list,
+                      struct tacho_error *error)
+{
+    char *filter = wakeup_filter(sites);
+    int result = 0;
+    const struct cpus *online = machine_online_cpus(machine);
+    CPUS_EACH(cpu, online) {
+        struct event_site site = {.tid = -1, .cpu = cpu, .cgroup_fd = -1};
+        int fd = result = event_open(machine, encoding, &site, -1, &(unsigned){0}, error);
+        if (fd < 0)
+            break;
+        VEC_PUSH(&list->fds, fd);
+        result = ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0
+                     ? fail_system(error, -errno, "the kernel refuses to filter wakeups")
+                     : rings_attach(rings, RING_SAMPLES, cpu, fd, error);
+        if (result < 0)
+            break;
+    }
+    free(filter);
+    return result;
 }

@@ -297,3 +297,14 @@ def test_saved_waits_are_still_read(reader, name, times, wakers):
     assert times_by(reader, "comm", *recording)["blocker"] == times
     rows = report(reader, "--sort", "waker", "--comms", "blocker", *recording)["rows"]
     assert {row["waker"] for row in rows} == wakers
+
+
+def test_cycles_at_a_rate_stand_for_time(reader):
+    recording = Recording(["cpu_core/cycles/", "offcpu-time"])
+    recording.sample("main", 3, period=12345)
+    recording.sample("main;nap", event="offcpu-time", period=30 * MS)
+    attr = recording.attr("cpu_core/cycles/")
+    at_500_hz = attr[:16] + struct.pack("<Q", 500) + attr[24:41] + b"\4" + attr[42:]
+    (reader.folder / "perf.data").write_bytes(recording.as_file().replace(attr, at_500_hz))
+    assert times_by(reader, "comm") == {"app": (6 * MS, None, 30 * MS)}
+    assert report(reader, "--stats")["events"][0]["period"] == 3 * 12345
