@@ -160,10 +160,6 @@ def test_the_codes_behind_presets_are_intels(data, core, path):
     theirs = {event["EventName"]: sum(int(event[field].split(",")[0], 0) << shift for field, shift
                                       in dict(EventCode=0, UMask=8, Invert=23,
                                               CounterMask=24).items()) for event in events}
-    if core == "SKX":  # the file repeats the code of 4_FLOPS
-        wide = "FP_ARITH_INST_RETIRED."
-        theirs[wide + "8_FLOPS"] = (theirs[wide + "256B_PACKED_SINGLE"] |
-                                    theirs[wide + "512B_PACKED_DOUBLE"])
     mine = {name: int(code, 16)
             for mask, name, code in re.findall(r'\{([^{"]+), "(\S+)", (0x\w+)\}', source)
             if eval(mask, {}, cores) & cores[core]}

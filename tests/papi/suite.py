@@ -28,7 +28,7 @@ QUICK = [*(f"ctests/{name}" for name in "all_native_events code2name disable_com
            "failed_events fork2 forkexec2 get_event_component hwinfo version".split()),
          "ftests/avail", "ftests/strtest"]
 QUICK_WITH_PMU = [*(f"ctests/{name}" for name in "derived describe johnmay2 overflow_twoevents "
-                    "reset_multiplex".split()), "ftests/zeronamed", "tools/run"]
+                    "zero_flip".split()), "ftests/zeronamed", "tools/run"]
 RUN_EACH = PROJECT / "tests/papi/run_each.sh"
 
 
