@@ -78,18 +78,18 @@ static inline void tacho_site_pass_(struct tacho_site *site, int how)
         tacho_site_edge(site, how);
 }
 
-/* `*state` is that of the macro's use, which can remember a name that is `fixed`. */
-static inline struct tacho_site tacho_scope_begin_(uint32_t *state, const char *name, int fixed,
-                                                   int how)
+/* `use` is the macro's, which can remember a name that is `fixed`. */
+static inline struct tacho_site tacho_scope_begin_(struct tacho_site *use, const char *name,
+                                                   int fixed, int how)
 {
-    uint32_t known = __atomic_load_n(state, __ATOMIC_RELAXED);
+    uint32_t known = __atomic_load_n(&use->state, __ATOMIC_RELAXED);
     struct tacho_site idle = {name, TACHO_SITE_IDLE_};
     if (__builtin_expect(known == TACHO_SITE_IDLE_, 1))
         return idle;
     struct tacho_site call = {name, fixed ? known : 0};
     tacho_site_edge(&call, how | TACHO_FLEETING_);
     if (call.state != known && (fixed || call.state == TACHO_SITE_IDLE_))
-        __atomic_store_n(state, call.state, __ATOMIC_RELAXED);
+        __atomic_store_n(&use->state, call.state, __ATOMIC_RELAXED);
     return call;
 }
 
@@ -112,8 +112,8 @@ static inline void tacho_scope_end_(const struct tacho_site *scope)
 
 #define TACHO_SCOPE_(name, how, unique) TACHO_SCOPE_NUMBERED_(name, how, unique)
 #define TACHO_SCOPE_NUMBERED_(name, how, n)                                                      \
-    static uint32_t tacho_state_##n;                                                             \
+    static struct tacho_site tacho_site_##n;                                                     \
     const struct tacho_site tacho_scope_##n __attribute__((cleanup(tacho_scope_end_), unused)) = \
-        tacho_scope_begin_(&tacho_state_##n, name, TACHO_IS_FIXED_(#name), how)
+        tacho_scope_begin_(&tacho_site_##n, name, TACHO_IS_FIXED_(#name), how)
 
 #endif
