@@ -16,7 +16,7 @@
 #define TWINS_LINGER_NS (50 * NS_PER_MS)
 
 enum {
-    OTHERS_TO_LEAVE = 256, /* samples in a row that are not Python's */
+    OTHERS_TO_LEAVE = 256, /* samples in a row that have no Python frames */
     ECHOES_TO_MUTE = 16,
     MISSED_TO_NEED_TWINS = 4,
     UNTAKEN_MAX = 16 << 20,
@@ -129,9 +129,10 @@ static void read_frames(struct lookout *lookout, struct sighting_header header, 
     struct python_runtime runtime;
     if (!find_runtime(lookout, &header, pid, &runtime))
         return;
-    lookout->others = 0;
     struct python_frames frames = (header.is_prompt ? python_read : python_read_twice)(
         lookout->reader, &runtime, pid, (uint32_t)header.tid);
+    if (frames.len) /* many programs link libpython, and never run it */
+        lookout->others = 0;
     header.serial = runtime.serial;
     header.frame_count = frames.len;
     pthread_mutex_lock(&lookout->lock);

@@ -434,7 +434,7 @@ def test_exit_status_is_passed_on(sh):
     ("-m 2G true", 2, "at most 1G"),
     ("-z 23 true", 2, "level"),
     ("-k realtime true", 2, "CLOCK_MONOTONIC"),
-    ("-b true", 2, "perf's -b"),
+    ("-I true", 2, "perf's -I"),
     ("--function f --call-graph none true", 2, "needs stacks"),
     ("-e page-fualts true", 2, "page-faults"),
     ("-e duration_time true", 125, "not sampled"),

@@ -20,7 +20,7 @@
 #include "support/memory.h"
 #include "support/numbers.h"
 
-/* How long a command gets to end when tacho asks, and how often attached tasks are looked for. */
+/* How long a command gets to end when tacho asks, and how often attached threads are looked for. */
 #define GRACE_NS (2 * NS_PER_S)
 #define LOOK_EVERY_NS (20 * NS_PER_MS)
 
@@ -250,6 +250,7 @@ static int prepare(struct run *run, struct tacho_error *error)
 
     run_watch(run, run->interrupts.fd, on_signal, run);
     run_watch(run, run->stop_requests, on_stop_request, run);
+    target_watch(&run->target, &run->watchers);
     if (run->control)
         run_watch(run, control_fd(run->control), on_control, run);
     if (run->target.child.pid)
@@ -427,7 +428,7 @@ static uint64_t keep_time(struct run *run, uint64_t now)
     while (gate_delay_is_due(&run->gate, since_exec, &open))
         run_switch(run, GATE_DELAY, open);
     uint64_t next = MIN(gate_delay_next(&run->gate), timeout ? timeout : UINT64_MAX);
-    if (target_is_attached(&run->options->target))
+    if (run->options->target.tids.ids.len)
         next = MIN(next, since_exec + LOOK_EVERY_NS);
     if (is_young)
         next = MIN(next, SETTLE_IN_AFTER_NS);

@@ -1,5 +1,6 @@
 #include "run/target/target.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -113,11 +114,26 @@ static void find_descendants(struct target *target)
     VEC_FREE(&family.ids);
 }
 
+static int add_named_process(struct target *target, pid_t id, struct tacho_error *error)
+{
+    pid_t pid = thread_process(id);
+    if (!add_process(target, pid))
+        return fail_with(error, -ESRCH, "there is no process %d", id);
+    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (fd < 0)
+        return fail_system(error, -errno, "cannot wait for process %d", id);
+    VEC_PUSH(&target->pidfds.fds, fd);
+    target->living++;
+    return 0;
+}
+
 static int find_threads(struct target *target, struct tacho_error *error)
 {
-    VEC_EACH(id, &target->options->pids.ids)
-        if (!add_process(target, thread_process(*id)))
-            return fail_with(error, -ESRCH, "there is no process %d", *id);
+    VEC_EACH(id, &target->options->pids.ids) {
+        int result = add_named_process(target, *id, error);
+        if (result < 0)
+            return result;
+    }
     if (target->processes.ids.len && !target->options->no_inherit)
         find_descendants(target);
     VEC_EACH(tid, &target->options->tids.ids) {
@@ -154,6 +170,9 @@ void target_free(struct target *target)
         close(cgroup->fd);
     }
     VEC_FREE(&target->cgroups);
+    VEC_EACH(fd, &target->pidfds.fds)
+        close(*fd);
+    VEC_FREE(&target->pidfds.fds);
     VEC_FREE(&target->threads);
     VEC_FREE(&target->processes.ids);
 }
@@ -212,23 +231,23 @@ size_t target_latecomers(const struct target *target)
     return count;
 }
 
-/* A process may outlive its first thread. */
-static bool process_has_ended(pid_t pid)
+static bool on_process_end(void *context)
 {
-    if (!thread_has_ended(pid))
-        return false;
-    struct id_list threads = {0};
-    threads_of(pid, &threads);
-    bool ended = threads.ids.len <= 1;
-    VEC_FREE(&threads.ids);
-    return ended;
+    struct target *target = context;
+    target->living--;
+    return false;
+}
+
+void target_watch(struct target *target, struct watchers *watchers)
+{
+    VEC_EACH(fd, &target->pidfds.fds)
+        watchers_add(watchers, *fd, (struct watcher){on_process_end, target});
 }
 
 bool target_has_gone(const struct target *target)
 {
-    VEC_EACH(pid, &target->options->pids.ids)
-        if (!process_has_ended(*pid))
-            return false;
+    if (target->living)
+        return false;
     VEC_EACH(tid, &target->options->tids.ids)
         if (!thread_has_ended(*tid))
             return false;

@@ -5,6 +5,7 @@
 #include "run/target/child.h"
 #include "run/target/options.h"
 #include "run/target/run.h"
+#include "run/target/watchers.h"
 
 struct target_thread {
     pid_t pid, tid;
@@ -23,6 +24,8 @@ struct target {
     struct cpus cpus;
     struct id_list processes; /* those of -p, and their descendants */
     size_t forbidden;         /* descendants that this user may not measure */
+    struct fd_list pidfds;    /* of those that -p names */
+    size_t living;            /* of those */
 };
 
 int target_open(struct target *target, const struct target_options *options,
@@ -37,6 +40,9 @@ struct run_sites target_sites(const struct target *target, bool per_cpu);
 
 /* Threads of the attached processes that were not there when the target was opened. */
 size_t target_latecomers(const struct target *target);
+
+/* Processes tell when they end. The threads of -t cannot, so the caller has to ask again. */
+void target_watch(struct target *target, struct watchers *watchers);
 
 /* Whether all that was attached to has ended. */
 bool target_has_gone(const struct target *target);
