@@ -208,8 +208,7 @@ void off_cpu_take_wakeup(struct off_cpu *off_cpu, uint32_t tid, uint64_t time)
 void off_cpu_move_gate(void *context, struct gate_move move)
 {
     struct off_cpu *off_cpu = context;
-    MAP_EACH(struct followed_thread, thread, &off_cpu->threads)
-    {
+    MAP_EACH(struct followed_thread, thread, &off_cpu->threads) {
         if (move.opens || thread->standing == STANDING_NEWBORN)
             continue;
         account(off_cpu, thread, move.time, true);
@@ -320,7 +319,7 @@ void off_cpu_take_exec(struct off_cpu *off_cpu, const struct origin *origin)
     uint32_t former = 0;
     if (!find(off_cpu, origin->tid))
         MAP_EACH(struct followed_thread, thread, &off_cpu->threads)
-    former = thread->origin.pid == origin->pid ? thread->origin.tid : former;
+            former = thread->origin.pid == origin->pid ? thread->origin.tid : former;
     if (former)
         off_cpu_take_exit(off_cpu, former, origin->time);
     map_remove(&off_cpu->exited, origin->tid);
@@ -336,14 +335,14 @@ void off_cpu_take_exec(struct off_cpu *off_cpu, const struct origin *origin)
 void off_cpu_take_loss(struct off_cpu *off_cpu)
 {
     MAP_EACH(struct followed_thread, thread, &off_cpu->threads)
-    if (thread->standing == STANDING_KNOWN)
-        thread->standing = STANDING_IN_DOUBT;
+        if (thread->standing == STANDING_KNOWN)
+            thread->standing = STANDING_IN_DOUBT;
 }
 
 void off_cpu_free(struct off_cpu *off_cpu)
 {
     MAP_EACH(struct followed_thread, thread, &off_cpu->threads)
-    thread_free(thread);
+        thread_free(thread);
     map_free(&off_cpu->threads);
     map_free(&off_cpu->exited);
     map_free(&off_cpu->stackless);

@@ -58,8 +58,7 @@ void outsiders_describe(struct outsiders *outsiders, const struct sampler *sampl
 
 void outsiders_free(struct outsiders *outsiders)
 {
-    MAP_EACH(struct bytes, records, &outsiders->kept)
-    {
+    MAP_EACH(struct bytes, records, &outsiders->kept) {
         VEC_FREE(records);
         free(records);
     }

@@ -103,7 +103,7 @@ void waiting_free(struct waiting *waiting)
     off_cpu_free(&waiting->off_cpu);
     outsiders_free(&waiting->outsiders);
     MAP_EACH(struct sleeper_look, look, &waiting->looks)
-    free(look);
+        free(look);
     map_free(&waiting->looks);
     map_free(&waiting->denied);
     VEC_FREE(&waiting->made);

@@ -172,8 +172,8 @@ static void give_up_open_calls(struct syscalls *s)
 {
     VEC(struct calling_thread *) open = {0};
     MAP_EACH(struct calling_thread, thread, &s->threads)
-    if (thread->is_in_call)
-        VEC_PUSH(&open, thread);
+        if (thread->is_in_call)
+            VEC_PUSH(&open, thread);
     VEC_SORT(&open, earliest_first);
     VEC_EACH(thread, &open)
         close_call(s, *thread, s->now_ns);
@@ -255,8 +255,8 @@ static void take_entry(struct syscalls *s, struct calling_thread *thread, uint64
 static struct calling_thread *thread_in_exec(const struct syscalls *s, uint32_t pid)
 {
     MAP_EACH(struct calling_thread, thread, &s->threads)
-    if (thread->pid == pid && thread->is_in_call && thread->call.kind.role == SYSCALL_EXECS)
-        return thread;
+        if (thread->pid == pid && thread->is_in_call && thread->call.kind.role == SYSCALL_EXECS)
+            return thread;
     return NULL;
 }
 
@@ -428,8 +428,7 @@ void syscalls_free(struct syscalls *s)
 {
     if (!s)
         return;
-    MAP_EACH(struct calling_thread, thread, &s->threads)
-    {
+    MAP_EACH(struct calling_thread, thread, &s->threads) {
         VEC_FREE(&thread->call.raw);
         VEC_FREE(&thread->call.stack);
         free(thread);

@@ -102,7 +102,7 @@ void syscall_lines_flush(struct syscall_lines *lines)
 void syscall_lines_free(struct syscall_lines *lines)
 {
     MAP_EACH(struct argument_styles, styles, &lines->styles)
-    free(styles);
+        free(styles);
     map_free(&lines->styles);
     VEC_EACH(label, &lines->labels)
         free(*label);

@@ -56,8 +56,7 @@ static void watch_loader(struct probed_thread *thread)
 
 void probe_set_follow_loader(struct probe_set *set, pid_t pid)
 {
-    MAP_EACH(struct probed_thread, thread, &set->threads)
-    {
+    MAP_EACH(struct probed_thread, thread, &set->threads) {
         pid_t tid = thread->calls.tid;
         if (!thread->loader.set || thread_process(tid) != pid)
             continue;
@@ -92,8 +91,7 @@ void probed_thread_set_entries(struct probed_thread *thread)
 void probe_set_want(struct probe_set *set, struct probe *probe, bool wanted)
 {
     probe->wanted = wanted;
-    MAP_EACH(struct probed_thread, thread, &set->threads)
-    {
+    MAP_EACH(struct probed_thread, thread, &set->threads) {
         if (!wanted) {
             trap_clear(probed_thread_entry(thread, probe));
         } else if (!thread->loaded.set) {

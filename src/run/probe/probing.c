@@ -252,7 +252,7 @@ static void remove_traps(struct probing *probing)
 {
     struct id_list tids = {0};
     MAP_EACH(struct probed_thread, thread, &probing->set.threads)
-    VEC_PUSH(&tids.ids, thread->calls.tid);
+        VEC_PUSH(&tids.ids, thread->calls.tid);
     VEC_EACH(tid, &tids.ids)
         remove_thread(probing, *tid, thread_has_ended(*tid) ? CALL_ABANDONED : CALL_UNFINISHED);
     VEC_FREE(&tids.ids);

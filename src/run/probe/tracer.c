@@ -67,7 +67,7 @@ static struct tracee *begin(struct tracer *tracer, pid_t tid)
     struct tracee *tracee = add(tracer, tid);
     if (tracer->has_held)
         EACH_TRACEE(other, tracer)
-    tracee->leaving |= other->held && other->pid == tracee->pid;
+            tracee->leaving |= other->held && other->pid == tracee->pid;
     if (!tracer->closing && !tracee->leaving)
         tracer->hooks.begin(tracer->hooks.context, tid);
     return tracee;
@@ -126,8 +126,7 @@ int tracer_follow_process(struct tracer *tracer, pid_t pid, struct tacho_error *
 static void leave_process(struct tracer *tracer, struct tracee *checker)
 {
     checker->held = tracer->has_held = true;
-    EACH_TRACEE(tracee, tracer)
-    {
+    EACH_TRACEE(tracee, tracer) {
         if (tracee->pid != checker->pid)
             continue;
         tracee->leaving = true;
@@ -141,8 +140,8 @@ static void leave_process(struct tracer *tracer, struct tracee *checker)
 static bool is_last_to_leave(const struct tracer *tracer, const struct tracee *checker)
 {
     EACH_TRACEE(other, tracer)
-    if (other->pid == checker->pid && !other->held && !thread_has_ended(other->tid))
-        return false;
+        if (other->pid == checker->pid && !other->held && !thread_has_ended(other->tid))
+            return false;
     return true;
 }
 
@@ -156,8 +155,7 @@ static void release_held(struct tracer *tracer)
 {
     struct id_list free_to_go = {0};
     tracer->has_held = false;
-    EACH_TRACEE(tracee, tracer)
-    {
+    EACH_TRACEE(tracee, tracer) {
         if (tracee->held && is_last_to_leave(tracer, tracee))
             VEC_PUSH(&free_to_go.ids, tracee->tid);
         else
@@ -276,8 +274,7 @@ static void serve_stop(struct tracer *tracer, const struct stop *stop)
 static uint64_t keep_deadlines(struct tracer *tracer)
 {
     uint64_t next = UINT64_MAX, now = clock_now_ns();
-    EACH_TRACEE(tracee, tracer)
-    {
+    EACH_TRACEE(tracee, tracer) {
         struct thread_wait *wait = &tracee->wait;
         if (!wait->timed || !wait->deadline_ns)
             continue;
@@ -315,13 +312,13 @@ void tracer_close(struct tracer *tracer)
     for (bool settled = false; !settled;) {
         settled = true;
         EACH_TRACEE(tracee, tracer)
-        settled &= may_go(tracee) || thread_has_ended(tracee->tid);
+            settled &= may_go(tracee) || thread_has_ended(tracee->tid);
         if (!settled && tracer_serve(tracer))
             poll(&(struct pollfd){tracer->fd, POLLIN, 0}, 1, LOOK_EVERY_MS);
     }
     struct id_list tids = {0};
     EACH_TRACEE(tracee, tracer)
-    VEC_PUSH(&tids.ids, tracee->tid);
+        VEC_PUSH(&tids.ids, tracee->tid);
     VEC_EACH(tid, &tids.ids) {
         int status;
         if (waitpid(*tid, &status, WNOHANG | __WALL) > 0 && WIFSTOPPED(status))
@@ -329,5 +326,5 @@ void tracer_close(struct tracer *tracer)
     }
     VEC_FREE(&tids.ids);
     EACH_TRACEE(tracee, tracer)
-    failsafe_disarm(&tracee->failsafe);
+        failsafe_disarm(&tracee->failsafe);
 }

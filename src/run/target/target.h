@@ -3,6 +3,7 @@
 
 #include "base/cpus.h"
 #include "run/target/child.h"
+#include "run/target/gate.h"
 #include "run/target/options.h"
 #include "run/target/run.h"
 #include "run/target/watchers.h"
