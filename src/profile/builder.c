@@ -325,6 +325,21 @@ static void note_nameless_code(const struct profile_builder *builder)
             namer_add_notes(&builder->namer, other);
 }
 
+static int check_fields(const struct profile_builder *builder, struct tacho_error *error)
+{
+    const char *stray = field_reader_stray_key(&builder->fields);
+    if (!stray)
+        return field_reader_check(&builder->fields, error);
+    sort_key_refuse(stray, error);
+    return FIELD_MISTAKE;
+}
+
+int profile_builder_check_early(struct profile_builder *builder, struct tacho_error *error)
+{
+    field_reader_see_events(&builder->fields, builder->current.replay);
+    return check_fields(builder, error);
+}
+
 int profile_builder_finish(struct profile_builder *builder, const struct filter *filter,
                            struct tacho_error *error)
 {
@@ -350,11 +365,7 @@ int profile_builder_finish(struct profile_builder *builder, const struct filter 
         error_remedy(error, "Record with `tacho record --off-cpu`.");
         return -ENODATA;
     }
-    if (field_reader_stray_key(&builder->fields)) {
-        sort_key_refuse(field_reader_stray_key(&builder->fields), error);
-        return FIELD_MISTAKE;
-    }
-    return field_reader_check(&builder->fields, error)
+    return check_fields(builder, error)
                ?: filter_check_regions(filter, &builder->region_names, error);
 }
 

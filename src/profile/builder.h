@@ -51,6 +51,10 @@ void profile_builder_begin(struct profile_builder *builder, struct replay *repla
                            const char *path);
 void profile_builder_add(struct profile_builder *builder, const struct replayed_sample *sample);
 
+/* From the last recording's first sample on: fails as finishing would for a key or a field that no
+ * event has. */
+int profile_builder_check_early(struct profile_builder *builder, struct tacho_error *error);
+
 /* Names the samples added so far, and puts them in the profile. */
 void profile_builder_flush(struct profile_builder *builder);
 

@@ -11,7 +11,7 @@ static void report_progress(const struct load_options *options, const struct rep
         options->progress(options->progress_context, doing, replay_summary(replay).name, done);
 }
 
-static int load_recording(struct profile_builder *builder, const char *path,
+static int load_recording(struct profile_builder *builder, const char *path, bool is_last,
                           const struct load_options *options, struct tacho_error *error)
 {
     struct replay *replay;
@@ -21,6 +21,8 @@ static int load_recording(struct profile_builder *builder, const char *path,
         return status;
     const struct replayed_sample *sample;
     for (uint64_t count = 1; (status = replay_next(replay, &sample, error)) > 0; count++) {
+        if (count == 1 && is_last && (status = profile_builder_check_early(builder, error)) < 0)
+            break;
         profile_builder_add(builder, sample);
         if (count % PROGRESS_INTERVAL == 0)
             report_progress(options, replay, "Reading", replay_progress(replay));
@@ -41,7 +43,7 @@ int profile_load(struct profile *profile, const char *const *paths, size_t count
     struct profile_builder *builder = profile_builder_new(profile, &options->profile);
     int status = 0;
     for (size_t i = 0; !status && i < count; i++)
-        status = load_recording(builder, paths[i], options, error);
+        status = load_recording(builder, paths[i], i + 1 == count, options, error);
     if (!status)
         status = profile_builder_finish(builder, &options->replay.filter, error);
     profile_builder_free(builder);

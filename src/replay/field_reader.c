@@ -94,10 +94,15 @@ const struct event_fields *field_reader_take(struct field_reader *reader,
     return fields;
 }
 
-void field_reader_end(struct field_reader *reader, const struct replay *replay)
+void field_reader_see_events(struct field_reader *reader, const struct replay *replay)
 {
     if (field_reader_has_work(reader, replay_filter(replay)))
         catch_up(reader, replay);
+}
+
+void field_reader_end(struct field_reader *reader, const struct replay *replay)
+{
+    field_reader_see_events(reader, replay);
     VEC_EACH(fields, &reader->events) {
         field_filter_free(fields->filter);
         trace_layout_free(&fields->layout);

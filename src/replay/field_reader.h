@@ -41,12 +41,15 @@ const struct event_fields *field_reader_take(struct field_reader *reader,
                                              const struct replayed_sample *sample,
                                              uint64_t *period);
 
+/* From the first sample of a recording on, by when its events are known. */
+void field_reader_see_events(struct field_reader *reader, const struct replay *replay);
+
 /* After the last sample of each recording. */
 void field_reader_end(struct field_reader *reader, const struct replay *replay);
 
 #define FIELD_MISTAKE (-ENOMSG)
 
-/* After that: gives FIELD_MISTAKE if something was asked for that no event has. */
+/* Gives FIELD_MISTAKE if something was asked for that none of the events seen has. */
 int field_reader_check(const struct field_reader *reader, struct tacho_error *error);
 
 /* The first key that is at fault only because no event has fields, or NULL. */

@@ -296,6 +296,8 @@ int script_write(FILE *stream, struct replay *replay, const struct script_option
         struct replayed_sample weighed = *sample;
         if (!reads_fields || field_reader_take(&script.fields, replay, sample, &weighed.period))
             put_sample(&script, &weighed);
+        if (reads_fields)
+            status = field_reader_check(&script.fields, error) ?: status;
         if (script.lacks_day)
             status = time_of_day_refuse(replay_summary(replay).name, error);
         if (status < 0 || (script.out.len >= BATCH_SIZE && !flush(&script, stream)))

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "perfdata/fields.h"
 #include "perfdata/tracing.h"
 #include "support/printable.h"
 
@@ -47,12 +48,34 @@ static bool fields_are_in_reach(const struct tep_format_field *field)
     return true;
 }
 
+/* The kernel prints a short field with %d, but libtraceevent does not extend its sign. */
+static char *with_short_conversions(struct cursor format)
+{
+    char *text = text_copy_n((const char *)format.at, format.left);
+    struct trace_layout layout = trace_layout_parse(format);
+    VEC_EACH(field, &layout.fields) {
+        char *plain = text_format(" %s=%%d", field->name), *at = strstr(text, plain);
+        if (at && field->is_signed && field->size <= 2) {
+            const char *rest = at + strlen(plain) - 1;
+            char *longer = text_format("%.*s%s%s", (int)(rest - text), text,
+                                       field->size == 2 ? "h" : "hh", rest);
+            free(text);
+            text = longer;
+        }
+        free(plain);
+    }
+    trace_layout_free(&layout);
+    return text;
+}
+
 static bool parse_format(struct trace_printer *printer, const struct trace_format *format,
                          int long_size)
 {
     tep_set_loglevel(TEP_LOG_NONE);
     tep_set_long_size(printer->tep, long_size);
-    tep_parse_event(printer->tep, (const char *)format->text.at, format->text.left, format->system);
+    char *text = with_short_conversions(format->text);
+    tep_parse_event(printer->tep, text, strlen(text), format->system);
+    free(text);
     printer->event = tep_get_first_event(printer->tep);
     return printer->event && fields_are_in_reach(printer->event->format.common_fields) &&
            fields_are_in_reach(printer->event->format.fields);
