@@ -68,8 +68,9 @@ struct event {
     unsigned group; /* the same for events written in one pair of braces; 0 outside braces */
     unsigned bond;  /* 0; callers give one number to events that a split must not part */
 
-    const char *tracepoint; /* "sched:sched_switch", or NULL */
-    const char *probe;      /* "call:malloc", or NULL: see event/user_probe.h */
+    const char *tracepoint;  /* "sched:sched_switch", or NULL */
+    const char *probe;       /* "call:malloc", or NULL: see event/user_probe.h */
+    const char *also_counts; /* a function with the same code as the probed one, or NULL */
     bool is_from_pattern, misses_inlined_calls;
     const char *call_graph; /* the call-graph= term, or NULL */
     uint32_t stack_size;    /* the stack-size= term, or 0; max-stack= is in the attr */

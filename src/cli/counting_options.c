@@ -89,7 +89,7 @@ int counting_options_open(struct counting_options *options, const char *otherwis
 int counting_failure_status(const struct tacho_error *error)
 {
     bool mistyped = error->code == -EINVAL || error->code == -ENOENT || error->code == -E2BIG;
-    return mistyped ? EXIT_USAGE : EXIT_TACHO_FAILED;
+    return event_options_exit_status(error, mistyped ? EXIT_USAGE : EXIT_TACHO_FAILED);
 }
 
 struct measure_options counting_options_for(const struct counting_options *options,

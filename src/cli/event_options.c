@@ -4,6 +4,7 @@
 
 #include "event/tracepoint.h"
 #include "perfdata/field_filter.h"
+#include "support/exit_status.h"
 #include "support/memory.h"
 #include "vendor/folder.h"
 
@@ -139,4 +140,12 @@ int event_options_bind(struct event_options *options, struct event_list *list,
             !event->encodings->lookup_failure)
             code = check_filter(event, &list->arena, options->machine, error);
     return code;
+}
+
+int event_options_exit_status(const struct tacho_error *error, int otherwise)
+{
+    return error->code == PROBED_COMMAND_NOT_FOUND           ? EXIT_NOT_FOUND
+           : error->code == PROBED_COMMAND_CANNOT_RUN        ? EXIT_CANNOT_RUN
+           : error->code == -EACCES || error->code == -ESRCH ? EXIT_TACHO_FAILED
+                                                             : otherwise;
 }

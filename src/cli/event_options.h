@@ -42,6 +42,9 @@ int event_options_parse(const struct event_options *options, const char *otherwi
 int event_options_bind(struct event_options *options, struct event_list *list,
                        const struct target_options *target, struct tacho_error *error);
 
+/* The exit status after either has failed. */
+int event_options_exit_status(const struct tacho_error *error, int otherwise);
+
 /* Appends the events of any text. */
 int event_options_parse_text(const struct event_options *options, const char *text,
                              struct event_list *list, struct tacho_error *error);

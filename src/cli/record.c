@@ -159,7 +159,7 @@ static int record(struct record_settings *s, struct recording *recording)
     if (event_options_parse(&s->events, s->sample.off_cpu ? "cpu-clock" : "cycles",
                             &recording->events, &error) < 0 ||
         event_options_bind(&s->events, &recording->events, &s->run.target, &error) < 0)
-        return complain(&error, error.code == -EACCES ? EXIT_TACHO_FAILED : EXIT_USAGE);
+        return complain(&error, event_options_exit_status(&error, EXIT_USAGE));
     if (sampled_events_check(&recording->events, &error) < 0)
         return complain(&error, EXIT_USAGE);
     recording->rank = rank_from_environment();

@@ -172,7 +172,7 @@ static int watch_target(struct top_settings *s, struct watch *watch)
     struct tacho_error error;
     if (event_options_parse(&s->events, "cycles", &watch->events, &error) < 0 ||
         event_options_bind(&s->events, &watch->events, &s->run.target, &error) < 0)
-        return complain(&error, error.code == -EACCES ? EXIT_TACHO_FAILED : EXIT_USAGE);
+        return complain(&error, event_options_exit_status(&error, EXIT_USAGE));
     if (sampled_events_check(&watch->events, &error) < 0 ||
         output_spares_command(watch->top.save_path, s->run.target.command, &error) < 0)
         return complain(&error, EXIT_USAGE);

@@ -1,10 +1,13 @@
 #include "uprobe/events.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "event/tracepoint.h"
 #include "event/user_probe.h"
+#include "run/target/programs.h"
+#include "run/target/threads.h"
 #include "support/memory.h"
 #include "symbol/name_query.h"
 #include "uprobe/files.h"
@@ -17,7 +20,7 @@ struct probe_lookup {
     const char *name; /* of a function, or PROVIDER:NAME */
     struct probed_files files;
     struct probe_sites sites;
-    bool is_inlined;
+    struct function_search function;
 };
 
 /* Several programs have the same libraries. */
@@ -42,8 +45,7 @@ static int find_function(struct probe_lookup *lookup, struct tacho_error *error)
             found_in = file->program;
             continue;
         }
-        int result =
-            function_site_find(&site, file->path, lookup->name, &lookup->is_inlined, &cause);
+        int result = function_site_find(&site, file->path, &lookup->function, &cause);
         if (result == 0) {
             VEC_PUSH(&lookup->sites.list, site);
             found_in = file->program;
@@ -96,6 +98,7 @@ static int find_sites(struct probe_lookup *lookup, const char *probe,
         return fail_with(error, -EINVAL, "'%s' is not of the form %s", probe,
                          is_call ? "call:[FILE:]FUNCTION" : "sdt:[FILE:]PROVIDER:NAME");
     char *file = colon ? text_copy_n(rest, (size_t)(colon - rest)) : NULL;
+    lookup->function = (struct function_search){.name = lookup->name, .target = target};
     lookup->files = probed_files_of(target, file);
     int result =
         lookup->files.list.len ? (is_call ? find_function : find_sdt)(lookup, error) : -ENOENT;
@@ -108,6 +111,27 @@ static int find_sites(struct probe_lookup *lookup, const char *probe,
     }
     free(file);
     return result;
+}
+
+/* A probe that was not found is the lesser fault if the target is not there. */
+static int blame_target(const struct target_options *target, struct tacho_error *error)
+{
+    VEC_EACH(pid, &target->pids.ids)
+        if (thread_process(*pid) < 0)
+            return fail_with(error, -ESRCH, "there is no process %d", *pid);
+    VEC_EACH(tid, &target->tids.ids)
+        if (thread_process(*tid) < 0)
+            return fail_with(error, -ESRCH, "there is no thread %d", *tid);
+    if (!target->command || target_is_attached(target))
+        return 0;
+    char *name = target->command[0];
+    struct interner paths = {0};
+    programs_among((char *[]){name, NULL}, &paths);
+    bool can_run = paths.items.len, exists = strchr(name, '/') && access(name, F_OK) == 0;
+    interner_free(&paths);
+    return can_run ? 0
+                   : fail_with(error, exists ? PROBED_COMMAND_CANNOT_RUN : PROBED_COMMAND_NOT_FOUND,
+                               "cannot run %s: %s", name, strerror(exists ? EACCES : ENOENT));
 }
 
 static int become_tracepoint(struct event *event, char *name, struct arena *arena,
@@ -132,9 +156,13 @@ static int define_event(struct uprobe_definitions *definitions, struct event *ev
     struct probe_lookup lookup = {0};
     char *tracepoint = NULL;
     int result = find_sites(&lookup, event->probe, target, error);
+    if (result == -ENOENT)
+        result = blame_target(target, error) ?: result;
     result = result ?: uprobe_definitions_add(definitions, &lookup.sites, &tracepoint, error);
     result = result ?: become_tracepoint(event, tracepoint, arena, machine, error);
-    event->misses_inlined_calls = lookup.is_inlined;
+    event->misses_inlined_calls = lookup.function.is_inlined;
+    const char *twin = lookup.function.pick.shared_with;
+    event->also_counts = *twin ? must_have(arena_copy(arena, twin, strlen(twin) + 1)) : NULL;
     free(tracepoint);
     VEC_FREE(&lookup.sites.list);
     probed_files_free(&lookup.files);
@@ -164,8 +192,13 @@ int probe_events_define(struct uprobe_definitions **definitions, struct event_li
 
 void probe_events_add_notes(const struct event_list *list, struct notes *notes)
 {
-    VEC_EACH(event, &list->events)
+    VEC_EACH(event, &list->events) {
+        if (event->also_counts)
+            notes_add_on(notes, NOTE_CAVEAT, "shared-code", event->name,
+                         "%s has the calls of %s too, which runs the same code on this CPU.",
+                         event->name, event->also_counts);
         if (event->misses_inlined_calls)
             notes_add_on(notes, NOTE_INCOMPLETE, "inlined-calls", event->name,
                          "%s misses the calls that were inlined.", event->name);
+    }
 }

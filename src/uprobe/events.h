@@ -6,6 +6,9 @@
 #include "support/notes.h"
 #include "uprobe/definitions.h"
 
+#define PROBED_COMMAND_NOT_FOUND (-ENXIO)
+#define PROBED_COMMAND_CANNOT_RUN (-ENOEXEC)
+
 /* Fails with -ENOENT or -EINVAL for a probe that cannot be found or placed. One that this user may
  * not define fails when it is opened, like any other event. Close `definitions` in any case. */
 int probe_events_define(struct uprobe_definitions **definitions, struct event_list *list,

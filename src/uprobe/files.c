@@ -106,6 +106,17 @@ static void add_program(struct file_search *search, const char *path, bool will_
     search->program++;
 }
 
+/* Both of those in "#!/usr/bin/env python3". */
+static void add_interpreters(const char *path, struct interner *paths)
+{
+    char *text = script_text(path);
+    if (text && text_starts_with(text, "#!")) {
+        text[strcspn(text, "\n")] = '\0';
+        programs_among((char *[]){text + 2, NULL}, paths);
+    }
+    free(text);
+}
+
 struct probed_files probed_files_of(const struct target_options *target, const char *wanted)
 {
     struct file_search search = {.wanted = wanted};
@@ -116,6 +127,8 @@ struct probed_files probed_files_of(const struct target_options *target, const c
     if (target->command && !target_is_attached(target)) {
         struct interner paths = {0};
         programs_among(target->command, &paths);
+        if (paths.items.len)
+            add_interpreters(interned_text(&paths, 0), &paths);
         for (uint32_t i = 0; i < paths.items.len; i++)
             add_program(&search, interned_text(&paths, i), i == 0);
         interner_free(&paths);

@@ -117,19 +117,46 @@ static int place_probe(struct probe_site *site, const struct elf_file *file,
     return -ENOTSUP;
 }
 
-int function_site_find(struct probe_site *site, const char *path, const char *name,
-                       bool *is_inlined, struct tacho_error *error)
+/* `error` holds why the name alone leads nowhere. */
+static int find_pick(struct elf_file *file, struct function_search *search,
+                     struct entry_point *entry, struct tacho_error *error)
+{
+    if (!ifunc_find_pick(file, search->name, &search->pick))
+        return -ENOTUNIQ;
+    if (search->pick.is_elsewhere) {
+        error_describe(error, -ENOTSUP, "%s runs in the vDSO, which takes no uprobes",
+                       search->name);
+        error_remedy(error, "Probe a function that calls it.");
+        return -ENOTSUP;
+    }
+    if (!ifunc_picks_are_ours(search->target)) {
+        error_remedy(error,
+                     "GLIBC_TUNABLES sways the choice: give tacho the program's value of it, "
+                     "and leave it out of the command.");
+        return -ENOTUNIQ;
+    }
+    *entry = (struct entry_point){.file_offset = search->pick.file_offset};
+    return 0;
+}
+
+int function_site_find(struct probe_site *site, const char *path, struct function_search *search,
+                       struct tacho_error *error)
 {
     struct entry_point entry;
     struct elf_file *file;
-    int result = entry_point_find(path, name, &entry, error);
-    if (result < 0)
+    int result = entry_point_find(path, search->name, &entry, error);
+    if (result < 0 && result != -ENOTUNIQ)
         return result;
-    if ((result = elf_file_open(&file, path)) < 0)
-        return fail_system(error, result, "cannot read %s", path);
-    *site = (struct probe_site){.path = path};
-    *is_inlined |= entry.also_inlined;
-    result = place_probe(site, file, &entry, name, error);
+    int opened = elf_file_open(&file, path);
+    if (opened < 0)
+        return fail_system(error, opened, "cannot read %s", path);
+    if (result == -ENOTUNIQ)
+        result = find_pick(file, search, &entry, error);
+    if (result == 0) {
+        *site = (struct probe_site){.path = path};
+        search->is_inlined |= entry.also_inlined;
+        result = place_probe(site, file, &entry, search->name, error);
+    }
     elf_file_close(file);
     return result;
 }

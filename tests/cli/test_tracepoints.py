@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -204,3 +205,53 @@ def test_a_user_gets_the_other_events_and_the_cause(user):
     assert [event["status"] for event in result["events"]] == ["denied", "counted"]
     assert "Run as root" in json.dumps(result["notes"])
     assert "uprobes" in user.tacho("record", "-e", "call:malloc", "true", status=125).stderr
+
+
+@pytest.mark.parametrize("command", ["stat", "record"])
+def test_a_command_that_cannot_run_has_its_usual_status(prober, command):
+    (prober.folder / "text").write_text("")
+    for name, status in ("./missing", 127), ("missing", 127), ("./text", 126):
+        done = prober.tacho(command, "-e", "call:f", name, "true", status=status)
+        assert f"cannot run {name}" in done.stderr
+    assert "no process" in prober.tacho(command, "-e", "call:f", "-p", 2**22, status=125).stderr
+
+
+def test_script_keeps_the_sign_of_a_short_argument(prober):
+    prober.need("cc")
+    (prober.folder / "short.c").write_text("""#include <sys/sdt.h>
+        int main(int n, char **words) { DTRACE_PROBE2(my, low, (short)-n, (signed char)-n); }""")
+    prober.run("cc", "short.c", "-o", "short")
+    prober.tacho("record", "-e", "sdt:my:low", "./short", "two")
+    assert "arg1=-2 arg2=-2" in prober.tacho("script").stdout
+
+
+def test_a_script_is_probed_in_its_interpreter(prober):
+    (prober.folder / "job").write_text("#!/bin/sh\ncd .; cd .; cd .\n")
+    (prober.folder / "job").chmod(0o755)
+    assert counts(prober, "-e", "call:chdir", "./job") == [3]
+
+
+def test_an_ifunc_is_probed_in_the_version_that_runs(prober):
+    command = [sys.executable, "-Sc", """if True:
+        import ctypes
+        libc, room = ctypes.CDLL("libc.so.6"), ctypes.create_string_buffer(9999)
+        for _ in range(7):
+            libc.memset(room, 65, 4321)
+        for _ in range(5):
+            libc.memcpy(room, bytes(9999), 4322)"""]
+    events = ["-e", "call:libc:memset", "--filter", "arg3 == 4321",
+              "-e", "call:libc:memcpy", "--filter", "arg3 == 4322"]
+    assert counts(prober, *events, *command) == [7, 5]
+    if platform.machine() == "x86_64":
+        assert "memmove" in prober.tacho("stat", "-e", "call:memcpy", "true").stderr
+        assert "vDSO" in prober.tacho("stat", "-e", "call:time", "true", status=2).stderr
+    tuned = prober.tacho("stat", "-e", "call:memset", "env", "GLIBC_TUNABLES=x", "true", status=2)
+    assert "GLIBC_TUNABLES" in tuned.stderr
+
+
+@pytest.mark.parametrize("words", [["report", "--sort", "typo"], ["script", "--weight", "typo"]])
+def test_a_mistaken_field_is_refused_before_the_recording_ends(sh, words):
+    with sh.start("tacho", "record", "-o", "-", "--timeout", 60000, "sha1sum", "/dev/zero") as tacho:
+        sh.tacho(*words, "-i", "-", stdin=tacho.stdout, status=2)
+        assert tacho.poll() is None
+        tacho.stdout.close()
