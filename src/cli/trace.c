@@ -1,7 +1,6 @@
 /* tacho trace: system calls, of a run or of a recording. */
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/complain.h"
@@ -16,6 +15,7 @@
 #include "run/target/process_state.h"
 #include "support/numbers.h"
 #include "syscall/tracepoints.h"
+#include "syscall/under_way.h"
 
 enum summary_format { SUMMARY_AS_TABLE, SUMMARY_AS_JSON, SUMMARY_AS_CSV, SUMMARY_FORMAT_UNSET };
 
@@ -53,6 +53,13 @@ struct tracing {
 static bool has_summary(const struct trace_settings *s)
 {
     return s->only_summary || s->with_summary;
+}
+
+static bool moves_gate(const struct trace_settings *s)
+{
+    const struct gate_options *gate = &s->run.gate;
+    return gate->start_closed || gate->windows.len || gate->start_at || gate->stop_at ||
+           gate->control;
 }
 
 static void take_call(void *context, const struct syscall *call)
@@ -163,12 +170,6 @@ static int take_records(void *context, struct tacho_error *error)
     return t->lines.failure ? fail_system(error, t->lines.failure, "cannot write the trace") : 0;
 }
 
-static void mark_gap(void *syscalls, bool open)
-{
-    if (!open)
-        syscalls_mark_gap(syscalls, clock_now_ns());
-}
-
 static int prepare(struct trace_settings *s, struct tracing *t, struct tacho_error *error)
 {
     bool wants_stacks = s->sample.call_graph.mode != CALL_GRAPH_NONE;
@@ -186,7 +187,6 @@ static int prepare(struct trace_settings *s, struct tracing *t, struct tacho_err
     s->sample.no_names = !wants_stacks;
     replay_open_source(&t->replay, source, &t->replaying, error);
     follow_replay(t, wants_stacks, (uint32_t)getpid());
-    run_on_switch(session_run(t->session), mark_gap, t->syscalls);
     t->rank = rank_from_environment();
     struct recorder_setup setup = {.options = &s->sample,
                                    .events = &t->events,
@@ -212,6 +212,8 @@ static int trace_run(struct trace_settings *s, struct tracing *t, char **words)
         return complain(&error, EXIT_TACHO_FAILED);
     if (session_start(t->session, &error) < 0)
         return complain(&error, run_failure_status(&error));
+    if (!s->only_summary && !moves_gate(s))
+        syscalls_look_under_way(t->syscalls, &s->run.target);
     recorder_begin(t->recorder);
     session_wait(t->session, RUN_NO_DEADLINE);
     if (!t->file.draft) /* whose reader may never take the rest */
@@ -266,10 +268,8 @@ static int record_for_later(char **rest)
 
 static const char *find_misfit(const struct trace_settings *s, char **words)
 {
-    const struct gate_options *gate = &s->run.gate;
     if (s->input &&
-        (*words || target_is_cpu_wide(&s->run.target) || s->run.timeout_ms || gate->start_closed ||
-         gate->windows.len || gate->start_at || gate->stop_at || gate->control))
+        (*words || target_is_cpu_wide(&s->run.target) || s->run.timeout_ms || moves_gate(s)))
         return "-i reads a recording, so it takes no command, no gate and no target but -p or -t";
     if (s->format != SUMMARY_AS_TABLE && (!s->only_summary || s->with_summary))
         return "JSON and CSV are for the summary alone: use -s";

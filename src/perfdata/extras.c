@@ -150,6 +150,13 @@ void extra_put_span(struct bytes *out, const struct extra_span *span)
     record_end(out, record);
 }
 
+void extra_put_gate_closed(struct bytes *out, uint64_t time_ns)
+{
+    size_t record = extra_begin(out, EXTRA_GATE_CLOSED);
+    put_u64(out, time_ns);
+    record_end(out, record);
+}
+
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
                         const struct carried_jit_item *items, size_t count)
 {
@@ -293,6 +300,9 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
         extra->span.start = take_u64(c);
         extra->span.end = take_u64(c);
         return EXTRA_SPAN;
+    case EXTRA_GATE_CLOSED:
+        extra->gate_closed_ns = take_u64(c);
+        return EXTRA_GATE_CLOSED;
     case EXTRA_JIT_CODE:
         take_jit_code(c, &extra->functions);
         return EXTRA_JIT_CODE;

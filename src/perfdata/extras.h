@@ -71,6 +71,7 @@ enum extra_kind {
     EXTRA_SOURCE,
     EXTRA_UNSAMPLED,
     EXTRA_SPAN,
+    EXTRA_GATE_CLOSED, /* precedes the samples that were taken after it opened again */
 };
 
 struct extra_start {
@@ -167,6 +168,7 @@ struct extra {
         struct extra_functions functions; /* or JIT code, or source */
         struct extra_unsampled unsampled;
         struct extra_span span;
+        uint64_t gate_closed_ns;
         struct extra_region region;
         struct extra_edges edges;
         struct extra_interpreted interpreted;
@@ -199,6 +201,7 @@ void extra_put_source(struct bytes *out, const struct extra_functions *binary,
                       const struct carried_frame *frames, size_t count);
 void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsampled);
 void extra_put_span(struct bytes *out, const struct extra_span *span);
+void extra_put_gate_closed(struct bytes *out, uint64_t time_ns);
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
                         const struct carried_jit_item *items, size_t count);
 void extra_put_edges(struct bytes *out, const struct recorded_edge *edges, size_t count);

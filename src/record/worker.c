@@ -37,10 +37,29 @@ static void write_out(struct worker *worker)
     worker->refiner->out.len = 0;
 }
 
+static void hear_gate(void *context, bool open)
+{
+    struct worker *worker = context;
+    pthread_mutex_lock(&worker->closings_lock);
+    if (!open)
+        extra_put_gate_closed(&worker->closings, clock_now_ns());
+    pthread_mutex_unlock(&worker->closings_lock);
+}
+
+static void take_closings(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->closings_lock);
+    if (worker->closings.len)
+        put_bytes(&worker->refiner->out, worker->closings.at, worker->closings.len);
+    worker->closings.len = 0;
+    pthread_mutex_unlock(&worker->closings_lock);
+}
+
 static void take(struct worker *worker, const struct bytes *records)
 {
     if (worker->sink->error.code)
         return;
+    take_closings(worker);
     refiner_take(worker->refiner, records);
     if (worker->refiner->out.len >= WRITE_SIZE)
         write_out(worker);
@@ -110,10 +129,12 @@ static void *worker_main(void *context)
 int worker_start(struct worker *worker, struct tacho_error *error)
 {
     sem_init(&worker->go, 0, 0);
+    pthread_mutex_init(&worker->closings_lock, NULL);
     int code = pthread_create(&worker->thread, NULL, worker_main, worker);
     if (code)
         return fail_system(error, -code, "cannot start a thread to write the recording");
     pthread_setname_np(worker->thread, "tacho-worker");
+    run_on_switch(worker->run, hear_gate, worker);
     return 0;
 }
 
@@ -128,4 +149,6 @@ void worker_join(struct worker *worker)
     sem_post(&worker->go);
     pthread_join(worker->thread, NULL);
     sem_destroy(&worker->go);
+    pthread_mutex_destroy(&worker->closings_lock);
+    VEC_FREE(&worker->closings);
 }

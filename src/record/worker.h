@@ -18,6 +18,9 @@ struct worker {
     pthread_t thread;
     bool run_began;
     sem_t go;
+
+    pthread_mutex_t closings_lock;
+    struct bytes closings; /* records of the gate's, not yet taken */
 };
 
 /* Takes a worker with the first members set. It is held until worker_release(), which is for when

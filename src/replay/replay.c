@@ -35,6 +35,8 @@ struct replay {
     struct losses losses;
     struct extra_unsampled unsampled;
     struct extra_span span;
+    VEC(uint64_t) gate_closings;
+    size_t closings_passed;
 
     uint64_t now, first_sample, last_sample, samples_seen;
 
@@ -133,6 +135,9 @@ static void take_extra(void *context, struct extra *extra)
         break;
     case EXTRA_SPAN:
         replay->span = extra->span;
+        break;
+    case EXTRA_GATE_CLOSED:
+        VEC_PUSH(&replay->gate_closings, extra->gate_closed_ns);
         break;
     case EXTRA_SOURCE:
         make_binaries(replay);
@@ -435,6 +440,15 @@ uint64_t replay_next_part(const struct replay *replay, uint64_t *from)
     return selection_next_part(&replay->selection, from, replay->sample.origin.time);
 }
 
+bool replay_passes_gate_closing(struct replay *replay, uint64_t time_ns)
+{
+    size_t before = replay->closings_passed;
+    while (replay->closings_passed < replay->gate_closings.len &&
+           replay->gate_closings.at[replay->closings_passed] <= time_ns)
+        replay->closings_passed++;
+    return replay->closings_passed > before;
+}
+
 const struct wait_reader *replay_waits(const struct replay *replay)
 {
     return &replay->waits;
@@ -473,6 +487,11 @@ struct replay_summary replay_summary(const struct replay *replay)
 const struct named_thread *replay_thread(const struct replay *replay, uint32_t number)
 {
     return tasks_thread(&replay->tasks, number);
+}
+
+uint32_t replay_thread_number(struct replay *replay, uint32_t pid, uint32_t tid)
+{
+    return tasks_number(&replay->tasks, pid, tid);
 }
 
 bool replay_unsampled(struct replay *replay, const char *name, struct extra_unsampled *unsampled,
@@ -584,6 +603,7 @@ struct binaries *replay_close_keeping_binaries(struct replay *replay)
     replay->source->close(replay->source);
     notes_free(&replay->notes);
     map_free(&replay->last_counts);
+    VEC_FREE(&replay->gate_closings);
     free(replay->host);
     free(replay->command);
     free(replay);

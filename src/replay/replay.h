@@ -89,6 +89,10 @@ const struct header *replay_header(const struct replay *replay);
 const struct filter *replay_filter(const struct replay *replay);
 const struct regions *replay_regions(const struct replay *replay);
 const struct named_thread *replay_thread(const struct replay *replay, uint32_t number);
+uint32_t replay_thread_number(struct replay *replay, uint32_t pid, uint32_t tid);
+
+/* Whether the gate closed between the time that was last asked about and this one. */
+bool replay_passes_gate_closing(struct replay *replay, uint64_t time_ns);
 
 /* These are there from the first sample on, and at the end. */
 struct binaries *replay_binaries(const struct replay *replay);

@@ -1,8 +1,6 @@
 #include "syscall/calls.h"
 
 #include <linux/prctl.h>
-#include <pthread.h>
-#include <stdatomic.h>
 
 #include "base/text.h"
 
@@ -33,16 +31,13 @@ struct syscalls {
     VEC(struct syscall_kind) kinds;
     struct map kind_numbers; /* by ABI and number; each plus 1 */
     struct map threads;      /* by their ids outside any namespace */
-    struct map ending;       /* a set of processes */
+    VEC(struct call_under_way) under_way;
+    struct map silent; /* a set of their threads, while those have had no sample */
+    struct map ending; /* a set of processes */
 
     uint64_t origin_ns, now_ns, lost;
     uint64_t watched_since_ns; /* no record has gone missing since then */
     bool awaits_exec;
-
-    pthread_mutex_t gaps_lock;
-    VEC(uint64_t) gaps;
-    atomic_size_t gap_count;
-    size_t gaps_passed;
 };
 
 enum syscall_role syscall_role_of(const char *name)
@@ -323,22 +318,10 @@ static void take_exit(struct syscalls *s, struct calling_thread *thread, uint64_
         thread->last_ns = s->now_ns;
 }
 
-static bool passes_gap(struct syscalls *s, uint64_t time_ns)
-{
-    size_t before = s->gaps_passed;
-    if (before == atomic_load(&s->gap_count))
-        return false;
-    pthread_mutex_lock(&s->gaps_lock);
-    while (s->gaps_passed < s->gaps.len && s->gaps.at[s->gaps_passed] <= time_ns)
-        s->gaps_passed++;
-    pthread_mutex_unlock(&s->gaps_lock);
-    return s->gaps_passed > before;
-}
-
 static void move_on(struct syscalls *s, uint64_t time_ns)
 {
     uint64_t lost = replay_summary(s->setup.replay).lost;
-    if (passes_gap(s, time_ns) || lost != s->lost) {
+    if (replay_passes_gate_closing(s->setup.replay, time_ns) || lost != s->lost) {
         give_up_open_calls(s);
         s->awaits_exec = false;
     }
@@ -358,6 +341,8 @@ static void take_sample(struct syscalls *s, const struct replayed_sample *sample
     if (!event->edge || (s->setup.own_pid && origin->pid == s->setup.own_pid))
         return;
     move_on(s, origin->time);
+    if (unlikely(s->under_way.len))
+        map_remove(&s->silent, origin->tid);
 
     uint64_t task = trace_field_number(event->task, raw), *known = map_at(&s->threads, task);
     if (!*known)
@@ -385,7 +370,6 @@ struct syscalls *syscalls_new(const struct syscalls_setup *setup)
 {
     struct syscalls *s = NEW(struct syscalls);
     s->setup = *setup;
-    pthread_mutex_init(&s->gaps_lock, NULL);
     return s;
 }
 
@@ -395,12 +379,21 @@ void syscalls_begin(struct syscalls *s, uint64_t time_ns, bool with_exec)
     s->awaits_exec = with_exec;
 }
 
-void syscalls_mark_gap(struct syscalls *s, uint64_t time_ns)
+void syscalls_add_under_way(struct syscalls *s, const struct call_under_way *call)
 {
-    pthread_mutex_lock(&s->gaps_lock);
-    VEC_PUSH(&s->gaps, time_ns);
-    atomic_store(&s->gap_count, s->gaps.len);
-    pthread_mutex_unlock(&s->gaps_lock);
+    if (!(*map_at(&s->silent, call->tid))++)
+        VEC_PUSH(&s->under_way, *call);
+}
+
+static void close_call_under_way(struct syscalls *s, const struct call_under_way *seen)
+{
+    struct calling_thread thread = {
+        .call = {.kind = kind_of(s, runs_32_bit_code(s, seen->pid), seen->number),
+                 .thread = replay_thread_number(s->setup.replay, seen->pid, seen->tid),
+                 .has_entry = true,
+                 .start_ns = s->origin_ns}};
+    memcpy(thread.call.arguments, seen->arguments, sizeof seen->arguments);
+    close_call(s, &thread, s->now_ns);
 }
 
 int syscalls_follow(struct syscalls *s, struct tacho_error *error)
@@ -416,6 +409,10 @@ void syscalls_end(struct syscalls *s, uint64_t time_ns)
 {
     if (time_ns)
         move_on(s, time_ns);
+    read_events(s);
+    VEC_EACH(call, &s->under_way)
+        if (!s->lost && map_find(&s->silent, call->tid))
+            close_call_under_way(s, call);
     give_up_open_calls(s);
 }
 
@@ -439,11 +436,11 @@ void syscalls_free(struct syscalls *s)
     }
     VEC_FREE(&s->events);
     VEC_FREE(&s->kinds);
-    VEC_FREE(&s->gaps);
     interner_free(&s->names);
     map_free(&s->kind_numbers);
     map_free(&s->threads);
     map_free(&s->ending);
-    pthread_mutex_destroy(&s->gaps_lock);
+    map_free(&s->silent);
+    VEC_FREE(&s->under_way);
     free(s);
 }

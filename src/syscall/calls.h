@@ -70,8 +70,14 @@ struct syscalls *syscalls_new(const struct syscalls_setup *setup);
 /* Before the first sample, if it is known: when tracing began, and whether with an exec. */
 void syscalls_begin(struct syscalls *syscalls, uint64_t time_ns, bool with_exec);
 
-/* Tells that the gate has just closed. Any thread may call it. */
-void syscalls_mark_gap(struct syscalls *syscalls, uint64_t time_ns);
+struct call_under_way {
+    uint32_t pid, tid;
+    int32_t number;
+    uint64_t arguments[SYSCALL_ARGUMENTS];
+};
+
+/* If nothing is heard of its thread, it has lasted the whole trace. So the gate must stay open. */
+void syscalls_add_under_way(struct syscalls *syscalls, const struct call_under_way *call);
 
 /* Goes on as far as replay_next() does, and ends with its status. */
 int syscalls_follow(struct syscalls *syscalls, struct tacho_error *error);

@@ -106,6 +106,14 @@ def test_no_call_is_timed_across_a_closed_gate(tracer, mode):
     assert (rows.get("prctl", {}).get("max_ns") or 0) < 200e6
 
 
+def test_no_call_of_a_recording_is_timed_across_a_closed_gate(tracer):
+    """The gate closes in one sleep, and opens again in the next."""
+    tracer.tacho("trace", "record", "-D", "0-700,1400-9000", "perl", "-e", "sleep 1; sleep 1")
+    text = tracer.tacho("trace", "-i", "perf.data", "-Se", "*nanosleep").stdout
+    assert re.findall(r"sleep\((...).* = (.)", text)[1:] == [("...", "0")]
+    assert re.search(r"sleep +1 +unknown", text)
+
+
 def test_a_call_that_was_under_way_has_no_time(tracer):
     with tracer.start("cat") as cat:
         cat.stdin.write("one\n"), cat.stdin.flush(), cat.stdout.readline()
@@ -116,7 +124,19 @@ def test_a_call_that_was_under_way_has_no_time(tracer):
             cat.stdin.close()
             text = trace.stderr.read()
     assert re.search(r"\(> *\d+\.\d+ ms\): cat/\d+ read\(\.\.\.\) = 0\n", text)
-    assert re.search(r"read +1 +unknown", text)
+    assert re.search(r"read +1 +unknown", text) and "0 errors, time unknown" in text
+    assert "= ?" not in text
+
+
+def test_a_call_that_hangs_throughout_has_a_line(tracer):
+    with tracer.start("cat") as cat:
+        cat.stdin.write("one\n"), cat.stdin.flush(), cat.stdout.readline()
+        while tracer.run("ps", "-o", "state=", cat.pid).stdout != "S\n":
+            time.sleep(0.02)
+        [call] = lines(tracer, "-p", cat.pid, "--timeout", 200)
+        assert not lines(tracer, "-p", cat.pid, "--timeout", 50, "-e", "write")
+    assert call.group(2, 4, 6, 8) == (">", "cat", "read", "?") and float(call[3]) >= 190
+    assert call[7].startswith("fd: 0, ")
 
 
 def test_a_recording_gives_the_same(tracer):

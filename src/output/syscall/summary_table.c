@@ -42,7 +42,9 @@ static void print_account(const struct syscall_account *account, const char *sub
     terminal_print(terminal, STYLE_BOLD, "\n%s: %s, %s, %s\n", subject,
                    format_counted(account->calls, "system call", "system calls").text,
                    format_counted(account->errors, "error", "errors").text,
-                   format_duration((double)account->total_ns).text);
+                   account->calls && !account->total_ns
+                       ? "time unknown"
+                       : format_duration((double)account->total_ns).text);
     struct table table = {.indent = 2};
     table_column(&table, COLUMN_TEXT, "Call");
     table_column(&table, COLUMN_NUMBER, "Calls");
