@@ -251,7 +251,7 @@ def test_an_ifunc_is_probed_in_the_version_that_runs(prober):
 
 @pytest.mark.parametrize("words", [["report", "--sort", "typo"], ["script", "--weight", "typo"]])
 def test_a_mistaken_field_is_refused_before_the_recording_ends(sh, words):
-    with sh.start("tacho", "record", "-o", "-", "--timeout", "60s", "cksum", "/dev/zero") as tacho:
+    with sh.start("tacho", "record", "-o", "-", "--timeout", 60000, "cksum", "/dev/zero") as tacho:
         sh.tacho(*words, "-i", "-", stdin=tacho.stdout, status=2)
         assert tacho.poll() is None
         tacho.stdout.close()
