@@ -9,6 +9,8 @@ struct session {
     VEC(char *) environment;
     struct run *run;
     struct channel *channel;
+    void (*before_channel)(void *context);
+    void *before_channel_context;
     struct probes *probes;
     struct notes probe_notes;
 };
@@ -21,6 +23,8 @@ static void switch_for_library(void *context, bool open)
 static bool serve_channel(void *context)
 {
     struct session *session = context;
+    if (session->before_channel)
+        session->before_channel(session->before_channel_context);
     channel_serve(session->channel, switch_for_library, session->run);
     return true;
 }
@@ -68,6 +72,12 @@ int session_open(struct session **out, const struct run_options *options, struct
 struct run *session_run(struct session *session)
 {
     return session->run;
+}
+
+void session_before_channel(struct session *session, void (*prepare)(void *context), void *context)
+{
+    session->before_channel = prepare;
+    session->before_channel_context = context;
 }
 
 int session_start(struct session *session, struct tacho_error *error)

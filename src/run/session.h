@@ -16,6 +16,9 @@ int session_open(struct session **out, const struct run_options *options, struct
 
 struct run *session_run(struct session *session);
 
+/* `prepare` is called whenever libtacho waits for an answer, as it does at its first region. */
+void session_before_channel(struct session *session, void (*prepare)(void *context), void *context);
+
 /* Like run_start() and run_wait(). */
 int session_start(struct session *session, struct tacho_error *error);
 bool session_wait(struct session *session, uint64_t deadline_ns);

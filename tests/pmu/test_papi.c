@@ -46,8 +46,9 @@ TEST(a_derived_preset_follows_its_formula)
     need_model("skylake");
     assert_within(answer("handed_over PAPI_DP_OPS", 1, 1), 20 * (0x1c7 + 2 * 0x4c7 + 4 * 0x10c7),
                   0.1);
-    /* No one counter overflows for it. */
-    assert_int_equal(answer("overflowing PAPI_LST_INS", 2, 1), 1);
+    /* No one counter overflows for it, so a timer looks. The second threshold is at the very end.
+     */
+    assert_in_range(answer("overflowing PAPI_LST_INS", 2, 1), 1, 2);
 }
 
 TEST(too_many_events_conflict_unless_they_are_multiplexed)

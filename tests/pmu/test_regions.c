@@ -120,8 +120,8 @@ TEST(estimates_agree_with_each_other)
     struct result result = stat_as(AS_ROOT, "-e %s regions loops %d", events, INNER);
     check_estimates(&result, "inner", INNER);
     result_free(&result);
-    result = stat_as(AS_ROOT, "-e %s --function count_down probe_calls loop", events);
-    check_estimates(&result, "count_down", 200001);
+    result = stat_as(AS_ROOT, "-e %s --function count_down probe_calls long-loop", events);
+    check_estimates(&result, "count_down", 2000001);
     result_free(&result);
 }
 

@@ -182,6 +182,8 @@ void run_counters_report(struct run_counters *counters, enum report_span span, d
     struct report report = {counters, span, wall_ns, result};
     struct tacho_reading *readings = allocate(event_count(&report), sizeof *readings);
     result->counts = empty_counts(&report);
+    if (counters->thread_rows)
+        thread_rows_catch_up(counters->thread_rows);
     size_t sites = counters->thread_rows ? 1 : counters->sites.list.len;
     for (size_t site = 0; site < sites; site++) {
         int code = counters->thread_rows ? thread_rows_read_totals(counters->thread_rows, readings)

@@ -40,6 +40,12 @@ static void watch_usage(struct pass *pass)
         pass->usage = usage_watch_open(session_run(pass->session));
 }
 
+static void make_way_for_regions(void *context)
+{
+    struct pass *pass = context;
+    thread_rows_make_way(pass->counters.thread_rows);
+}
+
 static int open_pass(struct pass *pass, struct tacho_error *error)
 {
     const struct measure_options *options = pass->options;
@@ -57,6 +63,7 @@ static int open_pass(struct pass *pass, struct tacho_error *error)
         return error->code = result == -ENOENT ? -ENODEV : result;
     if (pass->channel)
         channel_count(pass->channel, pass->counters.set, regions_may_come_first(options));
+    session_before_channel(pass->session, make_way_for_regions, pass);
     watch_usage(pass);
     return gaps_check(pass->counters.set, options->events, expects_usage(options), error);
 }

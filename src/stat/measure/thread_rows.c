@@ -7,6 +7,7 @@
 #include "run/target/exit_counts.h"
 #include "run/target/side_ring.h"
 #include "run/target/task_log.h"
+#include "stat/measure/regions.h"
 #include "stat/measure/thread_set.h"
 #include "support/memory.h"
 
@@ -18,6 +19,7 @@ enum { RINGS_OF_A_CPU = 256 * 1024 }; /* bytes; half of what any user may lock *
 struct thread_row {
     struct counter_set *own;
     struct tacho_reading *by_own;  /* or NULL */
+    struct tacho_reading *earlier; /* by those that made way for regions; or NULL */
     struct tacho_reading *at_exit; /* summed over CPUs */
     bool *told;                    /* by each teller */
     size_t told_count;
@@ -79,7 +81,8 @@ struct thread_rows *thread_rows_new(const struct measure_options *options, unsig
                                  .sets = {.options = options, .pass = pass},
                                  .cpus = sites->list.len,
                                  .uninherited = -1};
-    rows->sets.tried = thread_rows_hold_threads(options); /* pinned, they would oust the regions' */
+    /* Pinned, they would oust the functions' counters. */
+    rows->sets.tried = thread_rows_hold_threads(options) && options->function_count;
     VEC_EACH(site, &sites->list)
         site->gated.opener = &rows->opener;
     return rows;
@@ -114,19 +117,13 @@ static void settle(const struct thread_rows *rows, struct tacho_reading *sums)
     }
 }
 
-int thread_rows_read_totals(const struct thread_rows *rows, struct tacho_reading *readings)
+static void read_own(const struct thread_rows *rows, const struct thread_row *row)
 {
-    struct tacho_reading *part = allocate(width(rows), sizeof *part);
-    memset(readings, 0, width(rows) * sizeof *readings);
-    int result = 0;
-    for (size_t cpu = 0; cpu < rows->cpus; cpu++) {
-        result = counter_set_read_site(rows->totals, cpu, part) ?: result;
-        for (size_t i = 0; i < width(rows); i++)
-            add_cpu(&readings[i], &part[i]);
-    }
-    free(part);
-    settle(rows, readings);
-    return result;
+    if (!row->own)
+        return;
+    counter_set_read(row->own, row->by_own);
+    for (size_t i = 0; row->earlier && i < width(rows); i++)
+        reading_add(&row->by_own[i], &row->earlier[i]);
 }
 
 /* Following. */
@@ -199,9 +196,28 @@ static void close_own(void *context, size_t index)
     struct thread_row *row = index < rows->list.len ? &rows->list.at[index] : NULL;
     if (!row || !row->own)
         return;
-    counter_set_read(row->own, row->by_own);
+    read_own(rows, row);
     counter_set_close(row->own);
     row->own = NULL;
+}
+
+void thread_rows_make_way(struct thread_rows *rows)
+{
+    if (!rows || !rows->sets.pinned || !regions_may_come_first(rows->sets.options))
+        return;
+    rows->sets.pinned = false;
+    for (size_t i = 0; i < rows->list.len; i++) {
+        struct thread_row *row = &rows->list.at[i];
+        struct counter_set *humbler =
+            row->own ? thread_set_open(&rows->sets, task_log_at(rows->log, i)->tid, false) : NULL;
+        if (!humbler)
+            continue;
+        counter_set_switch(row->own, false);
+        counter_set_switch(humbler, rows->gate_open);
+        close_own(rows, i);
+        row->earlier = bytes_copy(row->by_own, width(rows) * sizeof *row->earlier);
+        row->own = humbler;
+    }
 }
 
 /* Only those ends are taken that were there before the log was read, and so are of threads in it.
@@ -216,6 +232,11 @@ static bool serve(void *context)
     VEC_EACH(teller, &rows->tellers)
         take_exits(rows, teller);
     return true;
+}
+
+void thread_rows_catch_up(struct thread_rows *rows)
+{
+    serve(rows);
 }
 
 static void serve_held_thread(void *context)
@@ -283,6 +304,7 @@ void thread_rows_free(struct thread_rows *rows)
     VEC_EACH(row, &rows->list) {
         counter_set_close(row->own);
         free(row->by_own);
+        free(row->earlier);
         free(row->at_exit);
         free(row->told);
     }
@@ -307,6 +329,41 @@ static bool is_better(const struct tacho_reading *own, const struct tacho_readin
     return own->status == TACHO_COUNTED && inherited->status != TACHO_COUNTED;
 }
 
+/* Totals that yielded to the threads' own counters are the sum of those, if every thread has had
+ * them from its start. */
+static void make_up_totals(const struct thread_rows *rows, struct tacho_reading *totals)
+{
+    bool is_whole = (rows->were_held || rows->list.len == 1) && !run_gate_moved_unseen(rows->run);
+    VEC_EACH(row, &rows->list) {
+        is_whole &= row->by_own != NULL;
+        read_own(rows, row);
+    }
+    for (size_t i = 0; is_whole && i < width(rows); i++) {
+        struct tacho_reading sum = {0};
+        VEC_EACH(row, &rows->list)
+            reading_add(&sum, &row->by_own[i]);
+        if (totals[i].status != TACHO_COUNTED && sum.running_ns > totals[i].running_ns)
+            totals[i] = sum;
+    }
+}
+
+int thread_rows_read_totals(const struct thread_rows *rows, struct tacho_reading *readings)
+{
+    struct tacho_reading *part = allocate(width(rows), sizeof *part);
+    memset(readings, 0, width(rows) * sizeof *readings);
+    int result = 0;
+    for (size_t cpu = 0; cpu < rows->cpus; cpu++) {
+        result = counter_set_read_site(rows->totals, cpu, part) ?: result;
+        for (size_t i = 0; i < width(rows); i++)
+            add_cpu(&readings[i], &part[i]);
+    }
+    free(part);
+    settle(rows, readings);
+    if (thread_rows_hold_threads(rows->sets.options) && !rows->sets.options->interval_ns)
+        make_up_totals(rows, readings);
+    return result;
+}
+
 static void read_row(const struct thread_rows *rows, const struct thread_row *row,
                      struct tacho_reading *readings)
 {
@@ -314,8 +371,7 @@ static void read_row(const struct thread_rows *rows, const struct thread_row *ro
     if (whole)
         memcpy(readings, row->at_exit, width(rows) * sizeof *readings);
     settle(rows, readings);
-    if (row->own)
-        counter_set_read(row->own, row->by_own);
+    read_own(rows, row);
     for (size_t i = 0; row->by_own && i < width(rows); i++)
         if (!whole || is_better(&row->by_own[i], &readings[i]))
             readings[i] = row->by_own[i];
@@ -368,7 +424,6 @@ void thread_rows_visit(struct thread_rows *rows, struct notes *notes,
                                      const struct tacho_reading *readings),
                        void *context)
 {
-    serve(rows);
     if (notes && run_gate_moved_unseen(rows->run))
         drop_own(rows);
     size_t count = rows->list.len, events = width(rows), heir = 0;

@@ -22,6 +22,13 @@ int thread_rows_follow(struct thread_rows *rows, struct run *run, const struct c
                        struct tacho_error *error);
 void thread_rows_free(struct thread_rows *rows);
 
+/* Counters of the threads' own come before the totals. Call this before regions open theirs, which
+ * then come first. `rows` may be NULL. */
+void thread_rows_make_way(struct thread_rows *rows);
+
+/* Hears of new and ended threads. Call it before the two readings below. */
+void thread_rows_catch_up(struct thread_rows *rows);
+
 /* Like counter_set_read(), which would scale each CPU's count to the whole time. */
 int thread_rows_read_totals(const struct thread_rows *rows, struct tacho_reading *readings);
 

@@ -74,6 +74,8 @@ __attribute__((noinline)) static void call_once(const char *how, int turn)
         touch_in_library(pages, PAGES);
     else if (strcmp(how, "loop") == 0)
         count_down(100000);
+    else if (strcmp(how, "long-loop") == 0)
+        count_down(1000000);
     else if (strcmp(how, "longjmp") != 0)
         touch_forty(pages);
     else if (setjmp(way_out))
