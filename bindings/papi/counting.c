@@ -88,7 +88,7 @@ static int take_and_rebase(struct event_set *set, long long *values)
     return result;
 }
 
-/* The last stop has left the baseline, so no counter is reset or read. */
+/* The last stop's reading is no baseline: the program's prctl calls enable stopped counters too. */
 int set_start(struct event_set *set)
 {
     int result = set->counters && set->opener == this_thread ? PAPI_OK : set_open(set);
@@ -96,7 +96,9 @@ int set_start(struct event_set *set)
         return result;
     carry(set, NULL);
     set->is_running = true;
-    if ((result = tacho_counters_start(set->counters)) == 0)
+    result = tacho_counters_start(set->counters)
+                 ?: tacho_counters_read(set->counters, set->baseline, set->counter_count);
+    if (result == 0)
         return PAPI_OK;
     set->is_running = false;
     return fail_with_errno(result);
@@ -143,16 +145,14 @@ int PAPI_stop(int handle, long long *values)
         return result;
     if (!set->is_running)
         return fail(PAPI_ENOTRUN);
-    if ((result = tacho_counters_stop(set->counters)) < 0)
+    if (!set->may_run_on && (result = tacho_counters_stop(set->counters)) < 0)
         return fail_with_errno(result);
     values = values ?: alloca(set->event_count * sizeof *values);
     result = take_and_rebase(set, values);
     set->is_running = false;
     if (started[set->settings.component] == handle + 1)
         started[set->settings.component] = 0;
-    if (result == PAPI_ESYS)
-        set_close(set); /* it has no baseline to start from */
-    else
+    if (result != PAPI_ESYS)
         carry(set, values);
     return result;
 }

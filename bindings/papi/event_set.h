@@ -34,7 +34,8 @@ struct set_event {
 
 struct event_set {
     bool is_running;
-    bool is_plain; /* event i is counter i, and nothing is carried */
+    bool is_plain;   /* event i is counter i, and nothing is carried */
+    bool may_run_on; /* when it is stopped, as its counters hold nothing and interrupt nobody */
     size_t event_count, counter_count;
     struct set_event *events;
 

@@ -126,6 +126,9 @@ static int open_wanted(struct event_set *set, const struct wanted *wanted)
     set->baseline = calloc(wanted->count + 1, sizeof *set->baseline);
     set->counter_count = wanted->count;
     set->opener = thread_identify();
+    set->may_run_on = !wanted->overflows && !opts.target && !opts.id && !set->settings.inherits;
+    for (size_t i = 0; i < wanted->count; i++)
+        set->may_run_on &= wanted->natives[i]->kind == TACHO_EVENT_SOFTWARE;
     struct tacho_error error;
     int result = PAPI_OK;
     if (!events || !set->baseline)

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "../gate/pages.h"
@@ -45,6 +46,7 @@ static void counting(void)
     MUST(PAPI_reset(set));
     work(1);
     MUST(PAPI_stop(set, seen[3]));
+    prctl(PR_TASK_PERF_EVENTS_ENABLE); /* which reaches a stopped set's counters */
     work(1);
     MUST(PAPI_read(set, seen[4]));
     MUST(PAPI_start(set));
