@@ -256,7 +256,10 @@ static void merge(struct tacho_reading *sum, const struct bank_counter *counter,
     reading_settle(&part);
     if (role->core_type == 1)
         reading_mark_as_first_type(&part);
-    reading_add(sum, &part);
+    if (part.status == TACHO_COUNTED && !(sum->status | sum->flags | sum->enabled_ns | sum->raw))
+        *sum = part; /* the first, and often the only one */
+    else
+        reading_add(sum, &part);
 }
 
 int bank_accumulate(const struct bank *bank, struct tacho_reading *readings)

@@ -5,7 +5,6 @@
 #include "counted.h"
 #include "pmu.h"
 #include "recorded.h"
-#include "run/target/exit_counts.h"
 #include "stat/result/json.h"
 #include "support/memory.h"
 
@@ -112,8 +111,7 @@ TEST(a_functions_slots_are_exact_and_so_are_the_totals)
 TEST(short_threads_have_exact_rows)
 {
     need_pmu_vm();
-    int counters = instruction_counters() / (kernel_tells_exit_counts() ? 1 : 2);
-    const char *events = loose("instructions:u", MAX(MIN(counters, 4), 1));
+    const char *events = loose("instructions:u", MIN(instruction_counters(), 4));
     struct result result = stat_as(AS_USER, "--per-thread -e %s probe_calls crowd", events);
     assert_int_equal(result.parts.len, 81);
     for (size_t i = 0; i < result.counts.events.len; i++) {

@@ -77,6 +77,8 @@ TEST(a_region_of_the_process_has_every_thread)
 {
     need_pmu_vm();
     need_pmu();
+    if (on_model(PENTIUM4))
+        skip_because("its one counter of instructions cannot serve a process and its threads");
     struct result result = stat_as(AS_USER, "-e instructions:u,cycles:u team loop");
     const struct result_counts *all = region_in(&result, "all");
     assert_int_equal(event_in(all, "instructions:u")->reading.status, TACHO_COUNTED);

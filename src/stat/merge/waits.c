@@ -110,6 +110,8 @@ static bool is_likelier_wait(const struct waits *waits, const struct timed_regio
 static void mark_mirrored_waits(struct waits *waits)
 {
     struct timed_region *uneven = waits->regions.at, *mirror = NULL;
+    if (!uneven)
+        return;
     VEC_EACH(region, &waits->regions)
         uneven = region->variance > uneven->variance ? region : uneven;
     double *times = allocate(waits->ranks, sizeof *times);
@@ -138,8 +140,7 @@ static void mark_waits(struct waits *waits)
         region->is_wait = ends_together(region) || text_starts_with(name, "MPI_") ||
                           text_starts_with(name, "PMPI_");
     }
-    if (waits->regions.len)
-        mark_mirrored_waits(waits);
+    mark_mirrored_waits(waits);
 }
 
 /* Of the ranks that wait at all. */
