@@ -37,7 +37,7 @@ static void add_expression(struct rule *rule, struct term term, unsigned target)
 static void add_value(struct rule *rule, unsigned number, struct term value)
 {
     int64_t offset = (int64_t)value.slot - rule->offset;
-    if (value.kind == TERM_SUM && value.base == number && !value.addend)
+    if (number < REGISTER_COUNT && value.kind == TERM_SUM && value.base == number && !value.addend)
         rule->kept |= 1U << number;
     else if (value.kind == TERM_LOADED && value.base == rule->base && !value.addend &&
              is_near(offset))
