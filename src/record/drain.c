@@ -319,7 +319,6 @@ int drain_start(struct drain **out, struct sampler *sampler, struct channel *cha
     if (code) {
         queue_send(queue, drain->batch);
         close(stop_fd);
-        VEC_FREE(&drain->edges);
         free(drain);
         return fail_system(error, -code, "cannot start a thread to read the rings");
     }
@@ -361,6 +360,7 @@ struct drain_losses drain_finish(struct drain *drain)
     close(drain->stop_fd);
     sem_destroy(&drain->running);
     VEC_FREE(&drain->heap);
+    VEC_FREE(&drain->edges);
     free(drain);
     return losses;
 }

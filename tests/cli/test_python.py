@@ -194,6 +194,7 @@ def test_deep_stacks_are_whole_or_marked(sh, system):
     assert cut and all(stack[1:3] == ("[truncated]", "descend") for stack in cut)
 
 
+@pytest.mark.alone
 def test_views_and_the_focus_go_by_short_names(sh, python):
     run(sh, python, "kinds", 0.3)
     assert "kinds" in sh.tacho("report", "--callers", "größe").stdout
