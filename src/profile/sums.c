@@ -26,6 +26,7 @@ void sums_add(struct sums *sums, const struct sum_key *key, const struct frame *
     sums->waiting[sums->batch.count] = summand;
     put_bytes(&sums->batch.bytes, key, sizeof *key);
     uint32_t *locations = put_room(&sums->batch.bytes, depth * sizeof *locations);
+#pragma GCC unroll 4
     for (size_t i = 0; i < depth; i++)
         locations[i] = frames[i].location | frames[i].inferred * LOCATION_INFERRED;
     if (intern_batch_end_item(&sums->batch))

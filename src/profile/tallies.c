@@ -129,16 +129,27 @@ static void keep_waiting_sums(struct tallier *tallier, const struct sums *sums)
     }
 }
 
-static inline uint32_t *put_located(struct tallier *tallier, uint32_t *to,
-                                    const uint32_t *locations, size_t depth)
+static __attribute__((noinline)) uint32_t *put_run(struct tallier *tallier, uint32_t *to,
+                                                   uint32_t location)
+{
+    struct frame_run run = tallier->named.runs.at[location & ~LOCATION_INFERRED];
+    for (const uint32_t *frame = tallier->named.frames.at + run.start; run.count--; frame++)
+        *to++ =
+            location & LOCATION_INFERRED ? namer_inferred_frame(tallier->namer, *frame) : *frame;
+    return to;
+}
+
+/* Most locations are one frame, as they were recorded. */
+static uint32_t *put_located(struct tallier *tallier, uint32_t *to, const uint32_t *locations,
+                             size_t depth)
 {
     const struct frame_run *runs = tallier->named.runs.at;
     const uint32_t *frames = tallier->named.frames.at;
-    for (size_t i = 0; i < depth; i++) {
-        uint32_t inferred = locations[i] & LOCATION_INFERRED;
-        struct frame_run run = runs[locations[i] ^ inferred];
-        for (const uint32_t *frame = frames + run.start; run.count--; frame++)
-            *to++ = unlikely(inferred) ? namer_inferred_frame(tallier->namer, *frame) : *frame;
+    for (const uint32_t *end = locations + depth; locations < end; locations++) {
+        if (likely(!(*locations & LOCATION_INFERRED) && runs[*locations].count == 1))
+            *to++ = frames[runs[*locations].start];
+        else
+            to = put_run(tallier, to, *locations);
     }
     return to;
 }

@@ -102,13 +102,16 @@ static __attribute__((noinline)) uint32_t locate(struct walker *walker, const st
     return intern_bytes(&walker->locations, &location, sizeof location);
 }
 
+static inline size_t cache_slot(uint64_t address, uint32_t version)
+{
+    return (address ^ (uint64_t)version << 32) * GOLDEN_RATIO >> (64 - LOCATION_CACHE_BITS);
+}
+
 static inline uint32_t location_of(struct walker *walker, struct context_space in, uint64_t address,
                                    bool is_return)
 {
     uint32_t version = in.version + is_return;
-    struct cached_location *cached =
-        &walker->cache[(address ^ (uint64_t)version << 32) * GOLDEN_RATIO >>
-                       (64 - LOCATION_CACHE_BITS)];
+    struct cached_location *cached = &walker->cache[cache_slot(address, version)];
     if (unlikely(cached->address != address || cached->version != version))
         *cached = (struct cached_location){address, version,
                                            locate(walker, in.space, address, is_return)};
@@ -129,21 +132,42 @@ static void push_user_call(struct walker *walker, uint64_t address, bool inferre
     push(walker, (struct frame){address, .kind = FRAME_CALL, CONTEXT_USER, inferred});
 }
 
-/* Pushes the words from `next` on, and returns the index of the marker that ends them. */
+/* Nearly every frame of a report passes here. With no call in it, the loop stays in registers. */
+static __attribute__((noinline)) size_t push_cached(const struct cached_location *cache,
+                                                    uint32_t version, struct words words,
+                                                    struct frame like, struct frame *to)
+{
+    size_t count = 0;
+    for (; count < words.count; count++) {
+        uint64_t address = word_at(words, count);
+        const struct cached_location *cached = &cache[cache_slot(address, version)];
+        if (cached->address != address || cached->version != version)
+            break;
+        memcpy(&to[count], &like, sizeof like);
+        to[count].address = address;
+        to[count].location = cached->location;
+    }
+    return count;
+}
+
+/* Pushes the words from `next` on, and returns the index of the marker that ends them. Neither a
+ * marker nor 0 is ever cached as a return address. */
 static uint64_t push_return_addresses(struct walker *walker, enum frame_context context,
                                       struct words words, uint64_t next, bool inferred)
 {
-    struct context_space in = walker->contexts[context];
+    struct chain *chain = &walker->chain;
     struct frame frame = {.kind = FRAME_RETURN, context, inferred};
-    struct frame *to = walker->chain.frames + walker->chain.depth;
-    for (; next < words.count && (frame.address = word_at(words, next)) < PERF_CONTEXT_MAX;
-         next++) {
-        frame.location = location_of(walker, in, frame.address, true);
-        *to = frame;
-        to += frame.address != 0;
+    for (;; next++) {
+        struct words rest = {words.bytes + next * sizeof(uint64_t), words.count - next};
+        size_t count = push_cached(walker->cache, walker->contexts[context].version + true, rest,
+                                   frame, chain->frames + chain->depth);
+        chain->depth += (uint32_t)count;
+        next += count;
+        if (next == words.count || (frame.address = word_at(words, next)) >= PERF_CONTEXT_MAX)
+            return next;
+        if (frame.address)
+            push(walker, frame);
     }
-    walker->chain.depth = (uint32_t)(to - walker->chain.frames);
-    return next;
 }
 
 /* The first address of a context is where it was interrupted. In the sampled context, that is the
