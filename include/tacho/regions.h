@@ -14,6 +14,7 @@
 #ifndef TACHO_REGIONS_H
 #define TACHO_REGIONS_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <tacho/api.h>
 
@@ -78,6 +79,13 @@ static inline void tacho_site_pass_(struct tacho_site *site, int how)
         tacho_site_edge(site, how);
 }
 
+/* What a fleeting site is the start of. The library fills in `use` at the first call, so that a
+ * page fault there is in no region. */
+struct tacho_fleeting_site_ {
+    struct tacho_site site;
+    struct tacho_site *use;
+};
+
 /* `use` is the macro's, which can remember a name that is `fixed`. */
 static inline struct tacho_site tacho_scope_begin_(struct tacho_site *use, const char *name,
                                                    int fixed, int how)
@@ -86,11 +94,11 @@ static inline struct tacho_site tacho_scope_begin_(struct tacho_site *use, const
     struct tacho_site idle = {name, TACHO_SITE_IDLE_};
     if (__builtin_expect(known == TACHO_SITE_IDLE_, 1))
         return idle;
-    struct tacho_site call = {name, fixed ? known : 0};
-    tacho_site_edge(&call, how | TACHO_FLEETING_);
-    if (call.state != known && (fixed || call.state == TACHO_SITE_IDLE_))
-        __atomic_store_n(&use->state, call.state, __ATOMIC_RELAXED);
-    return call;
+    struct tacho_fleeting_site_ call = {{name, fixed ? known : 0}, fixed ? use : NULL};
+    tacho_site_edge(&call.site, how | TACHO_FLEETING_);
+    if (call.site.state == TACHO_SITE_IDLE_)
+        __atomic_store_n(&use->state, TACHO_SITE_IDLE_, __ATOMIC_RELAXED);
+    return call.site;
 }
 
 static inline void tacho_scope_end_(const struct tacho_site *scope)
@@ -112,7 +120,7 @@ static inline void tacho_scope_end_(const struct tacho_site *scope)
 
 #define TACHO_SCOPE_(name, how, unique) TACHO_SCOPE_NUMBERED_(name, how, unique)
 #define TACHO_SCOPE_NUMBERED_(name, how, n)                                                      \
-    static struct tacho_site tacho_site_##n;                                                     \
+    static struct tacho_site tacho_site_##n = {"", 0};                                           \
     const struct tacho_site tacho_scope_##n __attribute__((cleanup(tacho_scope_end_), unused)) = \
         tacho_scope_begin_(&tacho_site_##n, name, TACHO_IS_FIXED_(#name), how)
 

@@ -242,8 +242,9 @@ static __attribute__((noinline)) uint32_t pass_named_edge(const char *name, int 
 
 static __attribute__((noinline)) void begin_fleeting(struct tacho_site *site, int how)
 {
+    struct tacho_site *use = ((struct tacho_fleeting_site_ *)site)->use;
     bool may_pass = site->name && !LOAD(nobody_measures);
-    uint32_t region = may_pass ? pass_named_edge(site->name, how) : NO_REGION;
+    uint32_t region = may_pass ? pass_edge(use, site->name, how) : NO_REGION;
     if (region != NO_REGION)
         *site = (struct tacho_site){region_thread->memory.header->names[region].text, region + 1};
     else if (LOAD(nobody_measures))
