@@ -83,9 +83,9 @@ def test_stacks_are_whole_through_calls_of_c(anyone, programs, go, flags):
         while under(stacks(anyone), "main.callClobbering") < 100:
             assert time.monotonic() < deadline
         cue(recorder)
-    counts = stacks(anyone, "--no-inline")
-    counts = Counter({tuple(frame for frame in stack if frame != "[inferred]"): count
-                      for stack, count in counts.items()})
+    counts = Counter()
+    for stack, count in stacks(anyone, "--no-inline").items():
+        counts[tuple(frame for frame in stack if frame != "[inferred]")] += count
     in_c = through(counts, "runtime.asmcgocall")
     plain, clobbering = (under(in_c, "main.main", f"main.call{name.title()}", f"main._Cfunc_{name}",
                                "runtime.cgocall", "runtime.asmcgocall")

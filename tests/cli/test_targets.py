@@ -164,8 +164,10 @@ def test_a_second_interrupt_stops_the_waiting(sh):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_an_interrupt_reaches_the_command_once(sh, send):
-    script = ("import os, signal as s; s.signal(s.SIGINT, lambda *_: os.write(1, b'x'));"
-              "s.sigtimedwait([], 0.2); print(flush=True); input()")
+    # Python would not run the handler of a signal that came just before a blocking read.
+    script = ("import os, select, signal as s; s.signal(s.SIGINT, lambda *_: os.write(1, b'x'));"
+              "s.sigtimedwait([], 0.2); print(flush=True)\n"
+              "while not select.select([0], [], [], 0.01)[0]: pass")
     tacho = start_stat(sh, *FAULTS, sys.executable, "-c", script, start_new_session=True)
     tacho.stdout.readline()
     tacho.send_signal(signal.SIGSTOP)  # so that a second signal could not merge with the first
