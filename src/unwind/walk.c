@@ -208,15 +208,20 @@ static enum stack_end end_at_no_call(struct walk *walk, enum rule_kind kind, boo
     return assumed ? STACK_NO_RULE : STACK_BAD_FRAME;
 }
 
-/* Tries the step. A want of memory is no sign of a mistake. */
+/* Tries the step. A want of memory is no sign of a mistake. A function that realigns the stack
+ * makes its frame under a copy of its return address, so its frame pointer may lead to the
+ * original. */
 static bool leads_to_a_call(struct walk trial, const struct rule *rule)
 {
     enum arch arch = trial.rules->arch;
     const struct register_roles *roles = register_roles(arch);
+    uint64_t pc = trial.registers.pc;
     trial.memory.missed = 0;
     if (!step(&trial, rule, roles, arch))
         return why_stuck(&trial, RULE_READ, trial.registers.value[roles->sp]) ==
                STACK_COPY_TOO_SMALL;
+    if (trial.by_frame_pointer && trial.registers.pc == pc)
+        return false;
     return !rule_cache_get(trial.rules, trial.space, space_version(trial.space),
                            trial.registers.pc - 1, false)
                 ->follows_no_call;
