@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "pages.h"
 
@@ -20,6 +21,19 @@ static void *work(void *unused)
     return unused;
 }
 
+/* The gate is the parent's too, so the child waits until that has taken its own faults. */
+static int work_in_a_child(void)
+{
+    int go[2];
+    char byte;
+    if (pipe(go) < 0)
+        return 1;
+    if (fork() == 0)
+        return read(go[0], &byte, 1) != 1 || work(NULL);
+    waitpid(-1, NULL, WNOHANG);
+    return write(go[1], "", 1) != 1 || waitpid(-1, NULL, 0) < 0;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3)
@@ -29,8 +43,8 @@ int main(int argc, char **argv)
         pthread_t thread;
         return pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL);
     }
-    if (strcmp(argv[1], "child") == 0 && fork() != 0)
-        return wait(NULL) < 0;
+    if (strcmp(argv[1], "child") == 0)
+        return work_in_a_child();
     work(NULL);
     return 0;
 }
