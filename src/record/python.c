@@ -25,7 +25,7 @@ struct pythons {
     struct map processes; /* by pid */
     struct python_runtime last_sampled;
 
-    /* From the first sample of a Python process. */
+    /* From the first mapping of an interpreter. */
     struct lookouts *lookouts;
     struct python_reader *reader;
     struct python_joiner *joiner;
@@ -106,6 +106,16 @@ static const struct python_build *build_in(struct pythons *pythons, struct binar
     return kept;
 }
 
+/* At the first mapping of an interpreter: its first sample may come to light much later, behind
+ * others whose names take long to look up. */
+static void post_lookouts(struct pythons *pythons)
+{
+    pythons->lookouts = lookouts_new(pythons->sampler, find_runtime, pythons);
+    pythons->reader = python_reader_new(&python_live_access);
+    pythons->joiner = python_joiner_new();
+    lookouts_post(pythons->lookouts, NO_ID);
+}
+
 static void follow_mapping(struct pythons *pythons, struct spaces *spaces,
                            const struct mmap_record *mmap)
 {
@@ -122,6 +132,8 @@ static void follow_mapping(struct pythons *pythons, struct spaces *spaces,
         set_runtime(pythons, mmap->pid,
                     &(struct python_runtime){build, loop - build->loop, mmap->start,
                                              mmap->start + mmap->size, ++pythons->serials});
+    if (build->is_readable && !pythons->lookouts)
+        post_lookouts(pythons);
 }
 
 void pythons_follow(struct pythons *pythons, struct spaces *spaces, const void *record)
@@ -151,11 +163,6 @@ static void take_first_sample(struct pythons *pythons, struct python_process *pr
     if (!process->runtime.build->is_readable) {
         process->fault = FAULT_VERSION;
         return;
-    }
-    if (!pythons->lookouts) {
-        pythons->lookouts = lookouts_new(pythons->sampler, find_runtime, pythons);
-        pythons->reader = python_reader_new(&python_live_access);
-        pythons->joiner = python_joiner_new();
     }
     int result = python_reader_check(pythons->reader, &process->runtime, tid);
     if (result == -EPERM || result == -EACCES || result == -ENOSYS) {
