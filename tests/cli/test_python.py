@@ -80,10 +80,13 @@ def line_of(text):
     return 1 + next(i for i, line in enumerate(KNOWN.read_text().splitlines()) if text in line)
 
 
+# Where a user's readings come late, each stands in for many samples, and the shares are coarser.
+@pytest.mark.alone
 def test_shares_of_a_launched_program(anyone, python):
     check_shares(run(anyone, python, "shares", 1.5))
 
 
+@pytest.mark.alone
 def test_shares_of_an_attached_program(anyone, python):
     scope = Path("/proc/sys/kernel/yama/ptrace_scope")
     if anyone.uid and scope.exists() and int(scope.read_text()):

@@ -42,9 +42,11 @@ def for_cpu_time(seconds):
 def shares(seconds, turns):
     """Three callers of one function, whose frames are of one size and so at one address."""
     for _ in for_cpu_time(seconds):
-        sixty(turns)
-        twenty_five(turns)
-        fifteen(turns)
+        # Rounds of one length could fall into step with the samples.
+        uneven = turns // 2 + int.from_bytes(os.urandom(3), "little") % turns
+        sixty(uneven)
+        twenty_five(uneven)
+        fifteen(uneven)
 
 
 def apart(seconds, turns):
