@@ -4,10 +4,29 @@
 #include "base/text.h"
 
 const struct command *const commands[] = {
-    &stat_command,   &record_command, &report_command,  &annotate_command, &top_command,
-    &script_command, &trace_command,  &sched_command,   &diff_command,     &compare_command,
-    &merge_command,  &list_command,   &explain_command, &doctor_command,   NULL,
+    &stat_command,   &record_command,   &top_command,     &trace_command,  &sched_command,
+    &report_command, &annotate_command, &script_command,  &diff_command,   &compare_command,
+    &merge_command,  &list_command,     &explain_command, &doctor_command, NULL,
 };
+
+/* A task has the commands from its first up to the next task's. */
+static const struct {
+    const struct command *first;
+    const char *title;
+} tasks[] = {
+    {&stat_command, "Measure a program"},
+    {&report_command, "Read a recording"},
+    {&diff_command, "Compare and combine results"},
+    {&list_command, "See what can be measured"},
+};
+
+const char *task_starting_at(const struct command *command)
+{
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        if (tasks[i].first == command)
+            return tasks[i].title;
+    return NULL;
+}
 
 char **cli_argv;
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/commands.h"
 #include "output/term/terminal.h"
 #include "support/memory.h"
 
@@ -18,11 +19,14 @@ void help_print_overview(FILE *stream)
 {
     struct terminal terminal = help_terminal(stream);
     fputs("tacho counts and profiles just the part of a program that you mean.\n\n"
-          "Usage: tacho COMMAND [OPTION...]\n\n",
+          "Usage: tacho COMMAND [OPTION...]\n",
           stream);
     for (const struct command *const *command = commands; *command; command++) {
-        char *label = text_format("  %-9s", (*command)->name);
-        terminal_paragraph(&terminal, STYLE_BOLD, label, (*command)->summary);
+        const char *task = task_starting_at(*command);
+        if (task)
+            terminal_print(&terminal, STYLE_BOLD, "\n%s:\n", task);
+        char *label = text_format("  %-14s", (*command)->name);
+        terminal_paragraph(&terminal, STYLE_PLAIN, label, (*command)->summary);
         free(label);
     }
     fputs("\nSee tacho COMMAND --help for its options, and tacho --version.\n", stream);

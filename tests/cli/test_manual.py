@@ -14,7 +14,7 @@ BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
 
 def commands(reader):
-    found = re.findall(r"^  (\w+) ", reader.tacho("--help").stdout, re.M)
+    found = re.findall(r"^  (\w[\w-]*) ", reader.tacho("--help").stdout, re.M)
     assert "stat" in found
     return found
 
@@ -27,6 +27,13 @@ def options_of(reader, command):
 
 def man_page(name):
     return gzip.decompress((MANUAL / "man1" / f"{name}.1.gz").read_bytes()).decode()
+
+
+def test_the_overview_groups_the_commands_by_task(reader):
+    tasks = dict(re.findall(r"^(\w.*):\n((?:  .*\n)+)", reader.tacho("--help").stdout, re.M))
+    assert "  record " in tasks["Measure a program"]
+    assert "  report " in tasks["Read a recording"]
+    assert re.findall(r"^  (\S+) ", "".join(tasks.values()), re.M) == commands(reader)
 
 
 def test_each_command_has_a_man_page_with_all_its_options(reader):
