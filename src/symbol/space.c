@@ -5,20 +5,15 @@
 #include "symbol/binary_state.h"
 #include "symbol/jit.h"
 #include "symbol/jit_dump.h"
+#include "symbol/mapping_table.h"
 #include "symbol/moved_text.h"
 
 /* How many processes may end before the first of them is forgotten. */
 enum { ENDED_KEPT = 1024 };
 
-struct mapping {
-    uint64_t start, end;
-    uint64_t shift; /* from an address to its offset */
-    struct binary *binary;
-};
-
 /* A child shares its parent's until either maps something. */
 struct space {
-    VEC(struct mapping) mappings; /* by address, without overlap */
+    struct mapping_table mappings;
     struct binary *elsewhere;
     struct binary *program; /* the first file that was mapped */
     uint64_t version;
@@ -64,54 +59,15 @@ static void space_release(struct space *space)
 {
     if (--space->users)
         return;
-    VEC_FREE(&space->mappings);
+    mapping_table_free(&space->mappings);
     free(space);
-}
-
-/* The index of the first mapping that ends after the address. */
-static size_t first_after(const struct space *space, uint64_t address)
-{
-    size_t low = 0, high = space->mappings.len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (space->mappings.at[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static void insert(struct space *space, struct mapping mapping)
-{
-    size_t first = first_after(space, mapping.start), past = first, old_count = space->mappings.len;
-    VEC_RESERVE(&space->mappings, old_count + 2);
-    struct mapping *all = space->mappings.at, pieces[3];
-    while (past < old_count && all[past].start < mapping.end)
-        past++;
-    size_t count = 0;
-    if (first < past && all[first].start < mapping.start) {
-        pieces[count] = all[first];
-        pieces[count++].end = mapping.start;
-    }
-    pieces[count++] = mapping;
-    if (first < past && all[past - 1].end > mapping.end) {
-        pieces[count] = all[past - 1];
-        pieces[count++].start = mapping.end;
-    }
-    memmove(all + first + count, all + past, (old_count - past) * sizeof *all);
-    memcpy(all + first, pieces, count * sizeof *all);
-    space->mappings.len = old_count - (past - first) + count;
 }
 
 /* JIT compilers change the protection of their pages all the time, and each change is a record. */
 static bool has_already(const struct space *space, const struct mapping *mapping)
 {
-    size_t index = first_after(space, mapping->start);
-    if (index == space->mappings.len)
-        return false;
-    const struct mapping *old = &space->mappings.at[index];
-    return old->start <= mapping->start && old->end >= mapping->end &&
+    const struct mapping *old = mapping_after(&space->mappings, mapping->start);
+    return old && old->start <= mapping->start && old->end >= mapping->end &&
            old->binary == mapping->binary && old->shift == mapping->shift;
 }
 
@@ -122,8 +78,7 @@ static void space_add(struct spaces *spaces, struct space **space, struct mappin
         return;
     if (old->users > 1) {
         *space = space_new(spaces);
-        VEC_EACH(inherited, &old->mappings)
-            VEC_PUSH(&(*space)->mappings, *inherited);
+        (*space)->mappings = mapping_table_copy(&old->mappings);
         (*space)->jit = old->jit;
         (*space)->program = old->program;
         old->users--;
@@ -132,7 +87,7 @@ static void space_add(struct spaces *spaces, struct space **space, struct mappin
         (*space)->jit = mapping.binary;
     if (!(*space)->program && binary_is(mapping.binary, BINARY_ON_DISK))
         (*space)->program = mapping.binary;
-    insert(*space, mapping);
+    mapping_table_insert(&(*space)->mappings, mapping);
     (*space)->version = ++spaces->versions;
 }
 
@@ -253,8 +208,7 @@ static struct binary *kernel_binary(struct spaces *spaces, const struct new_mapp
 
 static bool is_moved_text(const struct space *space, const struct new_mapping *mapping)
 {
-    size_t index = first_after(space, mapping->start);
-    const struct mapping *old = index < space->mappings.len ? &space->mappings.at[index] : NULL;
+    const struct mapping *old = mapping_after(&space->mappings, mapping->start);
     return old && old->start < mapping->start + mapping->size &&
            binary_is(old->binary, BINARY_ON_DISK) &&
            moves_text(mapping, old->start, old->end, old->binary == space->program);
@@ -366,7 +320,7 @@ void spaces_sweep(struct spaces *spaces)
     for (size_t at = 0; map_next(&spaces->processes, &at, &entry);) {
         const struct process *process = (const struct process *)entry.value;
         if (process->threads.len)
-            VEC_EACH(mapping, &process->space->mappings)
+            MAPPINGS_EACH(mapping, &process->space->mappings)
                 mapping->binary->idle_sweeps = 0;
     }
     for (size_t i = 0; i < binaries_count(spaces->binaries); i++) {
@@ -390,23 +344,27 @@ const struct space *spaces_of(struct spaces *spaces, uint32_t pid)
 
 struct place space_locate(const struct space *space, uint64_t address)
 {
-    size_t index = first_after(space, address);
-    if (index == space->mappings.len || address < space->mappings.at[index].start)
+    const struct mapping *mapping = mapping_after(&space->mappings, address);
+    if (!mapping || address < mapping->start)
         return (struct place){space->elsewhere, address};
-    const struct mapping *mapping = &space->mappings.at[index];
     if (mapping->binary->jit)
         return (struct place){mapping->binary, jit_offset(mapping->binary, address, space->time)};
     return (struct place){mapping->binary, address + mapping->shift};
 }
 
+static bool has_file_from(const struct space *space, uint64_t address)
+{
+    for (const struct mapping *mapping; (mapping = mapping_after(&space->mappings, address));
+         address = mapping->end)
+        if (mapping->start >= address && binary_is(mapping->binary, BINARY_IS_ELF))
+            return true;
+    return false;
+}
+
+/* Only files tell, since exec makes any stack high up at first. */
 bool space_is_32_bit(const struct space *space)
 {
-    for (size_t i = space->mappings.len; i-- > 0;) {
-        enum binary_kind kind = space->mappings.at[i].binary->key.kind;
-        if (kind == BINARY_VDSO || kind == BINARY_FILE) /* exec makes any stack high up at first */
-            return space->mappings.at[i].start <= UINT32_MAX;
-    }
-    return false;
+    return !has_file_from(space, UINT64_C(1) << 32) && has_file_from(space, 0);
 }
 
 uint64_t space_version(const struct space *space)

@@ -80,6 +80,31 @@ TEST(a_mapping_replaces_what_it_overlaps)
     assert_place(1, 0x5000, "c.so", 0x3800);
 }
 
+/* Each address holds the number of the last mapping that covered it, as its offset. */
+TEST(thousands_of_mappings_overlap_as_an_array_of_addresses_says)
+{
+    enum { ADDRESSES = 20000, STEPS = 12000, PARENT = 1, CHILD = 2 };
+    static uint64_t offsets[CHILD + 1][ADDRESSES];
+    unsigned short seed[3] = {0};
+    start((struct binaries_options){0});
+    map(PARENT, 0, ADDRESSES, 0, "/lib/a.so");
+    for (uint64_t step = 1; step <= STEPS; step++) {
+        if (step % 4000 == 3000) {
+            spaces_fork(spaces, PARENT, CHILD, CHILD);
+            memcpy(offsets[CHILD], offsets[PARENT], sizeof *offsets);
+        }
+        uint32_t pid = step > 3000 && step % 2 ? CHILD : PARENT;
+        uint64_t size = 1 + (uint64_t)nrand48(seed) % (step % 901 ? 4 : 5000);
+        uint64_t first = (uint64_t)nrand48(seed) % (ADDRESSES - size);
+        map(pid, first, size, step * ADDRESSES + first, "/lib/a.so");
+        for (uint64_t at = first; at < first + size; at++)
+            offsets[pid][at] = step * ADDRESSES;
+    }
+    for (uint32_t pid = PARENT; pid <= CHILD; pid++)
+        for (uint64_t at = 0; at < ADDRESSES; at++)
+            assert_place(pid, at, "a.so", offsets[pid][at] + at);
+}
+
 TEST(a_child_starts_as_a_copy_and_an_exec_starts_empty)
 {
     start((struct binaries_options){0});
@@ -394,6 +419,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_mapping_replaces_what_it_overlaps),
+        cmocka_unit_test(thousands_of_mappings_overlap_as_an_array_of_addresses_says),
         cmocka_unit_test(a_child_starts_as_a_copy_and_an_exec_starts_empty),
         cmocka_unit_test(a_process_is_forgotten_only_well_after_its_last_thread),
         cmocka_unit_test(a_narrowed_table_answers_as_the_whole_one_does),
