@@ -29,6 +29,7 @@ static inline void join_run(struct region_thread *thread, const struct region_fr
     struct region_presence *run = run_presence(&thread->memory, frame->region);
     if (presence_is_empty(run))
         presence_move_mark(run, 0, thread->now[0].raw);
+    STORE(frame->record->present_since_ns, thread->now[0].raw);
     presence_join(run);
 }
 
@@ -64,6 +65,7 @@ static inline void leave_region(struct region_thread *thread, const struct regio
     if (!frame->is_outermost)
         return;
     presence_leave(run_presence(&thread->memory, frame->region));
+    STORE(frame->record->present_since_ns, 0);
     if (unlikely(frame->in_process))
         presence_leave(frame->in_process);
 }

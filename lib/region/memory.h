@@ -139,8 +139,9 @@ struct region_record {
     uint8_t whole_process; /* its calls count all the threads of the process */
     uint8_t moved;         /* not all of its edges were on one CPU */
     int cpu;               /* of the last edge, or -1 */
-    uint64_t process_wall_ns; /* like the wall time's `once`, but among the process's threads */
-    double ends_ns;           /* the sum of the moments at which its calls ended */
+    uint64_t present_since_ns; /* or 0, if the thread is not in the run's presence */
+    uint64_t process_wall_ns;  /* like the wall time's `once`, but among the process's threads */
+    double ends_ns;            /* the sum of the moments at which its calls ended */
     struct region_company company;
     struct region_tally tallies[]; /* the wall time, then each event */
 };

@@ -106,7 +106,8 @@ static void put_region(FILE *out, const struct region_result *region,
     fputs("{\"name\": ", out);
     put_text(out, region->name);
     put_count(out, "calls", region->calls, 1);
-    put_count(out, "elapsed_ns", region->wall.inclusive.value, 1);
+    if (reading_has_value(&region->wall.inclusive))
+        put_count(out, "elapsed_ns", region->wall.inclusive.value, 1);
     put_threads(out, region);
     if (result->rank.rank >= 0 && isfinite(region->mean_end_ns))
         fprintf(out, ", \"mean_end_ns\": %.17e", region->mean_end_ns);

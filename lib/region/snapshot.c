@@ -21,6 +21,7 @@ struct snapshot_entry {
 /* What went wrong with one region. */
 struct mishaps {
     uint64_t unclosed, straddled;
+    bool lost_wall_time;
 };
 
 struct snapshot_survey {
@@ -207,6 +208,21 @@ static void sum_up(struct snapshot_survey *s, struct region_result *sum, size_t 
         threads[i].others_ran &= sum->others_ran;
 }
 
+/* A process that dies inside a region never leaves it, so the gaps between the calls of others are
+ * credited from then on. Gives how long that can have gone on, for the entries from first to end.
+ */
+static uint64_t doubtful_time(const struct snapshot_survey *s, size_t first, size_t end)
+{
+    const struct snapshot_entry *entries = s->entries.at;
+    uint64_t mark = LOAD(run_presence(s->memory, entries[first].region)->marks[0]), since = mark;
+    bool one_process = true;
+    for (size_t i = first; i < end; i++) {
+        since = MIN(since, LOAD(entries[i].record->present_since_ns) ?: mark);
+        one_process &= entries[i].pid == entries[first].pid;
+    }
+    return one_process ? 0 : mark - since;
+}
+
 /* Takes the entries of one region, from *next on. */
 static struct mishaps add_region(struct snapshot_survey *s, uint32_t region, const char *name,
                                  size_t *next)
@@ -214,7 +230,7 @@ static struct mishaps add_region(struct snapshot_survey *s, uint32_t region, con
     struct mishaps mishaps = {0};
     struct region_result sum = new_result(s, name);
     bool room = sum.counts;
-    size_t first_thread = s->snapshot->threads.len;
+    size_t first_entry = *next, first_thread = s->snapshot->threads.len;
     for (; room && *next < s->entries.len && s->entries.at[*next].region == region; ++*next) {
         const struct snapshot_entry *entry = &s->entries.at[*next];
         uint64_t calls = ACQUIRE(entry->record->calls);
@@ -226,8 +242,11 @@ static struct mishaps add_region(struct snapshot_survey *s, uint32_t region, con
             add_record(s, entry->record, calls, thread, &sum);
         room = thread || !calls;
     }
-    if (room && sum.calls)
+    if (room && sum.calls) {
+        sum.doubtful_ns = doubtful_time(s, first_entry, *next);
         sum_up(s, &sum, first_thread);
+        mishaps.lost_wall_time = !reading_has_value(&sum.wall.inclusive);
+    }
     if (!room || (sum.calls && !VEC_TRY_PUSH(&s->snapshot->regions, sum)))
         s->snapshot->arena.exhausted = true;
     return mishaps;
@@ -247,7 +266,10 @@ static void note_mishaps(struct snapshot_survey *s, uint32_t region, const char 
 {
     const struct shared_name *shared = &s->memory->header->names[region];
     note_by_name(s, "unclosed-region", name, mishaps.unclosed, "was left unclosed",
-                 "such calls are not counted");
+                 mishaps.lost_wall_time
+                     ? "such calls are not counted. Other processes went on entering it, so its "
+                       "wall time is unknown"
+                     : "such calls are not counted");
     note_by_name(s, "abandoned-region", name, LOAD(shared->abandoned),
                  "was still open when an outer region ended,",
                  s->memory->mode == MODE_TRACE ? "it was ended too" : "such calls are not counted");

@@ -32,7 +32,8 @@ struct region_result {
     struct region_count wall; /* nanoseconds for which any thread was inside */
     struct region_count thread_time; /* the sum of each thread's */
     uint64_t process_wall_ns;        /* and of each process's, if they count the package */
-    double mean_end_ns; /* in a sum: when its calls ended, on average, by the time of day */
+    uint64_t doubtful_ns; /* in a sum: so much may have been credited with nobody inside */
+    double mean_end_ns;   /* in a sum: when its calls ended, on average, by the time of day */
     struct region_count *counts; /* one for each event of the counter set, in its order */
 };
 

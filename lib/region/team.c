@@ -51,6 +51,19 @@ static void share_among_processes(struct region_count *count, const struct regio
     count->inclusive.status = TACHO_SCALED;
 }
 
+/* It is at least the time of any one thread, and at least what was credited beyond doubt. */
+static bool is_wall_time_known(const struct region_result *sum)
+{
+    uint64_t shown = sum->wall.inclusive.value;
+    uint64_t least = MAX(sum->wall.most, saturating_subtract(sum->wall.once, sum->doubtful_ns));
+    return least >= shown - shown / 100;
+}
+
+static void make_unknown(struct region_count *count)
+{
+    *count = (struct region_count){.inclusive = {.status = TACHO_NOT_COUNTED}};
+}
+
 static bool is_alone_in_process(const struct region_result *thread, struct team team)
 {
     for (const struct region_result *other = team.threads; other < team.threads + team.count;
@@ -75,6 +88,7 @@ void team_sum_up(struct region_result *sum, const struct region_result *threads,
     find_extremes(&sum->wall, team, WALL_TIME);
     sum->thread_time = sum->wall;
     count_once(&sum->wall);
+    bool has_wall_time = !sum->doubtful_ns || is_wall_time_known(sum);
     for (size_t event = 0; event < event_count; event++) {
         struct region_count *total = &sum->counts[event];
         enum count_source source = events[event].source;
@@ -84,5 +98,9 @@ void team_sum_up(struct region_result *sum, const struct region_result *threads,
             count_once(total);
         if (source == SOURCE_PACKAGE && !one_process)
             share_among_processes(total, sum);
+        if (!has_wall_time && (source == SOURCE_WALL_TIME || source == SOURCE_PACKAGE))
+            make_unknown(total);
     }
+    if (!has_wall_time)
+        make_unknown(&sum->wall);
 }

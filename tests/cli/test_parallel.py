@@ -66,6 +66,16 @@ def test_so_do_those_in_a_function(sh):
     assert_side_by_side(regions["share_of_work"], document)
 
 
+def test_a_process_that_dies_inside_adds_no_wall_time(sh, measure):
+    regions, document = measure(sh, "before-death")
+    assert_side_by_side(regions["share_of_work"], document)
+    regions, document = measure(sh, "after-death")
+    region = regions["share_of_work"]
+    assert "elapsed_ns" not in region and region["events"][2]["value"] is None
+    assert region["thread_ns"] >= 400 * MS and faults(region) == 8000
+    assert "its wall time is unknown" in on_regions(document)[0]
+
+
 def test_threads_in_turns_add_up(sh, measure):
     region = measure(sh, "turns")[0]["share_of_work"]
     assert region["elapsed_ns"] == region["thread_ns"] >= 200 * MS

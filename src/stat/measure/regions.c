@@ -15,7 +15,8 @@ static char *name_apart(const char *name, const struct measure_options *options)
 static void take_times(struct result_region *region, const struct region_result *from)
 {
     const struct region_count *time = &from->thread_time;
-    region->elapsed_ns = (double)from->wall.inclusive.value;
+    if (reading_has_value(&from->wall.inclusive))
+        region->elapsed_ns = (double)from->wall.inclusive.value;
     region->thread_ns = (double)time->inclusive.value;
     region->exclusive_ns = (double)time->exclusive;
     region->min_ns = (double)time->min;
@@ -35,7 +36,7 @@ static struct result_region *add_region(const struct region_result *from,
     char *name = name_apart(from->name, options);
     struct result_region *region = result_add_region(result, name, from->calls);
     free(name);
-    if (reading_has_value(&from->wall.inclusive))
+    if (reading_has_value(&from->thread_time.inclusive))
         take_times(region, from);
     region->threads = (double)from->threads;
     region->whole_process = from->whole_process;

@@ -1,5 +1,6 @@
 /* Threads in regions, with known times and page faults: team SCENE [THREADS]. */
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,6 +153,30 @@ static void forked(void)
     wait(NULL);
 }
 
+static void die_inside(void)
+{
+    if (fork() == 0) {
+        tacho_region_begin("share_of_work");
+        raise(SIGKILL);
+    }
+    wait(NULL);
+}
+
+/* Two rounds with a pause between, after another process has died in the region, and before. */
+static void after_a_death(void)
+{
+    tacho_region_begin("start");
+    tacho_region_end("start");
+    die_inside();
+    run_team(together);
+}
+
+static void before_a_death(void)
+{
+    run_team(together);
+    die_inside();
+}
+
 /* Each thread runs the same number of instructions. */
 static void *count_down(void *index __attribute__((unused)))
 {
@@ -192,11 +217,18 @@ int main(int argc, char **argv)
         const char *name;
         void *(*part)(void *);
         void (*whole)(void);
-    } scenes[] = {{"together", together, NULL}, {"turns", in_turns, NULL},
-                  {"pool", pool, NULL},         {"each", each_for_all, NULL},
-                  {"gated", gated, NULL},       {"nested", NULL, nested},
-                  {"forked", NULL, forked},     {"names", NULL, changing_names},
-                  {"loop", NULL, loop_for_all}, {"loops", count_down_inside, NULL}};
+    } scenes[] = {{"together", together, NULL},
+                  {"turns", in_turns, NULL},
+                  {"pool", pool, NULL},
+                  {"each", each_for_all, NULL},
+                  {"gated", gated, NULL},
+                  {"nested", NULL, nested},
+                  {"forked", NULL, forked},
+                  {"names", NULL, changing_names},
+                  {"loop", NULL, loop_for_all},
+                  {"loops", count_down_inside, NULL},
+                  {"after-death", NULL, after_a_death},
+                  {"before-death", NULL, before_a_death}};
     count = argc > 2 ? strtoul(argv[2], NULL, 10) : count;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) != 0)
