@@ -24,9 +24,13 @@ static void add_to_account(struct syscall_account *account, const struct syscall
         account->errors++;
         ++*map_at(&totals->by_error, (uint64_t)syscall_error(call));
     }
-    if (!call->is_timed)
-        return;
     uint64_t ns = call->end_ns - call->start_ns;
+    if (!call->is_timed) {
+        totals->untimed_ns += ns;
+        account->untimed_ns += ns;
+        totals->untimed_max_ns = MAX(totals->untimed_max_ns, ns);
+        return;
+    }
     totals->timed++;
     totals->total_ns += ns;
     account->total_ns += ns;
@@ -55,13 +59,15 @@ void syscall_summary_add(struct syscall_summary *summary, const struct syscall *
 static int longest_row_first(const void *a, const void *b)
 {
     const struct syscall_totals *x = a, *y = b;
-    return COMPARE(y->total_ns, x->total_ns) ?: strcmp(x->name, y->name);
+    return COMPARE(y->total_ns + y->untimed_ns, x->total_ns + x->untimed_ns)
+               ?: strcmp(x->name, y->name);
 }
 
 static int longest_account_first(const void *a, const void *b)
 {
     const struct syscall_account *x = a, *y = b;
-    return COMPARE(y->total_ns, x->total_ns) ?: COMPARE(x->thread.tid, y->thread.tid);
+    return COMPARE(y->total_ns + y->untimed_ns, x->total_ns + x->untimed_ns)
+               ?: COMPARE(x->thread.tid, y->thread.tid);
 }
 
 void syscall_summary_finish(struct syscall_summary *summary)

@@ -9,7 +9,8 @@ struct syscall_totals {
     uint64_t calls, errors;
     uint64_t timed; /* the times are of so many of the calls */
     uint64_t total_ns, min_ns, max_ns;
-    struct map by_error, by_duration; /* counts */
+    uint64_t untimed_ns, untimed_max_ns; /* what was seen of the others */
+    struct map by_error, by_duration;    /* counts */
 };
 
 /* Of one thread, or of all. */
@@ -17,7 +18,7 @@ struct syscall_account {
     struct named_thread thread;
     VEC(struct syscall_totals) rows;
     struct map row_of_name; /* each plus 1 */
-    uint64_t calls, errors, total_ns;
+    uint64_t calls, errors, total_ns, untimed_ns;
 };
 
 struct syscall_summary {

@@ -114,7 +114,7 @@ def test_no_call_of_a_recording_is_timed_across_a_closed_gate(tracer):
     assert re.search(r"sleep +1 +unknown", text)
 
 
-def test_a_call_that_was_under_way_has_no_time(tracer):
+def test_a_call_that_was_under_way_took_at_least_what_was_seen(tracer):
     with tracer.start("cat") as cat:
         cat.stdin.write("one\n"), cat.stdin.flush(), cat.stdout.readline()
         with tracer.start("tacho", "trace", "-Se", "read", "-p", cat.pid) as trace:
@@ -124,7 +124,8 @@ def test_a_call_that_was_under_way_has_no_time(tracer):
             cat.stdin.close()
             text = trace.stderr.read()
     assert re.search(r"\(> *\d+\.\d+ ms\): cat/\d+ read\(\.\.\.\) = 0\n", text)
-    assert re.search(r"read +1 +unknown", text) and "0 errors, time unknown" in text
+    assert re.search(r"read +1 +>([\d.]+ m?s)( +unknown){3} +>\1\n", text)
+    assert "0 errors, over " in text
     assert "= ?" not in text
 
 

@@ -9,7 +9,8 @@
 #include "support/numbers.h"
 #include "support/printable.h"
 
-enum { SUMMARY_SCHEMA = 1, TIME_COUNT = 5 };
+enum { SUMMARY_SCHEMA = 1 };
+enum { TIME_TOTAL, TIME_MIN, TIME_MEDIAN, TIME_P99, TIME_MAX, TIME_COUNT };
 
 static const char *const time_titles[TIME_COUNT] = {"Total", "Min", "Median", "99%", "Max"};
 static const char *const time_keys[TIME_COUNT] = {"total_ns", "min_ns", "median_ns", "p99_ns",
@@ -36,15 +37,30 @@ static char *errors_text(const struct syscall_totals *row)
     return text;
 }
 
+/* A call of which only the return was seen took at least what was seen of it. */
+static void add_time_cell(struct table *table, const struct syscall_totals *row, size_t time,
+                          uint64_t timed_ns)
+{
+    uint64_t least_ns = time == TIME_TOTAL ? timed_ns + row->untimed_ns
+                        : time == TIME_MAX ? row->untimed_max_ns
+                                           : 0;
+    if (least_ns > timed_ns)
+        table_cell(table, STYLE_YELLOW, ">%s", format_duration((double)least_ns).text);
+    else if (row->timed)
+        table_text(table, format_duration((double)timed_ns).text);
+    else
+        table_cell(table, STYLE_YELLOW, "unknown");
+}
+
 static void print_account(const struct syscall_account *account, const char *subject,
                           const struct terminal *terminal)
 {
-    terminal_print(terminal, STYLE_BOLD, "\n%s: %s, %s, %s\n", subject,
+    uint64_t ns = account->total_ns + account->untimed_ns;
+    terminal_print(terminal, STYLE_BOLD, "\n%s: %s, %s, %s%s\n", subject,
                    format_counted(account->calls, "system call", "system calls").text,
                    format_counted(account->errors, "error", "errors").text,
-                   account->calls && !account->total_ns
-                       ? "time unknown"
-                       : format_duration((double)account->total_ns).text);
+                   account->untimed_ns ? "over " : "",
+                   account->calls && !ns ? "time unknown" : format_duration((double)ns).text);
     struct table table = {.indent = 2};
     table_column(&table, COLUMN_TEXT, "Call");
     table_column(&table, COLUMN_NUMBER, "Calls");
@@ -56,8 +72,7 @@ static void print_account(const struct syscall_account *account, const char *sub
         table_text(&table, row->name);
         table_text(&table, format_count(row->calls).text);
         for (size_t i = 0; i < TIME_COUNT; i++)
-            table_cell(&table, row->timed ? STYLE_PLAIN : STYLE_YELLOW, "%s",
-                       row->timed ? format_duration((double)times.ns[i]).text : "unknown");
+            add_time_cell(&table, row, i, times.ns[i]);
         char *errors = errors_text(row);
         table_text(&table, errors);
         free(errors);
@@ -100,6 +115,7 @@ static json_t *put_row(json_t *object, const struct syscall_totals *row)
     json_put(object, "timed_calls", json_count(row->timed));
     for (size_t i = 0; i < TIME_COUNT; i++)
         json_put(object, time_keys[i], row->timed ? json_count(times.ns[i]) : json_null());
+    json_put(object, "untimed_ns", json_count(row->untimed_ns));
     return object;
 }
 
