@@ -14,6 +14,7 @@ enum {
     /* A list goes on in another record from here, which leaves room for its longest entry. */
     LIST_RECORD_SIZE = RECORD_SIZE_MAX - 2 * EXTRA_TEXT_MAX,
     SECTION_LEVEL = 3,
+    EVENT_TYPE_SIZE = 80, /* perf 7.2 warns of a shorter record of this type */
 };
 
 static size_t extra_begin(struct bytes *out, enum extra_kind kind)
@@ -23,6 +24,13 @@ static size_t extra_begin(struct bytes *out, enum extra_kind kind)
     put_u8(out, EXTRAS_VERSION);
     put_u16(out, (uint16_t)kind);
     return start;
+}
+
+static void extra_end(struct bytes *out, size_t start)
+{
+    if (out->len - start < EVENT_TYPE_SIZE)
+        put_padding(out, start, EVENT_TYPE_SIZE);
+    record_end(out, start);
 }
 
 static void put_text(struct bytes *out, const char *text)
@@ -52,12 +60,12 @@ void extra_put_start(struct bytes *out, const struct extra_start *start)
     put_u32(out, start->marks_chains ? START_MARKS_CHAINS : 0);
     put_text(out, start->host);
     put_text(out, start->command);
-    record_end(out, record);
+    extra_end(out, record);
 }
 
 void extra_put_end(struct bytes *out)
 {
-    record_end(out, extra_begin(out, EXTRA_END));
+    extra_end(out, extra_begin(out, EXTRA_END));
 }
 
 void extra_put_note(struct bytes *out, const struct note *note)
@@ -67,7 +75,7 @@ void extra_put_note(struct bytes *out, const struct note *note)
     put_u8(out, (uint8_t)note->weight);
     put_text(out, note->key);
     put_text(out, note->subject);
-    record_end(out, record);
+    extra_end(out, record);
 }
 
 void extra_put_region(struct bytes *out, const struct extra_region *region)
@@ -75,7 +83,7 @@ void extra_put_region(struct bytes *out, const struct extra_region *region)
     size_t record = extra_begin(out, EXTRA_REGION);
     put_u32(out, region->id);
     put_text(out, region->name);
-    record_end(out, record);
+    extra_end(out, record);
 }
 
 void extra_put_interpreted(struct bytes *out, const struct extra_interpreted *function)
@@ -84,7 +92,7 @@ void extra_put_interpreted(struct bytes *out, const struct extra_interpreted *fu
     put_u32(out, function->number);
     put_text(out, function->file);
     put_text(out, function->name);
-    record_end(out, record);
+    extra_end(out, record);
 }
 
 static void put_binary(struct bytes *out, const struct extra_functions *binary)
@@ -109,7 +117,7 @@ void extra_put_functions(struct bytes *out, const struct extra_functions *binary
             put_text(out, functions[i].name);
         }
         list_end(out, list);
-        record_end(out, record);
+        extra_end(out, record);
     }
 }
 
@@ -129,7 +137,7 @@ void extra_put_source(struct bytes *out, const struct extra_functions *binary,
             put_text(out, frames[i].file);
         }
         list_end(out, list);
-        record_end(out, record);
+        extra_end(out, record);
     } while (i < count);
 }
 
@@ -139,7 +147,7 @@ void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsamp
     put_u32(out, unsampled->event);
     put_u64(out, unsampled->samples);
     put_u64(out, unsampled->period);
-    record_end(out, record);
+    extra_end(out, record);
 }
 
 void extra_put_span(struct bytes *out, const struct extra_span *span)
@@ -147,14 +155,14 @@ void extra_put_span(struct bytes *out, const struct extra_span *span)
     size_t record = extra_begin(out, EXTRA_SPAN);
     put_u64(out, span->start);
     put_u64(out, span->end);
-    record_end(out, record);
+    extra_end(out, record);
 }
 
 void extra_put_gate_closed(struct bytes *out, uint64_t time_ns)
 {
     size_t record = extra_begin(out, EXTRA_GATE_CLOSED);
     put_u64(out, time_ns);
-    record_end(out, record);
+    extra_end(out, record);
 }
 
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
@@ -173,7 +181,7 @@ void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
             put_text(out, items[i].text);
         }
         list_end(out, list);
-        record_end(out, record);
+        extra_end(out, record);
     }
 }
 
@@ -194,7 +202,7 @@ static size_t put_edge_record(struct bytes *out, const struct recorded_edge *edg
         time = edges[i].time_ns;
     }
     list_end(out, list);
-    record_end(out, record);
+    extra_end(out, record);
     return i;
 }
 

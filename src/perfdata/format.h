@@ -63,13 +63,14 @@ enum tool_record {
     RECORD_TRACING_DATA = 66, /* u32 size of a payload that follows the record */
     RECORD_BUILD_ID = 67,
     RECORD_FINISHED_ROUND = 68,
-    RECORD_AUXTRACE = 71,               /* u64 size of a payload that follows the record */
-    RECORD_EVENT_UPDATE = 78,           /* u64 kind, u64 id, then the value */
-    RECORD_FEATURE = 80,                /* u64 feature, then what its section would hold */
-    RECORD_COMPRESSED = 81,             /* the next bytes of one zstd stream of records */
-    RECORD_COMPRESSED2 = 83,            /* the same after their u64 size, and padded */
-    RECORD_SIMPLEPERF_FIRST = 32768,    /* from here on, misc is the upper half of the size */
-    RECORD_SIMPLEPERF_EVENT_ID = 32774, /* u64 count, then for each: u64 event index, id */
+    RECORD_AUXTRACE = 71,                   /* u64 size of a payload that follows the record */
+    RECORD_EVENT_UPDATE = 78,               /* u64 kind, u64 id, then the value */
+    RECORD_FEATURE = 80,                    /* u64 feature, then what its section would hold */
+    RECORD_COMPRESSED = 81,                 /* the next bytes of one zstd stream of records */
+    RECORD_COMPRESSED2 = 83,                /* the same after their u64 size, and padded */
+    RECORD_SIMPLEPERF_FIRST = 32768,        /* from here on, misc is the upper half of the size */
+    RECORD_SIMPLEPERF_EVENT_ID = 32774,     /* u64 count, then for each: u64 event index, id */
+    RECORD_SIMPLEPERF_TRACING_DATA = 32777, /* u32 size, then that data */
     RECORD_TYPE_END = 65536,
 };
 

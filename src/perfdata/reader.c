@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "perfdata/decode.h"
+#include "perfdata/deferred.h"
 #include "perfdata/stream.h"
 #include "support/numbers.h"
 
@@ -18,17 +19,9 @@ struct reader {
     struct order order;
     size_t queued_in_round;
     bool must_release, at_end;
+    bool defers_chains;
+    struct deferred_chains deferred;
 };
-
-static int name_the_input(const struct reader *reader, int status, struct tacho_error *error)
-{
-    if (status < 0 && error) {
-        struct tacho_error cause = *error;
-        error_describe(error, status, "cannot read %s: %s", reader->input.name, cause.message);
-        error_remedy(error, "%s", cause.remedy);
-    }
-    return status;
-}
 
 static int check_magic(const struct pipe_header *start, size_t size, struct tacho_error *error)
 {
@@ -40,7 +33,8 @@ static int check_magic(const struct pipe_header *start, size_t size, struct tach
                          "little-endian recordings");
     if (start->magic != PERFDATA_MAGIC && start->magic != PERFDATA_MAGIC_V1) {
         error_describe(error, -EINVAL, "it is not a perf.data recording");
-        error_remedy(error, "Name a file that `tacho record`, perf or simpleperf wrote.");
+        error_remedy(error, "Name a file that `tacho record`, perf or simpleperf wrote. Text and "
+                            "pprof are for `report` and `diff`.");
         return -EINVAL;
     }
     if (size < sizeof *start)
@@ -82,6 +76,7 @@ static void reader_rewind(struct record_source *source)
     }
     stream_free(&reader->stream);
     order_free(&reader->order);
+    deferred_free(&reader->deferred);
     reader->queued_in_round = reader->source.stray_records = 0;
     reader->must_release = reader->at_end = false;
     start_stream(reader);
@@ -92,6 +87,7 @@ static void reader_close(struct record_source *source)
     struct reader *reader = (struct reader *)source;
     stream_free(&reader->stream);
     order_free(&reader->order);
+    deferred_free(&reader->deferred);
     header_free(&reader->source.header);
     notes_free(&reader->source.notes);
     input_close(&reader->input);
@@ -104,6 +100,13 @@ static double reader_progress(const struct record_source *source)
     return (double)reader->stream.offset / (double)reader->input.size;
 }
 
+/* perf puts that after the record, and simpleperf inside it. */
+static bool holds_tracing_data(struct cursor body)
+{
+    uint32_t size = take_u32(&body);
+    return size <= body.left;
+}
+
 static void reader_look_ahead(struct record_source *source, record_visitor *visit, void *context)
 {
     struct reader *reader = (struct reader *)source;
@@ -111,7 +114,7 @@ static void reader_look_ahead(struct record_source *source, record_visitor *visi
     stream_start(&stream, &reader->input, reader->data.offset, UINT64_MAX);
     for (const void *record; (record = stream_next(&stream)); stream_release(&stream)) {
         struct cursor body = record_body(record);
-        if (record_header(record).type == RECORD_TRACING_DATA)
+        if (record_header(record).type == RECORD_TRACING_DATA && !holds_tracing_data(body))
             stream_payload(&stream, NULL, take_u32(&body));
         else
             visit(context, record);
@@ -134,7 +137,8 @@ static void note_losses(struct reader *reader)
         notes_add(&reader->source.notes, NOTE_INCOMPLETE, "damaged",
                   "%s is damaged near byte %s; only what comes before is shown.", name,
                   position.text);
-    else if (reader->stream.end == STREAM_CUT)
+    else if (reader->stream.end == STREAM_CUT ||
+             (reader->source.is_pipe && input_is_cut(&reader->input)))
         notes_add(&reader->source.notes, NOTE_INCOMPLETE, "cut",
                   "%s is cut short; only the samples that it holds are shown.", name);
     else if (reader->source.header.is_cut)
@@ -144,6 +148,11 @@ static void note_losses(struct reader *reader)
     if (!reader->source.is_pipe && !reader->data.size && reader->stream.end != STREAM_DAMAGED)
         notes_add(&reader->source.notes, NOTE_INCOMPLETE, "unfinished",
                   "%s is unfinished: its recorder was killed, or is still running.", name);
+    if (reader->deferred.unanswered)
+        notes_add(&reader->source.notes, NOTE_INCOMPLETE, "deferred-stacks",
+                  "%s lacks the deferred user stacks of %s; the totals of user functions are too "
+                  "low.",
+                  name, format_counted(reader->deferred.unanswered, "sample", "samples").text);
     if (reader->source.stray_records)
         notes_add(&reader->source.notes, NOTE_INCOMPLETE, "stray-records",
                   "%s has records that are damaged or of no known event: %s left out.", name,
@@ -167,13 +176,17 @@ static int end_stream(struct reader *reader, struct tacho_error *error)
     return 0;
 }
 
-static int take_tracing_data(struct reader *reader, uint32_t size, struct tacho_error *error)
+static int take_tracing_data(struct reader *reader, struct cursor body, struct tacho_error *error)
 {
+    bool is_inside = holds_tracing_data(body);
+    uint32_t size = take_u32(&body);
     if (size > FEATURE_SIZE_MAX)
         return fail_with(error, -E2BIG, "its tracepoint formats claim to be above %d MiB",
                          FEATURE_SIZE_MAX >> 20);
     void *bytes = allocate((size_t)size + 1, 1);
-    bool whole = stream_payload(&reader->stream, bytes, size);
+    if (is_inside)
+        take_into(&body, bytes, size);
+    bool whole = is_inside || stream_payload(&reader->stream, bytes, size);
     return header_take_feature(&reader->source.header, FEATURE_TRACING_DATA, bytes,
                                whole ? size : 0, error);
 }
@@ -189,8 +202,9 @@ static int take_tool_record(struct reader *reader, const void *record, struct ta
         stream_payload(&reader->stream, NULL, take_u64(&body));
         notes_add(&reader->source.notes, NOTE_CAVEAT, "processor-trace",
                   "%s holds a processor trace, which tacho does not decode.", reader->input.name);
-    } else if (header.type == RECORD_TRACING_DATA) {
-        return take_tracing_data(reader, take_u32(&body), error);
+    } else if (header.type == RECORD_TRACING_DATA ||
+               (header.type == RECORD_SIMPLEPERF_TRACING_DATA && holds_tracing_data(body))) {
+        return take_tracing_data(reader, body, error);
     } else if (header.type >= RECORD_SIMPLEPERF_FIRST && header.misc) {
         stream_payload(&reader->stream, NULL, (uint64_t)header.misc << 16);
     } else {
@@ -214,6 +228,8 @@ static int take_kernel_record(struct reader *reader, struct timed_record *record
         return 0;
     }
     record->time = origin.time;
+    reader->defers_chains |=
+        attr_defers_chains(attr) || record_header(record->bytes).type == RECORD_CALLCHAIN_DEFERRED;
     if (!attr->sample_id_all || !origin.time || origin.time == UINT64_MAX)
         return 1;
     order_add(&reader->order, *record);
@@ -228,20 +244,17 @@ static bool round_is_too_long(const struct reader *reader)
            ROUND_BYTES_MAX;
 }
 
-static int reader_next(struct record_source *source, struct timed_record *record,
-                       struct tacho_error *error)
+static inline int next_in_order(struct reader *reader, struct timed_record *record,
+                                struct tacho_error *error)
 {
-    struct reader *reader = (struct reader *)source;
     for (;;) {
         const struct timed_record *ready = order_take(&reader->order);
         if (ready) {
             *record = *ready;
             return 1;
         }
-        if (reader->at_end) {
-            note_losses(reader);
+        if (reader->at_end)
             return 0;
-        }
         if (reader->must_release)
             stream_release(&reader->stream);
         reader->must_release = false;
@@ -256,31 +269,71 @@ static int reader_next(struct record_source *source, struct timed_record *record
                          ? take_kernel_record(reader, record)
                          : take_tool_record(reader, record->bytes, error);
         if (status)
-            return name_the_input(reader, status, error);
+            return input_explain(&reader->input, status, error);
     }
 }
 
-int reader_open(struct record_source **source, const char *path,
-                const struct reader_options *options, struct tacho_error *error)
+static int reader_next(struct record_source *source, struct timed_record *record,
+                       struct tacho_error *error)
+{
+    struct reader *reader = (struct reader *)source;
+    for (bool at_end = false;;) {
+        const struct timed_record *whole =
+            reader->defers_chains ? deferred_take(&reader->deferred, &source->header, at_end)
+                                  : NULL;
+        if (unlikely(whole)) {
+            *record = *whole;
+            return 1;
+        }
+        if (at_end) {
+            note_losses(reader);
+            return 0;
+        }
+        int status = next_in_order(reader, record, error);
+        at_end = !status;
+        if (status < 0 || (status && (likely(!reader->defers_chains) || record->event == NO_EVENT)))
+            return status;
+        if (status)
+            deferred_add(&reader->deferred, &source->header, record);
+    }
+}
+
+bool input_is_recording(const struct input *input)
+{
+    uint64_t magic = 0;
+    input_peek(input, &magic, sizeof magic);
+    return magic == PERFDATA_MAGIC || magic == PERFDATA_MAGIC_V1 ||
+           magic == bswap_64(PERFDATA_MAGIC);
+}
+
+static struct reader *reader_new(struct record_source **source, struct input input,
+                                 const struct reader_options *options)
 {
     struct reader *reader = NEW(struct reader);
     *source = &reader->source;
-    reader->source = (struct record_source){
-        .next = reader_next, .close = reader_close, .header.force = options->force};
-    int status = input_open(&reader->input, path, error);
-    reader->source.name = reader->input.name;
-    if (status < 0)
-        return status;
+    reader->input = input;
+    reader->source = (struct record_source){.next = reader_next,
+                                            .close = reader_close,
+                                            .name = input.name,
+                                            .header.force = options->force};
+    return reader;
+}
 
+int reader_start(struct record_source **source, struct input input,
+                 const struct reader_options *options, struct tacho_error *error)
+{
+    struct reader *reader = reader_new(source, input, options);
     struct pipe_header start = {0};
-    status = check_magic(&start, input_read(&reader->input, &start, sizeof start, 0), error);
+    int status = check_magic(&start, input_peek(&reader->input, &start, sizeof start), error);
     reader->source.is_pipe = start.size == sizeof start;
     reader->data.offset = sizeof start;
     /* A file's features come after its data, so one that arrives through a pipe must be kept. */
     if (!status && !reader->input.seekable && (!reader->source.is_pipe || options->rewindable))
-        status = input_spool(&reader->input, &start, sizeof start, error);
+        status = input_spool(&reader->input, error);
     if (!status && !reader->source.is_pipe)
         status = read_file_header(reader, start.size, error);
+    else if (!status)
+        input_read(&reader->input, &start, sizeof start, 0);
     if (!status)
         start_stream(reader);
     if (reader->input.seekable) {
@@ -288,5 +341,16 @@ int reader_open(struct record_source **source, const char *path,
         reader->source.progress = reader_progress;
         reader->source.look_ahead = reader_look_ahead;
     }
-    return name_the_input(reader, status, error);
+    return input_explain(&reader->input, status, error);
+}
+
+int reader_open(struct record_source **source, const char *path,
+                const struct reader_options *options, struct tacho_error *error)
+{
+    struct input input;
+    int status = input_open(&input, path, error);
+    if (status == 0)
+        return reader_start(source, input, options, error);
+    reader_new(source, input, options);
+    return status;
 }

@@ -11,3 +11,10 @@ struct reader_options {
 /* Close the source even if this fails. */
 int reader_open(struct record_source **source, const char *path,
                 const struct reader_options *options, struct tacho_error *error);
+
+/* The same for an input that has not been read yet, which it takes over. */
+int reader_start(struct record_source **source, struct input input,
+                 const struct reader_options *options, struct tacho_error *error);
+
+/* Whether it starts as a perf.data does. */
+bool input_is_recording(const struct input *input);

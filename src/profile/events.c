@@ -70,6 +70,7 @@ static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
                      is_software(attr, PERF_COUNT_SW_TASK_CLOCK) || role.is_stretch || is_wall_time;
         VEC_PUSH(&profile->events, {.name = name,
                                     .in_ns = in_ns,
+                                    .frequency = attr->freq ? attr->sample_freq : 0,
                                     .is_wall_time = is_wall_time,
                                     .is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT,
                                     .is_call = text_starts_with(name, CALL_PREFIX)});

@@ -64,6 +64,7 @@ struct profile_event {
     bool is_tracepoint, is_call;   /* the second is a probe on a function's entry */
     const char *weighed_by;        /* the field whose values its periods are, or NULL */
     bool has_stacks, lacks_stacks; /* both, if its recordings differ */
+    uint64_t frequency;            /* of its samples, as asked for; 0 if it went by period */
     struct weight weight;          /* of the samples that passed the filters */
     uint64_t stand_ins;            /* how many of those only stand for the CPU time that has none */
 

@@ -199,16 +199,36 @@ int replay_open_source(struct replay **opened, struct record_source *source,
     return selection_start(&replay->selection, &options->filter, source, &replay->notes, error);
 }
 
-int replay_open(struct replay **opened, const char *path, const struct replay_options *options,
-                struct tacho_error *error)
+static struct reader_options reading_for(const struct replay_options *options)
 {
-    struct record_source *source;
-    struct reader_options reading = {options->force, survey_is_needed(&options->filter)};
-    int status = reader_open(&source, path, &reading, error);
+    return (struct reader_options){options->force, survey_is_needed(&options->filter)};
+}
+
+static int open_on_reader(struct replay **opened, struct record_source *source, int status,
+                          const struct replay_options *options, struct tacho_error *error)
+{
     if (status == 0)
         return replay_open_source(opened, source, options, error);
     *opened = replay_new(source, options);
     return status;
+}
+
+int replay_open(struct replay **opened, const char *path, const struct replay_options *options,
+                struct tacho_error *error)
+{
+    struct record_source *source;
+    struct reader_options reading = reading_for(options);
+    int status = reader_open(&source, path, &reading, error);
+    return open_on_reader(opened, source, status, options, error);
+}
+
+int replay_open_input(struct replay **opened, struct input input,
+                      const struct replay_options *options, struct tacho_error *error)
+{
+    struct record_source *source;
+    struct reader_options reading = reading_for(options);
+    int status = reader_start(&source, input, &reading, error);
+    return open_on_reader(opened, source, status, options, error);
 }
 
 struct binaries *replay_close_keeping_binaries(struct replay *replay)

@@ -55,6 +55,10 @@ struct replay;
 int replay_open(struct replay **opened, const char *path, const struct replay_options *options,
                 struct tacho_error *error);
 
+/* The same for an input that has not been read yet, which it takes over. */
+int replay_open_input(struct replay **opened, struct input input,
+                      const struct replay_options *options, struct tacho_error *error);
+
 /* The same for any source, which it takes over. Some filters need one that can rewind. */
 int replay_open_source(struct replay **opened, struct record_source *source,
                        const struct replay_options *options, struct tacho_error *error);

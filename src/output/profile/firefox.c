@@ -150,22 +150,44 @@ static void write_thread(FILE *stream, const struct profile *profile,
     interner_free(&tables.strings);
 }
 
-/* The time that one sample stands for. Other events than clocks have none, and get 1 ms. */
-static uint64_t interval_ns(const struct profile *profile, uint32_t event)
+static int shortest_first(const void *a, const void *b)
 {
-    if (event >= profile->events.len || !profile->events.at[event].in_ns)
-        return NS_PER_MS;
-    struct weight weight = profile->events.at[event].weight;
-    return weight.samples ? MAX(weight.period / weight.samples, 1) : NS_PER_MS;
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static void write_meta(FILE *stream, const struct profile *profile, uint32_t event)
+/* The median, since a thread that sleeps leaves long ones. */
+static uint64_t usual_gap_ns(const struct track *tracks, size_t count)
+{
+    VEC(uint64_t) gaps = {0};
+    for (const struct track *track = tracks; track < tracks + count; track++)
+        for (size_t i = 1; i < track->samples.len; i++)
+            VEC_PUSH(&gaps, track->samples.at[i]->time_ns - track->samples.at[i - 1]->time_ns);
+    VEC_SORT(&gaps, shortest_first);
+    uint64_t gap = gaps.len ? gaps.at[gaps.len / 2] : NS_PER_MS;
+    VEC_FREE(&gaps);
+    return gap;
+}
+
+/* The time that one sample stands for. */
+static uint64_t interval_ns(const struct profile *profile, uint32_t event,
+                            const struct track *tracks)
+{
+    if (event >= profile->events.len || !profile->events.at[event].weight.samples)
+        return NS_PER_MS;
+    const struct profile_event *shown = &profile->events.at[event];
+    if (shown->in_ns)
+        return shown->weight.period / shown->weight.samples;
+    return shown->frequency ? NS_PER_S / shown->frequency
+                            : usual_gap_ns(tracks, profile->threads.len);
+}
+
+static void write_meta(FILE *stream, const struct profile *profile, uint64_t interval)
 {
     const struct profile_recording *recording = &profile->recordings.at[0];
     fputs("\"meta\":{\"version\":27,\"product\":", stream);
     write_text(stream, recording->command[0] ? recording->command : recording->path);
     fputs(",\"interval\":", stream);
-    write_ms(stream, interval_ns(profile, event));
+    write_ms(stream, MAX(interval, 1));
     fputs(",\"startTime\":0,\"shutdownTime\":null,\"processType\":0,\"stackwalk\":1,\"debug\":0,"
           "\"gcpoison\":0,\"asyncstack\":0,\"presymbolicated\":true,\"markerSchema\":[],\n"
           "\"categories\":["
@@ -204,7 +226,7 @@ void firefox_write(FILE *stream, const struct profile *profile, uint32_t event)
     name_processes(profile, tracks);
 
     fputc('{', stream);
-    write_meta(stream, profile, event);
+    write_meta(stream, profile, interval_ns(profile, event, tracks));
     fputs("\"libs\":[],\"pausedRanges\":[],\"processes\":[],\"threads\":[\n", stream);
     for (size_t i = 0, written = 0; i < profile->threads.len; i++) {
         if (tracks[i].samples.len || tracks[i].spans.len) {
