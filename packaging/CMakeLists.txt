@@ -50,7 +50,7 @@ set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are loaded on first use, so shlibdeps cannot see them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "libcapstone${CAPSTONE_ABI}, libncursesw6, libpfm4, libzydis${ZYDIS_ABI}")
+  "libcapstone${CAPSTONE_ABI}, libcurl4t64 | libcurl4, libncursesw6, libpfm4, libzydis${ZYDIS_ABI}")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1)

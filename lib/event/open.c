@@ -55,6 +55,11 @@ static unsigned drop_new_feature(struct perf_event_attr *attr)
         attr->build_id = 0;
         return OPENED_WITHOUT_BUILD_ID;
     }
+    if (attr->cgroup || attr->sample_type & PERF_SAMPLE_CGROUP) {
+        attr->cgroup = 0;
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+        return OPENED_WITHOUT_CGROUP;
+    }
     return 0;
 }
 

@@ -15,6 +15,7 @@ enum {
     OPENED_WITHOUT_LOST = 1 << 2,     /* no PERF_FORMAT_LOST before Linux 6.0 */
     OPENED_WITHOUT_BUILD_ID = 1 << 3, /* no build ids in mapping records before Linux 5.12 */
     OPENED_ALL_MODES = 1 << 4,        /* the PMU cannot tell host from guest */
+    OPENED_WITHOUT_CGROUP = 1 << 5,   /* no cgroups in samples before Linux 5.7 */
 };
 
 /* Opens encoding->attr, to which the caller has added its read_format, sample_type and so on. On

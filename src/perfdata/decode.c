@@ -147,7 +147,16 @@ static inline uint16_t offset_of(const struct cursor *c, const void *record)
     return (uint16_t)(c->at - (const uint8_t *)record);
 }
 
-/* No field after the data source is of use here, so none is read. */
+static uint64_t take_cgroup(struct cursor *c, const struct perf_event_attr *attr)
+{
+    take_if(c, attr->sample_type & PERF_SAMPLE_TRANSACTION);
+    if (take_if(c, attr->sample_type & PERF_SAMPLE_REGS_INTR))
+        take_words(c, count_bits(attr->sample_regs_intr), 1);
+    take_if(c, attr->sample_type & PERF_SAMPLE_PHYS_ADDR);
+    return take_u64(c);
+}
+
+/* No field after the cgroup is of use here, so none is read. */
 bool decode_sample(const struct perf_event_attr *attr, const void *record, struct sample *sample)
 {
     static const struct sample blank;
@@ -182,6 +191,8 @@ bool decode_sample(const struct perf_event_attr *attr, const void *record, struc
     if (type & PERF_SAMPLE_WEIGHT_STRUCT)
         sample->weight = (uint32_t)sample->weight;
     sample->data_source = take_if(&c, type & PERF_SAMPLE_DATA_SRC);
+    if (type & PERF_SAMPLE_CGROUP)
+        sample->cgroup = take_cgroup(&c, attr);
     return !c.overrun;
 }
 
@@ -267,5 +278,13 @@ bool decode_ksymbol(const void *record, struct ksymbol_record *symbol)
     take_u16(&c); /* type */
     symbol->is_removal = take_u16(&c) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
     symbol->name = take_string(&c);
+    return !c.overrun;
+}
+
+bool decode_cgroup(const void *record, struct cgroup_record *cgroup)
+{
+    struct cursor c = record_body(record);
+    cgroup->id = take_u64(&c);
+    cgroup->path = take_string(&c);
     return !c.overrun;
 }

@@ -80,6 +80,7 @@ struct sample {
     const void *stack;
     uint64_t stack_size, stack_room; /* the valid bytes, and those that the record holds */
     uint64_t weight, data_source;
+    uint64_t cgroup; /* its id, which is the inode of its folder */
 
     /* Offsets into the record, for rewriting it: where these fields are, or would be. */
     uint16_t callchain_at, callchain_end, user_registers_at, stack_end;
@@ -153,6 +154,11 @@ struct ksymbol_record {
     const char *name;
 };
 
+struct cgroup_record {
+    uint64_t id;
+    const char *path;
+};
+
 /* The id that tells which event wrote a record, or 0. All the events of a ring or a file keep it
  * in the same place, so any one's attr will do. */
 uint64_t decode_id(const struct perf_event_attr *attr, const void *record);
@@ -168,3 +174,4 @@ bool decode_task(const void *record, struct task_record *task);
 bool decode_lost(const void *record, struct lost_record *lost);
 bool decode_switch(const void *record, struct switch_record *change);
 bool decode_ksymbol(const void *record, struct ksymbol_record *symbol);
+bool decode_cgroup(const void *record, struct cgroup_record *cgroup);

@@ -73,7 +73,8 @@ void encode_lost(struct bytes *out, const struct perf_event_attr *attr, const st
 void encode_bare_sample(struct bytes *out, const struct perf_event_attr *attr,
                         const struct origin *origin, uint64_t ip)
 {
-    const uint64_t empty = PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
+    const uint64_t empty =
+        PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_CGROUP;
     size_t start = record_begin(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
     if (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
         put_u64(out, origin->id);

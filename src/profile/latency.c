@@ -103,7 +103,7 @@ static void take_switch(struct latency_reader *reader, const struct scheduler_ev
         return;
     const uint64_t *pid = map_find(&reader->pid_of_tid, tid);
     char *comm = trace_field_text(event->next_comm, sample->raw);
-    add_delay(reader, (struct named_thread){pid ? (uint32_t)*pid : NO_ID, tid, comm},
+    add_delay(reader, (struct named_thread){pid ? (uint32_t)*pid : NO_ID, tid, .comm = comm},
               (struct delay){since, time - since, sample->origin.cpu});
     free(comm);
 }

@@ -79,11 +79,12 @@ static inline bool has_uneven_stacks(const struct profile_event *event)
     return event->has_stacks && event->lacks_stacks;
 }
 
-/* A thread under one name: after an exec or a renaming it is another entry. */
+/* A thread under one name: after an exec, a renaming or a change of cgroup it is another entry. */
 struct profile_thread {
     const char *comm;
     uint32_t pid, tid;
     uint32_t recording;
+    uint64_t cgroup; /* or 0 */
 };
 
 /* The first and the last of the recordings that have something on a stack. */

@@ -29,8 +29,9 @@ static uint32_t thread_of(struct tallier *tallier, uint32_t number)
         VEC_PUSH(&tallier->threads, 0);
     if (!tallier->threads.at[number]) {
         const struct named_thread *thread = replay_thread(tallier->replay, number);
-        VEC_PUSH(&profile->threads, {profile_keep_text(profile, thread->comm), thread->pid,
-                                     thread->tid, (uint32_t)profile->recordings.len - 1});
+        VEC_PUSH(&profile->threads,
+                 {profile_keep_text(profile, thread->comm), thread->pid, thread->tid,
+                  (uint32_t)profile->recordings.len - 1, thread->cgroup});
         tallier->threads.at[number] = (uint32_t)profile->threads.len;
     }
     return tallier->threads.at[number] - 1;

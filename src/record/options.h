@@ -36,6 +36,7 @@ struct sample_options {
     uint64_t ring_size; /* bytes for each CPU, a power of two; 0 to suit the rate */
     bool data, raw, weight, switches, off_cpu, user_only, kernel_only;
     uint64_t min_wait_ns; /* with off_cpu */
+    bool cgroups;         /* each sample tells of its own */
     bool no_names;
     int compression_level;
     const char *const *functions; /* keep only the samples under one of them */

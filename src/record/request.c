@@ -287,6 +287,13 @@ static void add_tracking(struct sample_request *request, const struct sample_opt
     attr->context_switch = options->switches && !options->off_cpu;
 }
 
+static void ask_for_cgroups(struct sample_request *request)
+{
+    request->tracking.attr.cgroup = true;
+    VEC_EACH(event, &request->events)
+        event->encoding.attr.sample_type |= PERF_SAMPLE_CGROUP;
+}
+
 int sample_request_make(struct sample_request *request, const struct sample_options *options,
                         const struct event_list *list, const struct plan *plan,
                         uint64_t highest_rate, struct tacho_error *error)
@@ -309,6 +316,8 @@ int sample_request_make(struct sample_request *request, const struct sample_opti
         add_clock(request, options, highest_rate);
     }
     add_tracking(request, options);
+    if (options->cgroups)
+        ask_for_cgroups(request);
 
     if (request->events.len > 1) {
         request->tracking.attr.sample_type |= PERF_SAMPLE_IDENTIFIER;

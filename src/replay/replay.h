@@ -19,6 +19,10 @@ struct replay_options {
     bool shows_interpreter; /* its own frames, beside those of the functions that it runs */
     bool names_as_perf;     /* see struct binaries_options */
     bool names_first; /* samples will be named as they come, so look ahead for names if need be */
+
+    /* Unless NULL, hears of each cgroup that the recording names. */
+    void (*on_cgroup)(void *context, const struct cgroup_record *cgroup);
+    void *cgroup_context;
 };
 
 /* A sample that read a group of counters comes once for each that had moved. */

@@ -66,6 +66,8 @@ static bool take_sample(struct replay *replay, const struct timed_record *record
     replay->first_sample = MIN(replay->first_sample, current->start);
     replay->last_sample = MAX(replay->last_sample, sample->origin.time);
     current->thread = tasks_number(&replay->tasks, sample->origin.pid, sample->origin.tid);
+    if (unlikely(sample->cgroup))
+        current->thread = tasks_move(&replay->tasks, current->thread, sample->cgroup);
     set_event(replay, record->event, sample->period);
     if (unlikely(role.is_wakeup) && replay->options->waits != WAITS_AS_RECORDED) {
         take_wakeup(replay);

@@ -169,6 +169,16 @@ static void take_task(struct replay *replay, const struct timed_record *record)
         regions_end_thread(&replay->regions, task.tid, record->time);
 }
 
+static bool take_cgroup(const struct replay_options *options, const void *record)
+{
+    struct cgroup_record cgroup;
+    if (!decode_cgroup(record, &cgroup))
+        return false;
+    if (options->on_cgroup)
+        options->on_cgroup(options->cgroup_context, &cgroup);
+    return true;
+}
+
 bool replay_take_sideband(struct replay *replay, const struct timed_record *record)
 {
     if (!spaces_follow(replay->spaces, record->bytes))
@@ -185,6 +195,8 @@ bool replay_take_sideband(struct replay *replay, const struct timed_record *reco
     case PERF_RECORD_EXIT:
         take_task(replay, record);
         return true;
+    case PERF_RECORD_CGROUP:
+        return take_cgroup(replay->options, record->bytes);
     default:
         return losses_take(&replay->losses, record);
     }

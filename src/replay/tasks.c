@@ -45,9 +45,21 @@ uint32_t tasks_number(struct tasks *tasks, uint32_t pid, uint32_t tid)
     if (task.thread && tasks_thread(tasks, task.thread - 1)->pid == pid)
         return task.thread - 1;
     uint32_t comm = task.comm ? task.comm - 1 : default_comm(tasks, tid);
-    struct named_thread thread = {pid, tid, interned_text(&tasks->comms, comm)};
+    struct named_thread thread = {pid, tid, .comm = interned_text(&tasks->comms, comm)};
     task.thread = intern_bytes(&tasks->threads, &thread, sizeof thread) + 1;
     *map_at(&tasks->by_tid, tid) = task.packed;
+    return task.thread - 1;
+}
+
+uint32_t tasks_move(struct tasks *tasks, uint32_t number, uint64_t cgroup)
+{
+    struct named_thread thread = *tasks_thread(tasks, number);
+    if (thread.cgroup == cgroup)
+        return number;
+    thread.cgroup = cgroup;
+    union packed_task task = task_of(tasks, thread.tid);
+    task.thread = intern_bytes(&tasks->threads, &thread, sizeof thread) + 1;
+    *map_at(&tasks->by_tid, thread.tid) = task.packed;
     return task.thread - 1;
 }
 

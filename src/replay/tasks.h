@@ -4,10 +4,11 @@
 #include "perfdata/decode.h"
 #include "support/intern.h"
 
-/* A thread under one name. */
+/* A thread under one name, in one cgroup. */
 struct named_thread {
     uint32_t pid, tid;
     const char *comm;
+    uint64_t cgroup; /* or 0 */
 };
 
 struct tasks {
@@ -20,6 +21,9 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork);
 
 /* Numbers threads from 0 as they are first asked for. */
 uint32_t tasks_number(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
+/* The number of that thread from now on, as it is in this cgroup. */
+uint32_t tasks_move(struct tasks *tasks, uint32_t number, uint64_t cgroup);
 
 static inline const struct named_thread *tasks_thread(const struct tasks *tasks, uint32_t number)
 {

@@ -9,7 +9,7 @@
 #include "support/memory.h"
 
 /* The controller is in the unified hierarchy unless an old one has claimed it. */
-static char *hierarchy_root(void)
+char *cgroup_root(void)
 {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     if (!mounts)
@@ -28,7 +28,7 @@ static char *hierarchy_root(void)
 
 int cgroup_open(const char *name, struct tacho_error *error)
 {
-    char *root = hierarchy_root();
+    char *root = cgroup_root();
     if (!root)
         return fail_with(error, -ENODEV, "no cgroup file system with perf_event is mounted");
     char *path = text_starts_with(name, root) ? text_copy(name) : text_format("%s/%s", root, name);
