@@ -42,3 +42,10 @@ tacho_internal(tacho_tool)
 set_target_properties(tacho_tool PROPERTIES OUTPUT_NAME tacho)
 target_link_libraries(tacho_tool PRIVATE tacho_commands tacho_core)
 install(TARGETS tacho_tool)
+
+# Called by this link, the program behaves as perf. Both links are relative, so a tree can be moved.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/stand-ins)
+file(CREATE_LINK ../tacho ${PROJECT_BINARY_DIR}/stand-ins/perf SYMBOLIC)
+file(RELATIVE_PATH installed_tool ${CMAKE_INSTALL_FULL_LIBDIR}/tacho ${CMAKE_INSTALL_FULL_BINDIR}/tacho)
+file(CREATE_LINK ${installed_tool} ${PROJECT_BINARY_DIR}/CMakeFiles/perf SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/CMakeFiles/perf DESTINATION ${CMAKE_INSTALL_LIBDIR}/tacho)

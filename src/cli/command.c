@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/complain.h"
 #include "cli/help.h"
+#include "cli/persona.h"
 #include "support/memory.h"
 
 enum { FIRST_LONG_CODE = 256, GO_ON = -1 };
@@ -152,6 +153,15 @@ static void take_optional_number(const struct option_entry *entry, char **argv)
         optarg = argv[optind++];
 }
 
+static void take_presets(const struct option_parser *parser)
+{
+    for (const struct preset *preset = persona()->presets; preset->command; preset++)
+        VEC_EACH(entry, &parser->entries)
+            if (text_equal(preset->command, parser->command->name) && entry->option &&
+                entry->name && text_equal(entry->name, preset->option))
+                entry->option->parse(entry->option, preset->value, entry->field, NULL);
+}
+
 int command_main(const struct command *command, int argc, char **argv)
 {
     /* The settings, and whatever parsers hang on them, last as long as the process. */
@@ -161,6 +171,7 @@ int command_main(const struct command *command, int argc, char **argv)
     VEC_PUSH(&lasting, settings);
     struct option_parser parser = {.command = command};
     add_entries(&parser, settings);
+    take_presets(&parser);
 
     int status = GO_ON;
     while (status == GO_ON) {

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/persona.h"
 #include "output/term/terminal.h"
 #include "support/exit_status.h"
 #include "support/memory.h"
@@ -21,7 +22,7 @@ int complain(const struct tacho_error *error, int status)
     free(message);
     if (error->remedy[0])
         terminal_paragraph(&terminal, STYLE_PLAIN, "       ", error->remedy);
-    return status;
+    return persona()->failure_status(status);
 }
 
 int complain_of_output(const struct tacho_error *error, int status)

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -14,6 +15,7 @@
 #include "support/memory.h"
 #include "support/numbers.h"
 #include "support/output_file.h"
+#include "support/printable.h"
 
 struct record_settings {
     struct event_options events;
@@ -22,6 +24,7 @@ struct record_settings {
     struct run_options run;
     const char *output;
     enum verbosity verbosity;
+    bool perf_text;
 };
 
 /* Everything that one recording holds open. */
@@ -63,6 +66,14 @@ static void print_summary(const struct recording_summary *summary, const char *n
     free(text);
 }
 
+static void print_summary_as_perf(const struct recording_summary *summary, const char *name)
+{
+    char *safe = printable(name, "");
+    fprintf(stderr, "[ perf record: Captured and wrote %.3f MB %s (%" PRIu64 " samples) ]\n",
+            (double)summary->bytes / (1 << 20), safe, summary->samples);
+    free(safe);
+}
+
 /* A command that fails in its first second was mistyped, more likely than measured. */
 static enum recording_worth worth_of(const struct recording_summary *summary,
                                      const struct run_outcome *outcome)
@@ -87,7 +98,8 @@ static int finish(const struct record_settings *s, struct recording *recording)
     bool kept =
         result == 0 && destination_settle(&recording->destination, worth_of(&summary, outcome));
     if (kept && (s->verbosity != VERBOSITY_QUIET || recording->destination.is_elsewhere)) {
-        print_summary(&summary, recording->destination.name);
+        (s->perf_text ? print_summary_as_perf : print_summary)(&summary,
+                                                               recording->destination.name);
         terminal_scope(&terminal, &summary.notes);
     }
     notes_free(&summary.notes);
@@ -185,6 +197,8 @@ static int run_record(void *settings, char **words)
     struct tacho_error error;
     s->sample.functions = s->functions.texts.at;
     s->sample.function_count = s->functions.texts.len;
+    if (s->sample.stacks_on_request && !s->sample.off_cpu && !s->functions.texts.len)
+        s->sample.call_graph.mode = CALL_GRAPH_NONE;
     if (run_options_finish(&s->run, words, &error) < 0)
         return complain(&error, EXIT_USAGE);
     if (sample_options_misfit(&s->sample))
@@ -216,6 +230,7 @@ static const struct cli_option what_to_write[] = {
     {'q', "quiet", NULL, parse_quiet, AT(verbosity),
      "print only errors, and notes that say that the recording is incomplete"},
     {'v', "verbose", NULL, parse_verbose, AT(verbosity), "add notes on how the numbers came about"},
+    {0, "perf-text", NULL, parse_switch, AT(perf_text), NULL},
     {0},
 };
 

@@ -119,6 +119,7 @@ static int parse_control(const struct cli_option *option, const char *text, void
     {0, "for-each-cgroup", "NAME,...", parse_text, AT(target.cgroups), NULL}, \
     {no_inherit_letter, "no-inherit", NULL, parse_switch, AT(target.no_inherit), \
      "leave out the target's descendants, and the threads that it starts"}, \
+    {0, "otherwise-all-cpus", NULL, parse_switch, AT(target.otherwise_all_cpus), NULL}, \
     {0, "timeout", "MS", parse_timeout, AT(timeout_ms), "end the run after this long"}
 /* clang-format on */
 
@@ -146,6 +147,8 @@ int run_options_finish(struct run_options *options, char **words, struct tacho_e
     struct target_options *target = &options->target;
     const struct gate_options *gate = &options->gate;
     target->command = words && words[0] ? words : NULL;
+    target->all_cpus |=
+        target->otherwise_all_cpus && !target->command && !target_is_attached(target);
     bool cpu_wide = target_is_cpu_wide(target), attached = target_is_attached(target);
     if (cpu_wide && attached)
         return fail_with(error, -EINVAL, "-p and -t cannot go with -a, -C or -G");

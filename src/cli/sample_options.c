@@ -24,6 +24,14 @@ int parse_stack_mode(const struct cli_option *option UNUSED, const char *text, v
     return call_graph_parse(field, text, error);
 }
 
+static int parse_stack_request(const struct cli_option *option, const char *text, void *field,
+                               struct tacho_error *error)
+{
+    struct sample_options *options = field;
+    options->stacks_on_request = false;
+    return text ? parse_stack_mode(option, text, &options->call_graph, error) : 0;
+}
+
 static int parse_branch_filter(const struct cli_option *option UNUSED, const char *text,
                                void *field, struct tacho_error *error)
 {
@@ -105,9 +113,12 @@ const struct cli_option sample_option_table[] = {
     {'F', "freq", "HZ", parse_frequency, AT(frequency),
      "samples a second of each running thread (999), or max"},
     {'c', "count", "N", parse_count, AT(period), "take a sample every N events"},
-    {0, "call-graph", "MODE", parse_stack_mode, AT(call_graph),
+    {0, "call-graph", "MODE", parse_stack_request, 0,
      "how to get stacks: unwind[,BYTES] (the default), fp[,DEPTH], dwarf[,BYTES], lbr or none"},
-    {'g', NULL, NULL, parse_nothing, 0, "record stacks, as tacho does anyway"},
+    {'g', NULL, NULL, parse_stack_request, 0,
+     "record stacks: the default, except under the name perf"},
+    {0, "stacks-on-request", NULL, parse_switch, AT(stacks_on_request), NULL},
+    {0, "otherwise-freq", "HZ", parse_count, AT(usual_frequency), NULL},
     {0, "off-cpu", NULL, parse_switch, AT(off_cpu),
      "also record where threads wait, how long, and who wakes them"},
     {0, "min-wait", "TIME", parse_duration, AT(min_wait_ns),
@@ -132,7 +143,7 @@ const struct cli_option sample_option_table[] = {
     {'N', "no-buildid-cache", NULL, parse_nothing, 0, NULL},
     {'P', "period", NULL, parse_nothing, 0, NULL},
     {'T', "timestamp", NULL, parse_nothing, 0, NULL},
-    {0, "sample-cpu", NULL, parse_nothing, 0, NULL},
+    {0, "sample-cpu", NULL, parse_nothing, 0, "record each sample's CPU, as tacho does anyway"},
     {0, "buildid-mmap", NULL, parse_nothing, 0, NULL},
     {0, "timestamp-boundary", NULL, parse_nothing, 0, NULL},
     {0, "no-bpf-event", NULL, parse_nothing, 0, NULL},

@@ -21,7 +21,7 @@ struct stat_settings {
     struct budgets budgets;
     struct stat_output output;
     unsigned detail;
-    bool no_events, per_thread, no_multiplex;
+    bool no_events, per_thread, no_multiplex, no_merge, keep_going;
     unsigned cpu_parts; /* a bit for each part_kind that was asked for */
     uint64_t runs, interval_ms, intervals_left;
 };
@@ -120,6 +120,7 @@ static int measure_runs(struct stat_settings *s, struct result *result, struct t
     options.cpu_part = s->cpu_parts ? (enum part_kind)__builtin_ctz(s->cpu_parts) : PART_CPU;
     options.default_events = !s->counting.events.events.texts.len && !s->detail &&
                              !metrics_asked_for(&s->counting.metrics);
+    options.runs_without_events = s->keep_going;
     options.interval_ns = s->interval_ms * NS_PER_MS;
     options.on_interval = on_interval;
     options.context = s;
@@ -180,6 +181,19 @@ static int count_and_report(struct stat_settings *s)
     return status ?: over_budget;
 }
 
+/* perf's --no-merge asks for nothing, unless an event is on several PMUs. */
+static int check_unmerged(const struct event_list *list, struct tacho_error *error)
+{
+    VEC_EACH(event, &list->events) {
+        if (event->encoding_count < 2)
+            continue;
+        error_describe(error, -EINVAL, "--no-merge: tacho adds up the PMUs of %s", event->name);
+        error_remedy(error, "Name one PMU in the event, as in uncore_imc_0/cas_count_read/.");
+        return -EINVAL;
+    }
+    return 0;
+}
+
 static int run_stat(void *settings, char **words)
 {
     struct stat_settings *s = settings;
@@ -193,6 +207,8 @@ static int run_stat(void *settings, char **words)
         return complain(&error, EXIT_USAGE);
     int code = counting_options_open(&s->counting, s->no_events ? NULL : default_events,
                                      detailed_events[s->detail], &s->run, &error);
+    if (code == 0 && s->no_merge)
+        code = check_unmerged(&s->counting.list, &error);
     int status =
         code == 0 ? count_and_report(s) : complain(&error, counting_failure_status(&error));
     counting_options_close(&s->counting);
@@ -220,6 +236,8 @@ static const struct cli_option how_to_count[] = {
     {0, "per-die", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each die"},
     {0, "per-socket", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each socket"},
     {0, "per-node", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each NUMA node"},
+    {0, "keep-going", NULL, parse_switch, AT(keep_going), NULL},
+    {0, "no-merge", NULL, parse_switch, AT(no_merge), NULL},
     {'B', "big-num", NULL, parse_nothing, 0, NULL},
     {0, "scale", NULL, parse_nothing, 0, NULL},
     {0, "hybrid-merge", NULL, parse_nothing, 0, NULL},
@@ -240,7 +258,6 @@ static const struct refused_option refused[] = {
     {0, "metric-no-group", NULL},
     {0, "metric-no-merge", NULL},
     {0, "metric-only", "--format json lists the metrics apart from the events."},
-    {0, "no-merge", "Name one PMU in the event, as in uncore_imc_0/cas_count_read/."},
     {0, "no-scale", "--format json has each raw count; --no-multiplex avoids scaling."},
     {0, "per-cache", "Use --per-die or --per-core."},
     {0, "per-cluster", "Use --per-die or --per-core."},
@@ -249,8 +266,6 @@ static const struct refused_option refused[] = {
     {0, "post", "tacho compare --prepare runs a command between runs."},
     {0, "quiet", "Use -o /dev/null."},
     {0, "smi-cost", "Count msr/smi/ and msr/aperf/ with -e."},
-    {0, "summary", "--format json holds the totals as well as the intervals."},
-    {0, "no-csv-summary", NULL},
     {0, "table", "tacho compare summarises repeated runs."},
     {0},
 };

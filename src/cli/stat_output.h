@@ -15,12 +15,12 @@ enum stat_format { STAT_TABLE, STAT_JSON, STAT_CSV };
 struct stat_output {
     enum stat_format format;
     const char *separator, *path;
-    bool json_lines, append;
+    bool json_lines, append, summary, no_csv_summary, no_big_num, perf_text;
     uint64_t log_fd;
     enum verbosity verbosity;
 
     struct output_file file;
-    bool had_intervals;
+    uint64_t intervals; /* written so far */
     int interval_errno; /* why one could not be written, or 0 */
 };
 

@@ -32,8 +32,9 @@ struct sample_options {
     uint64_t frequency, period; /* at most one; with neither, each event has a default */
     uint64_t usual_frequency;   /* that default, where it is a frequency; 0 for DEFAULT_FREQUENCY */
     struct call_graph call_graph;
-    uint64_t branches;  /* PERF_SAMPLE_BRANCH_*; 0 for no branch records */
-    uint64_t ring_size; /* bytes for each CPU, a power of two; 0 to suit the rate */
+    bool stacks_on_request; /* and no option has asked for them */
+    uint64_t branches;      /* PERF_SAMPLE_BRANCH_*; 0 for no branch records */
+    uint64_t ring_size;     /* bytes for each CPU, a power of two; 0 to suit the rate */
     bool data, raw, weight, switches, off_cpu, user_only, kernel_only;
     uint64_t min_wait_ns; /* with off_cpu */
     bool cgroups;         /* each sample tells of its own */

@@ -10,34 +10,27 @@
 #include "support/numbers.h"
 #include "support/printable.h"
 
-struct stat_line {
-    const char *part_key, *part; /* or NULL */
-    bool has_cpus;               /* the layout of cores, dies, sockets and nodes */
-    uint64_t cpus;
-    const char *region; /* or NULL */
-    bool has_spread;
-    const struct result_event *event;   /* or NULL */
-    const struct result_metric *metric; /* or NULL */
-};
-
-/* perf gives its two clocks in milliseconds. */
-static bool is_clock(const struct result_event *event)
+bool stat_event_is_clock(const struct result_event *event)
 {
     return text_equal(event->unit, "ns") && strstr(event->name, "-clock");
 }
 
-static const char *unit_of(const struct result_event *event)
+const char *stat_event_unit(const struct result_event *event)
 {
-    return is_clock(event) ? "msec" : event->unit;
+    return stat_event_is_clock(event) ? "msec" : event->unit;
+}
+
+const char *stat_line_absence(const struct result_event *event)
+{
+    return event->reading.status == TACHO_NOT_COUNTED ? "<not counted>" : "<not supported>";
 }
 
 static char *value_of(const struct result_event *event, bool json)
 {
     double value = result_event_value(event);
     if (isnan(value))
-        return text_copy(event->reading.status == TACHO_NOT_COUNTED ? "<not counted>"
-                                                                    : "<not supported>");
-    if (is_clock(event))
+        return text_copy(stat_line_absence(event));
+    if (stat_event_is_clock(event))
         return text_format("%.6f", value / NS_PER_MS);
     /* perf's -x gives a mean as a whole number, which is kept to unless that would be 0. */
     if (event->scale != 1 || (event->fraction != 0 && (json || !event->reading.value)))
@@ -45,15 +38,15 @@ static char *value_of(const struct result_event *event, bool json)
     return text_format("%" PRIu64 "%s", event->reading.value, json ? ".000000" : "");
 }
 
-static char *in_region(const struct stat_line *line, const char *name)
+char *stat_line_in_region(const struct stat_line *line, const char *name)
 {
     return line->region ? text_format("%s:%s", line->region, name) : text_copy(name);
 }
 
-static char *metric_label(const struct stat_line *line)
+char *stat_line_metric_label(const struct stat_line *line)
 {
     const struct result_metric *metric = line->metric;
-    char *name = line->event ? text_copy(metric->name) : in_region(line, metric->name);
+    char *name = line->event ? text_copy(metric->name) : stat_line_in_region(line, metric->name);
     char *label = text_format("%s%s%s", metric->unit, metric->unit[0] ? " " : "", name);
     free(name);
     return label;
@@ -78,19 +71,21 @@ static char *number_or_nothing(const char *suffix, int decimals, double number)
     return isnan(number) ? NULL : text_format("%.*f%s", decimals, number, suffix);
 }
 
-static void print_csv(const struct stat_lines *lines, const struct stat_line *line)
+void stat_print_csv(const struct stat_lines *lines, const struct stat_line *line)
 {
     const struct result_event *event = line->event;
     struct table table = {.hide_titles = true};
-    if (lines->timed)
+    if (lines->timed && lines->is_summary)
+        add_field(&table, COLUMN_TEXT, text_copy("summary"));
+    else if (lines->timed)
         add_field(&table, COLUMN_NUMBER, text_format("%.9f", (double)lines->at_ns / NS_PER_S));
     if (line->part)
         add_field(&table, COLUMN_TEXT, text_copy(line->part));
     if (line->has_cpus)
         add_field(&table, COLUMN_NUMBER, line->cpus ? text_format("%" PRIu64, line->cpus) : NULL);
     add_field(&table, COLUMN_NUMBER, event ? value_of(event, false) : NULL);
-    add_field(&table, COLUMN_TEXT, event ? text_copy(unit_of(event)) : NULL);
-    add_field(&table, COLUMN_TEXT, event ? in_region(line, event->name) : NULL);
+    add_field(&table, COLUMN_TEXT, event ? text_copy(stat_event_unit(event)) : NULL);
+    add_field(&table, COLUMN_TEXT, event ? stat_line_in_region(line, event->name) : NULL);
     if (line->has_spread)
         add_field(&table, COLUMN_NUMBER,
                   number_or_nothing("%", 2, event ? 100 * event->spread : NAN));
@@ -101,7 +96,7 @@ static void print_csv(const struct stat_lines *lines, const struct stat_line *li
     double metric = line->metric ? line->metric->value : NAN;
     add_field(&table, COLUMN_NUMBER,
               isnan(metric) ? NULL : text_copy(format_plain(metric, 3).text));
-    add_field(&table, COLUMN_TEXT, line->metric ? metric_label(line) : NULL);
+    add_field(&table, COLUMN_TEXT, line->metric ? stat_line_metric_label(line) : NULL);
     table_print_csv(&table, lines->stream, lines->separator);
     table_free(&table);
 }
@@ -111,11 +106,11 @@ static json_t *json_number_or_null(double number)
     return isfinite(number) ? json_real(number) : json_null();
 }
 
-static void print_json(const struct stat_lines *lines, const struct stat_line *line)
+void stat_print_json(const struct stat_lines *lines, const struct stat_line *line)
 {
     const struct result_event *event = line->event;
     json_t *object = must_have(json_object());
-    if (lines->timed)
+    if (lines->timed && !lines->is_summary)
         json_object_set_new(object, "interval", json_real((double)lines->at_ns / NS_PER_S));
     if (line->part) {
         bool is_cpu = text_equal(line->part_key, "cpu");
@@ -125,8 +120,8 @@ static void print_json(const struct stat_lines *lines, const struct stat_line *l
         json_object_set_new(object, "aggregate-number", json_integer((json_int_t)line->cpus));
     if (event) {
         set_text(object, "counter-value", value_of(event, true));
-        set_text(object, "unit", text_copy(unit_of(event)));
-        set_text(object, "event", in_region(line, event->name));
+        set_text(object, "unit", text_copy(stat_event_unit(event)));
+        set_text(object, "event", stat_line_in_region(line, event->name));
         if (line->has_spread)
             json_object_set_new(object, "variance", json_number_or_null(100 * event->spread));
         json_object_set_new(object, "event-runtime",
@@ -137,16 +132,11 @@ static void print_json(const struct stat_lines *lines, const struct stat_line *l
     }
     if (line->metric) {
         json_object_set_new(object, "metric-value", json_number_or_null(line->metric->value));
-        set_text(object, "metric-unit", metric_label(line));
+        set_text(object, "metric-unit", stat_line_metric_label(line));
     }
     json_dumpf(object, lines->stream, JSON_REAL_PRECISION(12));
     fputc('\n', lines->stream);
     json_decref(object);
-}
-
-static void print_line(const struct stat_lines *lines, const struct stat_line *line)
-{
-    (lines->separator ? print_csv : print_json)(lines, line);
 }
 
 static void print_lines(const struct stat_lines *lines, struct stat_line line,
@@ -155,13 +145,13 @@ static void print_lines(const struct stat_lines *lines, struct stat_line line,
     VEC_EACH(event, &counts->events) {
         line.event = event;
         line.metric = result_metric_beside(counts, event);
-        print_line(lines, &line);
+        lines->print(lines, &line);
     }
     line.event = NULL;
     VEC_EACH(metric, &counts->metrics) {
         line.metric = metric;
         if (!metric->beside)
-            print_line(lines, &line);
+            lines->print(lines, &line);
     }
 }
 
@@ -198,12 +188,12 @@ void stat_lines_print_regions(const struct stat_lines *lines, const struct resul
             line.part = region->thread ? region->thread : "all";
             line.has_cpus = result->parts.at[0].cpus != 0;
         }
-        print_line(lines, &line);
+        lines->print(lines, &line);
         print_lines(lines, line, &region->counts);
         struct result_event times[REGION_TIMES_MAX];
         for (size_t i = 0, count = result_region_times(region, times); i < count; i++) {
             line.event = &times[i];
-            print_line(lines, &line);
+            lines->print(lines, &line);
         }
     }
 }

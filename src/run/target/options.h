@@ -16,8 +16,9 @@ struct target_options {
     char **command; /* ends with NULL; or NULL. With another target, it only times the run */
     struct id_list pids, tids;
     bool all_cpus;
-    struct cpus cpus;    /* none for every CPU */
-    const char *cgroups; /* names, with commas between */
+    bool otherwise_all_cpus; /* for want of any other target */
+    struct cpus cpus;        /* none for every CPU */
+    const char *cgroups;     /* names, with commas between */
     bool no_inherit;
     const int *stdio;         /* the command's descriptors 0 to 2; NULL for tacho's own */
     char *const *environment; /* NAME=VALUE entries to add, ending with NULL; or NULL */

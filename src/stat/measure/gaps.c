@@ -23,16 +23,19 @@ static char *list_names(const struct event_list *events, const bool *chosen)
     return text;
 }
 
-int gaps_check(const struct counter_set *set, const struct event_list *events, bool expects_usage,
-               struct tacho_error *error)
+int gaps_check(const struct counter_set *set, const struct measure_options *options,
+               bool expects_usage, struct tacho_error *error)
 {
+    const struct event_list *events = options->events;
     const struct tacho_error *cause = NULL;
     bool *alike = allocate(events->events.len, sizeof *alike), measurable = !events->events.len;
     for (size_t i = 0; i < events->events.len; i++) {
         const struct tacho_error *failure = counter_set_info(set, i)->failure;
         cause = cause ? cause : failure;
         alike[i] = failure == cause;
-        measurable |= !failure || (expects_usage && is_context_switches(&events->events.at[i]));
+        measurable |=
+            !failure || (expects_usage && is_context_switches(&events->events.at[i])) ||
+            (options->runs_without_events && failure->code != -EACCES && failure->code != -EPERM);
     }
     if (!measurable && cause) {
         char *names = list_names(events, alike);

@@ -7,8 +7,8 @@
 #include "stat/measure/measure.h"
 
 /* Before the run. Fails with the cause if nothing that was asked for can be measured. */
-int gaps_check(const struct counter_set *set, const struct event_list *events, bool expects_usage,
-               struct tacho_error *error);
+int gaps_check(const struct counter_set *set, const struct measure_options *options,
+               bool expects_usage, struct tacho_error *error);
 
 /* After it, for the result's own events. */
 void gaps_fill_and_explain(const struct counter_set *set, const struct measure_options *options,

@@ -65,7 +65,7 @@ static int open_pass(struct pass *pass, struct tacho_error *error)
         channel_count(pass->channel, pass->counters.set, regions_may_come_first(options));
     session_before_channel(pass->session, make_way_for_regions, pass);
     watch_usage(pass);
-    return gaps_check(pass->counters.set, options->events, expects_usage(options), error);
+    return gaps_check(pass->counters.set, options, expects_usage(options), error);
 }
 
 static void close_pass(struct pass *pass)

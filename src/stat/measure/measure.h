@@ -17,6 +17,7 @@ struct measure_options {
     bool per_thread, per_cpu;
     enum part_kind cpu_part; /* with per_cpu: PART_CPU, or the unit whose CPUs are added up */
     bool default_events; /* nobody asked for them, so it is no failure if some are not to be had */
+    bool runs_without_events; /* if the machine has none of them; a refusal is still a failure */
 
     /* Unless 0, `on_interval` gets the counts of each interval, the last of which may be short. It
      * returns 0 to go on, INTERVALS_OVER to end the run, or the negative errno of its output. */
