@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/complain.h"
 #include "cli/event_options.h"
+#include "cli/reading_options.h"
 #include "output/term/table.h"
 #include "stat/result/json.h"
 #include "support/json_file.h"
@@ -12,6 +13,7 @@ enum list_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
 
 struct list_settings {
     struct event_options events;
+    const char *output;
     enum list_format format;
     bool json, names_only, no_descriptions;
 };
@@ -45,21 +47,22 @@ static void print_kind(const struct listed *first, const struct listed *end,
     table_free(&table);
 }
 
-static void print_text(const struct listing *listing, const struct list_settings *settings)
+static void print_text(const struct listing *listing, const struct list_settings *settings,
+                       FILE *stream)
 {
-    struct terminal terminal = terminal_of(stdout);
+    struct terminal terminal = terminal_of(stream);
     const struct listed *items = listing->items.at;
     for (size_t first = 0, end = 0; first < listing->items.len; first = end) {
         while (end < listing->items.len && text_equal(items[end].kind, items[first].kind))
             end++;
         if (first)
-            putchar('\n');
+            fputc('\n', stream);
         print_kind(&items[first], &items[end], settings, &terminal);
     }
     terminal_notes(&terminal, listing->items.len ? "\n" : "", &listing->notes, VERBOSITY_NORMAL);
 }
 
-static void print_csv(const struct listing *listing)
+static void print_csv(const struct listing *listing, FILE *stream)
 {
     static const char *const titles[] = {"name", "kind", "opens", "also", "description"};
     struct table table = {0};
@@ -70,11 +73,11 @@ static void print_csv(const struct listing *listing)
         for (size_t i = 0; i < COUNT_OF(cells); i++)
             table_text(&table, cells[i]);
     }
-    table_print_csv(&table, stdout, ",");
+    table_print_csv(&table, stream, ",");
     table_free(&table);
 }
 
-static void print_json(const struct listing *listing)
+static void print_json(const struct listing *listing, FILE *stream)
 {
     json_t *events = json_array(), *metrics = json_array();
     VEC_EACH(item, &listing->items) {
@@ -90,20 +93,21 @@ static void print_json(const struct listing *listing)
     }
     json_file_write(must_have(json_pack("{si so so so}", "schema", 1, "events", events, "metrics",
                                         metrics, "notes", notes_to_json(&listing->notes))),
-                    stdout);
+                    stream);
 }
 
-static void print_names(const struct listing *listing, bool with_metrics)
+static void print_names(const struct listing *listing, bool with_metrics, FILE *stream)
 {
     VEC_EACH(item, &listing->items)
         if (with_metrics || !text_equal(item->kind, "metric")) {
             char *name = printable(item->name, " ");
-            puts(name);
+            fprintf(stream, "%s\n", name);
             free(name);
         }
 }
 
-static int list(const struct list_settings *settings, char **patterns, struct tacho_error *error)
+static int list(const struct list_settings *settings, char **patterns, struct output_file *file,
+                struct tacho_error *error)
 {
     enum list_format format = settings->json ? FORMAT_JSON : settings->format;
     struct listing_request request = {
@@ -116,14 +120,15 @@ static int list(const struct list_settings *settings, char **patterns, struct ta
         listing_make(&listing, &request, settings->events.machine, settings->events.catalog, error);
     if (code < 0)
         return code;
+    FILE *stream = output_file_begin(file);
     if (settings->names_only)
-        print_names(&listing, *patterns);
+        print_names(&listing, *patterns, stream);
     else if (format == FORMAT_JSON)
-        print_json(&listing);
+        print_json(&listing, stream);
     else if (format == FORMAT_CSV)
-        print_csv(&listing);
+        print_csv(&listing, stream);
     else
-        print_text(&listing, settings);
+        print_text(&listing, settings, stream);
     if (!listing.items.len)
         code = fail_with(error, -ENOENT, "no event or metric matches '%s'", *patterns);
     listing_free(&listing);
@@ -134,9 +139,14 @@ static int run(void *untyped, char **words)
 {
     struct list_settings *settings = untyped;
     struct tacho_error error;
-    int code = event_options_open(&settings->events, &error) ?: list(settings, words, &error);
+    struct output_file file;
+    int refusal = open_results(&file, settings->output, false, NULL, 0);
+    if (refusal)
+        return refusal;
+    int code =
+        event_options_open(&settings->events, &error) ?: list(settings, words, &file, &error);
     event_options_close(&settings->events);
-    return code < 0 ? complain(&error, EXIT_BAD_INPUT) : 0;
+    return close_results(&file, &(struct notes){0}, VERBOSITY_QUIET, code, &error);
 }
 
 static const struct cli_option options[] = {
@@ -144,6 +154,8 @@ static const struct cli_option options[] = {
      "how to print"},
     {'j', "json", NULL, parse_switch, offsetof(struct list_settings, json),
      "the same as --format json"},
+    {'o', "output", "FILE", parse_text, offsetof(struct list_settings, output),
+     "write here, not to the standard output"},
     {0, "raw-dump", NULL, parse_switch, offsetof(struct list_settings, names_only),
      "print only the names, and open nothing"},
     {0, "no-desc", NULL, parse_switch, offsetof(struct list_settings, no_descriptions),
@@ -158,7 +170,6 @@ static const struct refused_option refused[] = {
     {0, "details", "Use tacho explain -e EVENT."},
     {0, "unit", "Use a pattern, such as 'cpu_atom/*'."},
     {0, "cputype", "Use a pattern, such as 'cpu_atom/*'."},
-    {'o', "output", "Redirect standard output."},
     {0},
 };
 

@@ -227,6 +227,8 @@ static const struct cli_option what_to_write[] = {
      "where to record (perf.data), or - for a pipe; %r, %h and %p give the rank, host and pid"},
     {0, "function", "NAME", parse_texts, AT(functions),
      "keep only the samples under this function; LIBRARY:NAME says where it is"},
+    {0, "per-thread", NULL, parse_switch, AT(run.target.no_inherit),
+     "as in perf, sample only the threads that the target has at the start, like -i"},
     {'q', "quiet", NULL, parse_quiet, AT(verbosity),
      "print only errors, and notes that say that the recording is incomplete"},
     {'v', "verbose", NULL, parse_verbose, AT(verbosity), "add notes on how the numbers came about"},

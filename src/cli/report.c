@@ -4,6 +4,7 @@
 #include "cli/complain.h"
 #include "cli/reading_options.h"
 #include "output/browser/browser.h"
+#include "output/profile/task_tree.h"
 #include "output/profile/views.h"
 
 #define FORMAT_UNSET VIEW_FORMAT_COUNT
@@ -18,7 +19,7 @@ struct report_settings {
     bool branches;
     const char *callers, *callees, *source;
     enum tree_side tree;
-    bool with_code, stats, header, header_only, tui;
+    bool with_code, stats, tasks, header, header_only, tui;
     bool call_graph_lacks_value;
     struct view_request request;
     struct reading_options reading;
@@ -94,6 +95,8 @@ static const struct cli_option what_to_show[] = {
     {'b', "branch-stack", NULL, parse_switch, AT(branches),
      "the most taken branches, with their mispredicts and cycles, from `record -b`"},
     {0, "stats", NULL, parse_switch, AT(stats), "only the number of samples of each event"},
+    {0, "tasks", NULL, parse_switch, AT(tasks),
+     "only the threads, each under the one that started it"},
     {0, "header", NULL, parse_switch, AT(header),
      "start with the machine, the command and the events"},
     {0, "header-only", NULL, parse_switch, AT(header_only), "show only those"},
@@ -151,8 +154,7 @@ static const struct refused_option refused[] = {
     {'M', "disassembler-style", "Use `tacho annotate -M`."},
     {0, "asm-raw", "Use `tacho annotate`."},
     {0, "show-cpu-utilization", "Use --sort dso."},
-    {0, "tasks", "Use --sort comm,pid,tid."},
-    {0, "mmaps", "Use --sort pid,dso."},
+    {0, "mmaps", "Use `tacho script --show-mmap-events`."},
     {0},
 };
 
@@ -335,6 +337,27 @@ static int write_report(const struct report_settings *settings, const struct vie
     return 0;
 }
 
+/* It needs no profile, and so is no view. */
+static int report_tasks(const struct report_settings *settings)
+{
+    const char *const *paths = settings->inputs.texts.at;
+    if (settings->inputs.texts.len > 1 || settings->request.format != VIEW_AS_TABLE ||
+        choose_view(settings) != view_find(NULL, VIEW_AS_TABLE))
+        return complain_usage("--tasks comes only as a table, for one recording, and alone");
+    struct output_file file;
+    int refusal = open_results(&file, settings->output, false, paths, 1);
+    if (refusal)
+        return refusal;
+    struct replay_options options = {.force = settings->reading.replay.force};
+    struct replay *replay;
+    struct tacho_error error;
+    int status = replay_open(&replay, *paths, &options, &error)
+                     ?: task_tree_write(output_file_begin(&file), replay, &error);
+    status = close_results(&file, replay_notes(replay), VERBOSITY_QUIET, status, &error);
+    replay_close(replay);
+    return status;
+}
+
 static int run_report(void *data, char **words)
 {
     struct report_settings *settings = data;
@@ -342,6 +365,8 @@ static int run_report(void *data, char **words)
     if (take_words(settings, words, &error) < 0)
         return complain(&error, EXIT_USAGE);
     settings->request.format = choose_format(settings);
+    if (settings->tasks)
+        return report_tasks(settings);
     const struct view *view = choose_view(settings);
     if (view && view->uses & USES_WAITS && !(view->uses & USES_SORT) &&
         settings->request.keys.len == 1 && settings->request.keys.at[0] == SORT_WAKER) {

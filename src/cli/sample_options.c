@@ -64,6 +64,8 @@ static int parse_level(const struct cli_option *option UNUSED, const char *text,
                        struct tacho_error *error)
 {
     uint64_t level = DEFAULT_COMPRESSION_LEVEL;
+    if (text && *text == '=') /* -z=3 */
+        text++;
     if (text && (!text_to_u64(text, &level) || level > COMPRESSION_LEVEL_MAX))
         return fail_with(error, -EINVAL, "'%s' is not a level from 0 to %d", text,
                          COMPRESSION_LEVEL_MAX);
@@ -146,6 +148,7 @@ const struct cli_option sample_option_table[] = {
     {0, "sample-cpu", NULL, parse_nothing, 0, "record each sample's CPU, as tacho does anyway"},
     {0, "buildid-mmap", NULL, parse_nothing, 0, NULL},
     {0, "timestamp-boundary", NULL, parse_nothing, 0, NULL},
+    {0, "aio", "[N]", parse_nothing, 0, NULL}, /* another thread writes anyway */
     {0, "no-bpf-event", NULL, parse_nothing, 0, NULL},
     {0},
 };
@@ -161,7 +164,6 @@ const struct refused_option sample_refused_table[] = {
     {'S', "snapshot", NO_ROTATION},
     {'u', "uid", "Use -p \"$(pgrep -u USER)\"."},
     {0, "affinity", KEEPS_UP},
-    {0, "aio", KEEPS_UP},
     {0, "all-cgroups", "Choose cgroups with -G."},
     {0, "aux-sample", NULL},
     {0, "buildid-all", "The recording has the build id of every binary that was sampled."},
@@ -179,7 +181,6 @@ const struct refused_option sample_refused_table[] = {
     {0, "no-buffering", "The recording is written five times a second."},
     {0, "num-thread-synthesize", NULL},
     {0, "overwrite", NO_ROTATION},
-    {0, "per-thread", "Use -t TID, with -i to leave out the threads that it starts."},
     {0, "phys-data", "-d records virtual addresses."},
     {0, "proc-map-timeout", NULL},
     {0, "running-time", NULL},

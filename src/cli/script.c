@@ -33,6 +33,15 @@ static const struct cli_option options[] = {
     {0, "ns", NULL, parse_switch, AT(script.nanoseconds), "show times to the nanosecond"},
     {0, "header", NULL, parse_switch, AT(script.header),
      "start with comments on the machine and the command"},
+    {0, "show-mmap-events", NULL, parse_switch, AT(script.records.mappings),
+     "also print what was mapped where"},
+    {0, "show-task-events", NULL, parse_switch, AT(script.records.tasks),
+     "also print each thread's start, names and end"},
+    {0, "show-switch-events", NULL, parse_switch, AT(script.records.switches),
+     "also print the context switches of record --switch-events"},
+    {0, "show-lost-events", NULL, parse_switch, AT(script.records.losses),
+     "also print where records were lost"},
+    {0, "no-itrace", NULL, parse_nothing, 0, NULL},
     {'v', "verbose", NULL, parse_verbose, AT(verbosity), "add notes on how the numbers came about"},
     {'c', NULL, "NAME,...", parse_names, AT(reading.replay.filter.comms), NULL},
     {'C', NULL, "LIST", parse_cpu_set, AT(reading.replay.filter.cpus), NULL},
@@ -40,17 +49,18 @@ static const struct cli_option options[] = {
 };
 
 #define NO_SCRIPTS "tacho runs no scripts: pipe its text to yours."
-#define ONLY_SAMPLES "tacho prints only samples; `perf script` reads its recordings too."
+#define OTHER_RECORDS "Beside samples, tacho prints mmap, task, switch and lost events."
 
 static const struct refused_option refused[] = {
     {'s', "script", NO_SCRIPTS},
     {'g', "gen-script", NO_SCRIPTS},
     {'l', "list", NO_SCRIPTS},
     {0, "dlfilter", NO_SCRIPTS},
-    {0, "show-mmap-events", ONLY_SAMPLES},
-    {0, "show-task-events", ONLY_SAMPLES},
-    {0, "show-switch-events", ONLY_SAMPLES},
-    {0, "show-lost-events", "`tacho report --stats` counts them."},
+    {0, "show-bpf-events", OTHER_RECORDS},
+    {0, "show-cgroup-events", OTHER_RECORDS},
+    {0, "show-namespace-events", OTHER_RECORDS},
+    {0, "show-round-events", OTHER_RECORDS},
+    {0, "show-text-poke-events", OTHER_RECORDS},
     {0, "reltime", "Times are on the recording's clock."},
     {0, "deltatime", "Times are on the recording's clock."},
     {0, "full-source-path", "Use --full-names."},

@@ -205,11 +205,13 @@ static void take_file_identity(struct cursor *c, uint16_t misc, struct mmap_reco
         mmap->build_id = take_bytes(c, BUILD_ID_BYTES);
         mmap->build_id_size = MIN(size, BUILD_ID_BYTES);
     } else {
-        take_u64(c); /* device */
+        mmap->major = take_u32(c);
+        mmap->minor = take_u32(c);
         mmap->inode = take_u64(c);
-        take_u64(c); /* generation */
+        mmap->generation = take_u64(c);
     }
-    take_u64(c); /* protection and flags */
+    mmap->protection = take_u32(c);
+    mmap->flags = take_u32(c);
 }
 
 bool decode_mmap(const void *record, struct mmap_record *mmap)

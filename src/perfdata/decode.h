@@ -113,7 +113,8 @@ struct mmap_record {
     uint8_t build_id_size;
     bool is_data;
     const char *path;
-    uint32_t major, minor, protection, flags; /* for encoding only: PROT_* and MAP_* */
+    uint32_t major, minor, protection, flags; /* the last two: PROT_* and MAP_* */
+    uint64_t generation;                      /* of the inode */
 };
 
 struct comm_record {

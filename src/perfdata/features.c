@@ -131,6 +131,26 @@ static void put_event_descriptions(struct bytes *out, const struct described_eve
     }
 }
 
+static void put_groups(struct bytes *out, const struct described_events *events)
+{
+    struct bytes groups = {0};
+    uint32_t count = 0;
+    for (uint32_t first = 0, end; first < events->list.len; first = end) {
+        for (end = first + 1; end < events->list.len && events->list.at[end].is_member;)
+            end++;
+        if (end - first == 1)
+            continue;
+        put_header_string(&groups, UNNAMED_GROUP);
+        put_u32(&groups, first);
+        put_u32(&groups, end - first);
+        count++;
+    }
+    if (count)
+        put_u32(out, count);
+    put_bytes(out, groups.at, groups.len);
+    VEC_FREE(&groups);
+}
+
 /* Takes over the text. */
 static void put_tracing_file(struct bytes *out, char *text)
 {
@@ -196,6 +216,7 @@ int features_of_events(struct features *features, const struct described_events 
                        struct machine *machine, struct tacho_error *error)
 {
     put_event_descriptions(&features->section[FEATURE_EVENT_DESC], events);
+    put_groups(&features->section[FEATURE_GROUP_DESC], events);
     return put_tracing_data(&features->section[FEATURE_TRACING_DATA], events, machine, error);
 }
 

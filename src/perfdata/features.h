@@ -11,6 +11,7 @@ struct described_event {
     const char *name;
     const char *tracepoint; /* "SYSTEM:NAME", or NULL */
     VEC(uint64_t) ids;
+    bool is_member; /* of the group of the event before */
 };
 
 struct described_events {

@@ -45,6 +45,7 @@ enum feature {
     FEATURE_CMDLINE = 11,
     FEATURE_EVENT_DESC = 12,
     FEATURE_PMU_MAPPINGS = 16,
+    FEATURE_GROUP_DESC = 17, /* u32 count, then for each: a string, u32 leader, u32 events */
     FEATURE_SAMPLE_TIME = 21,
     FEATURE_CLOCKID = 23,
     FEATURE_DIR_FORMAT = 24,
@@ -73,6 +74,8 @@ enum tool_record {
     RECORD_SIMPLEPERF_TRACING_DATA = 32777, /* u32 size, then that data */
     RECORD_TYPE_END = 65536,
 };
+
+#define UNNAMED_GROUP "{anon_group}"
 
 enum { EVENT_UPDATE_NAME = 2 };
 

@@ -20,6 +20,7 @@ static const char *const used_features[FEATURE_BITS] = {
     [FEATURE_CPUID] = "CPU id",
     [FEATURE_CMDLINE] = "command line",
     [FEATURE_EVENT_DESC] = "event names",
+    [FEATURE_GROUP_DESC] = "groups",
     [FEATURE_CLOCK_DATA] = "time of day",
     [FEATURE_SIMPLEPERF_FILE] = "symbols",
     [FEATURE_SIMPLEPERF_META] = "event names",

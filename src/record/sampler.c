@@ -115,7 +115,8 @@ static void keep_event(struct sampler_opening *opening, const struct sampled_eve
     struct sampler *sampler = opening->sampler;
     struct described_event described = {.attr = sampled_event_written_attr(event),
                                         .name = event->own_name ?: event->encoding.name,
-                                        .tracepoint = event->tracepoint};
+                                        .tracepoint = event->tracepoint,
+                                        .is_member = opening->has_leader};
     if (changes & OPENED_USER_ONLY && !event->is_off_cpu) {
         described.name = name_in_user_mode(sampler, event);
         sampler->user_only = true;

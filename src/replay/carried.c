@@ -6,19 +6,27 @@
 #include "symbol/carried_source.h"
 #include "symbol/jit.h"
 
+bool take_listed_build_id(struct cursor *entries, struct listed_build_id *listed)
+{
+    while (entries->left) {
+        struct build_id_entry entry;
+        take_into(entries, &entry, sizeof entry);
+        struct cursor rest = take_cursor(entries, entry.header.size - sizeof entry);
+        size_t size = entry.header.misc & MISC_BUILD_ID_SIZE ? entry.size : sizeof entry.bytes;
+        unsigned mode = entry.header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+        *listed = (struct listed_build_id){
+            take_string(&rest), build_id_from(entry.bytes, MIN(size, sizeof entry.bytes)),
+            mode == PERF_RECORD_MISC_KERNEL};
+        if (!rest.overrun && mode <= PERF_RECORD_MISC_USER)
+            return true;
+    }
+    return false;
+}
+
 void carry_build_ids(struct binaries *binaries, struct cursor entries)
 {
-    while (entries.left) {
-        struct build_id_entry entry;
-        take_into(&entries, &entry, sizeof entry);
-        struct cursor rest = take_cursor(&entries, entry.header.size - sizeof entry);
-        const char *path = take_string(&rest);
-        size_t size = entry.header.misc & MISC_BUILD_ID_SIZE ? entry.size : sizeof entry.bytes;
-        struct build_id id = build_id_from(entry.bytes, MIN(size, sizeof entry.bytes));
-        unsigned mode = entry.header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-        if (!rest.overrun && mode <= PERF_RECORD_MISC_USER)
-            binaries_expect(binaries, path, &id);
-    }
+    for (struct listed_build_id listed; take_listed_build_id(&entries, &listed);)
+        binaries_expect(binaries, listed.path, &listed.id);
 }
 
 static struct binary *binary_of(struct binaries *binaries, const struct extra_functions *extra)

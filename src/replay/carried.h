@@ -6,7 +6,15 @@
 #include "support/intern.h"
 #include "symbol/binary.h"
 
-/* RECORD_BUILD_ID, or the whole of FEATURE_BUILD_ID. */
+struct listed_build_id {
+    const char *path;
+    struct build_id id;
+    bool in_kernel;
+};
+
+/* `entries` is a RECORD_BUILD_ID, or the whole of FEATURE_BUILD_ID. Those of guests are left out.
+ */
+bool take_listed_build_id(struct cursor *entries, struct listed_build_id *listed);
 void carry_build_ids(struct binaries *binaries, struct cursor entries);
 
 void carry_source(struct binaries *binaries, struct extra_functions *source);

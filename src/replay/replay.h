@@ -92,6 +92,10 @@ void replay_watch_calls(struct replay *replay,
                         void (*on_call)(void *context, const struct region_call *call),
                         void *context);
 
+/* Tells of each of the kernel's records that is no sample, once it has taken effect. */
+typedef void sideband_watcher(void *context, const struct timed_record *record);
+void replay_watch_sideband(struct replay *replay, sideband_watcher *watcher, void *context);
+
 struct replay_summary replay_summary(const struct replay *replay);
 const struct header *replay_header(const struct replay *replay);
 const struct filter *replay_filter(const struct replay *replay);

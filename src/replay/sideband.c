@@ -179,7 +179,7 @@ static bool take_cgroup(const struct replay_options *options, const void *record
     return true;
 }
 
-bool replay_take_sideband(struct replay *replay, const struct timed_record *record)
+static bool follow_record(struct replay *replay, const struct timed_record *record)
 {
     if (!spaces_follow(replay->spaces, record->bytes))
         return false;
@@ -200,4 +200,18 @@ bool replay_take_sideband(struct replay *replay, const struct timed_record *reco
     default:
         return losses_take(&replay->losses, record);
     }
+}
+
+bool replay_take_sideband(struct replay *replay, const struct timed_record *record)
+{
+    bool is_whole = follow_record(replay, record);
+    if (is_whole && replay->watcher)
+        replay->watcher(replay->watcher_context, record);
+    return is_whole;
+}
+
+void replay_watch_sideband(struct replay *replay, sideband_watcher *watcher, void *context)
+{
+    replay->watcher = watcher;
+    replay->watcher_context = context;
 }

@@ -14,6 +14,8 @@ struct replay {
     struct tasks tasks;
     struct regions regions;
     struct listed_files listed_files;
+    sideband_watcher *watcher; /* or NULL */
+    void *watcher_context;
 
     /* These three come together. */
     struct binaries *binaries;

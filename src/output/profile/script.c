@@ -28,6 +28,7 @@ struct event_layout {
 struct script {
     struct replay *replay;
     const struct script_options *options;
+    FILE *stream;
     struct bytes out;
     struct frame_texts frames;
     struct field_reader fields;
@@ -37,11 +38,15 @@ struct script {
     unsigned fields_shown;
     uint64_t samples_taken;
     uint64_t day_offset;
+    bool has_begun;
     bool lacks_day; /* which a field needs */
 };
 
-static void put_header(struct script *script)
+static void put_header_once(struct script *script)
 {
+    if (script->has_begun || !script->options->header)
+        return;
+    script->has_begun = true;
     char *description = replay_describe(script->replay);
     put_text(&script->out, description);
     free(description);
@@ -80,8 +85,7 @@ static const struct event_layout *layout_of(struct script *script,
                                             const struct replayed_sample *sample)
 {
     const struct header *header = replay_header(script->replay);
-    if (!script->events.len && script->options->header)
-        put_header(script);
+    put_header_once(script);
     VEC_RESERVE(&script->events, header->events.len);
     while (script->events.len < header->events.len) {
         size_t width = strlen(header->events.at[script->events.len].name);
@@ -153,24 +157,33 @@ static void put_time(struct bytes *out, uint64_t time, bool nanoseconds)
     put_text(out, ": ");
 }
 
+/* How the line of any record starts. */
+static void put_origin(struct script *script, const struct event_layout *layout, uint32_t thread,
+                       const struct origin *origin)
+{
+    struct bytes *out = &script->out;
+    unsigned fields = layout->fields;
+    if (fields & FIELD_COMM) {
+        put_to_right(out, comm_of(script, thread),
+                     layout->shows_stack && fields & FIELDS_OF_CODE ? 0 : COMM_WIDTH);
+        put_u8(out, ' ');
+    }
+    put_ids(out, origin, fields);
+    if (fields & FIELD_TOD) {
+        uint64_t date = origin->time + script->day_offset;
+        put_text(out, format_date(date, script->options->nanoseconds ? 9 : 6).text);
+        put_u8(out, ' ');
+    }
+    if (fields & FIELD_TIME)
+        put_time(out, origin->time, script->options->nanoseconds);
+}
+
 static void put_first_line(struct script *script, const struct event_layout *layout,
                            const struct replayed_sample *sample)
 {
     struct bytes *out = &script->out;
     unsigned fields = layout->fields;
-    if (fields & FIELD_COMM) {
-        put_to_right(out, comm_of(script, sample->thread),
-                     layout->shows_stack && fields & FIELDS_OF_CODE ? 0 : COMM_WIDTH);
-        put_u8(out, ' ');
-    }
-    put_ids(out, &sample->sample->origin, fields);
-    if (fields & FIELD_TOD) {
-        uint64_t date = sample->sample->origin.time + script->day_offset;
-        put_text(out, format_date(date, script->options->nanoseconds ? 9 : 6).text);
-        put_u8(out, ' ');
-    }
-    if (fields & FIELD_TIME)
-        put_time(out, sample->sample->origin.time, script->options->nanoseconds);
+    put_origin(script, layout, sample->thread, &sample->sample->origin);
     if (fields & FIELD_PERIOD) {
         put_number(out, sample->period, 10, ' ', PERIOD_WIDTH);
         put_u8(out, ' ');
@@ -267,11 +280,42 @@ static void put_sample(struct script *script, const struct replayed_sample *samp
     put_u8(&script->out, '\n');
 }
 
-static bool flush(struct script *script, FILE *stream)
+static bool flush(struct script *script)
 {
     size_t size = script->out.len;
     script->out.len = 0;
-    return !size || fwrite(script->out.at, size, 1, stream) == 1;
+    return !size || fwrite(script->out.at, size, 1, script->stream) == 1;
+}
+
+static void put_record(void *context, const struct timed_record *record)
+{
+    struct script *script = context;
+    const struct header *header = replay_header(script->replay);
+    const struct perf_event_attr *attr = &header->events.at[record->event].attr;
+    const struct cpus *cpus = replay_filter(script->replay)->cpus;
+    struct origin origin;
+    decode_origin(attr, record->bytes, &origin);
+    if (cpus && origin.cpu != NO_ID && !cpus_has(cpus, (int)origin.cpu))
+        return;
+    struct origin task = origin;
+    char *text = script_record_text(&script->options->records, record->bytes, &task);
+    if (!text)
+        return;
+    struct event_layout layout = {.fields = script_fields_of(&script->options->fields, attr),
+                                  .shows_stack =
+                                      attr_has_stacks(attr) && !script->options->hide_callers};
+    if (layout.fields & FIELD_TOD && !time_of_day_offset(header, &script->day_offset))
+        layout.fields &= ~(unsigned)FIELD_TOD;
+    put_header_once(script);
+    put_origin(script, &layout, replay_thread_number(script->replay, task.pid, task.tid),
+               attr->sample_id_all ? &origin : &task);
+    char *safe = printable(text, "");
+    put_text(&script->out, safe);
+    put_u8(&script->out, '\n');
+    free(safe);
+    free(text);
+    if (script->out.len >= BATCH_SIZE)
+        flush(script);
 }
 
 static void add_notes(const struct script *script)
@@ -288,7 +332,8 @@ static void add_notes(const struct script *script)
 int script_write(FILE *stream, struct replay *replay, const struct script_options *options,
                  struct tacho_error *error)
 {
-    struct script script = {replay, options, .frames.naming = options->naming};
+    struct script script = {replay, options, stream, .frames.naming = options->naming};
+    replay_watch_sideband(replay, put_record, &script);
     bool reads_fields = field_reader_has_work(&script.fields, replay_filter(replay));
     int status;
     for (const struct replayed_sample *sample;
@@ -300,12 +345,13 @@ int script_write(FILE *stream, struct replay *replay, const struct script_option
             status = field_reader_check(&script.fields, error) ?: status;
         if (script.lacks_day)
             status = time_of_day_refuse(replay_summary(replay).name, error);
-        if (status < 0 || (script.out.len >= BATCH_SIZE && !flush(&script, stream)))
+        if (status < 0 || (script.out.len >= BATCH_SIZE && !flush(&script)))
             break;
     }
-    if (status == 0 && !script.events.len && options->header) /* no sample has brought it */
-        put_header(&script);
-    flush(&script, stream);
+    replay_watch_sideband(replay, NULL, NULL);
+    if (status == 0)
+        put_header_once(&script);
+    flush(&script);
     field_reader_end(&script.fields, replay);
     if (status == 0) {
         add_notes(&script);

@@ -4,11 +4,13 @@
 #include <stdio.h>
 
 #include "output/profile/script_fields.h"
+#include "output/profile/script_records.h"
 #include "profile/frames.h"
 #include "replay/replay.h"
 
 struct script_options {
     struct script_fields fields;
+    struct shown_records records;
     struct naming_options naming;
     uint64_t max_stack; /* or 0 */
     bool hide_callers, nanoseconds, header;
