@@ -6,6 +6,7 @@
 #include "cli/complain.h"
 #include "cli/help.h"
 #include "cli/persona.h"
+#include "run/target/process_state.h"
 #include "support/memory.h"
 
 static int dispatch(const char *name, int argc, char **argv)
@@ -41,6 +42,7 @@ static int run(int argc, char **argv)
 int main(int argc, char **argv)
 {
     cli_argv = argv;
+    process_state_hold_snapshot_signal();
     memory_expect_shortage();
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the width of characters; numbers stay as in C */
     int skipped = argc > 1 && text_equal(argv[1], "--no-pager"); /* there is never one */

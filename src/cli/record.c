@@ -7,6 +7,7 @@
 #include "cli/event_options.h"
 #include "cli/run_options.h"
 #include "cli/sample_options.h"
+#include "cli/window_options.h"
 #include "output/term/terminal.h"
 #include "perfdata/writer.h"
 #include "record/recorder.h"
@@ -34,6 +35,7 @@ struct recording {
     char *path;
     struct destination destination;
     struct record_sink *sink;
+    struct window_log windows;
     struct channel *channel;
     struct session *session;
     struct recorder *recorder;
@@ -85,6 +87,19 @@ static enum recording_worth worth_of(const struct recording_summary *summary,
                                                  : RECORDING_GOOD;
 }
 
+/* Each file has had its line. Snapshots hold only some of the samples, so they have no sum. */
+static void finish_windows(const struct record_settings *s, const struct window_log *log,
+                           struct recording_summary *summary)
+{
+    if (s->verbosity == VERBOSITY_QUIET || s->sample.windows.last_ns || log->failures)
+        return;
+    summary->bytes = log->bytes;
+    char *name = text_format("%s in all", format_counted(log->files, "file", "files").text);
+    if (log->files > 1)
+        print_summary(summary, name);
+    free(name);
+}
+
 static int finish(const struct record_settings *s, struct recording *recording)
 {
     struct recording_summary summary = {0};
@@ -95,8 +110,10 @@ static int finish(const struct record_settings *s, struct recording *recording)
     struct terminal terminal = terminal_of(stderr);
     terminal_notes(&terminal, "", &summary.notes, s->verbosity);
     const struct run_outcome *outcome = run_outcome(session_run(recording->session));
-    bool kept =
-        result == 0 && destination_settle(&recording->destination, worth_of(&summary, outcome));
+    if (recording->sink->cut)
+        finish_windows(s, &recording->windows, &summary);
+    bool kept = result == 0 && !recording->sink->cut &&
+                destination_settle(&recording->destination, worth_of(&summary, outcome));
     if (kept && (s->verbosity != VERBOSITY_QUIET || recording->destination.is_elsewhere)) {
         (s->perf_text ? print_summary_as_perf : print_summary)(&summary,
                                                                recording->destination.name);
@@ -105,7 +122,8 @@ static int finish(const struct record_settings *s, struct recording *recording)
     notes_free(&summary.notes);
     if (result < 0)
         return complain_of_output(&error, EXIT_TACHO_FAILED);
-    return summary.is_in_vain ? EXIT_TACHO_FAILED : outcome->exit_status;
+    return summary.is_in_vain || recording->windows.failures ? EXIT_TACHO_FAILED
+                                                             : outcome->exit_status;
 }
 
 static int prepare(struct record_settings *s, struct recording *recording,
@@ -113,6 +131,12 @@ static int prepare(struct record_settings *s, struct recording *recording,
 {
     static const int output_to_stderr[] = {STDIN_FILENO, STDERR_FILENO, STDERR_FILENO};
     int result = destination_find(&recording->destination, recording->path, error);
+    if (result == 0 && recording->destination.is_stream && has_windows(&s->sample.windows)) {
+        error_describe(error, -EINVAL, "windows and snapshots are files, and %s is not one",
+                       recording->destination.name);
+        error_remedy(error, "Name a file with -o.");
+        return -EINVAL;
+    }
     if (recording->destination.is_standard_output)
         s->run.target.stdio = output_to_stderr;
     if (result == 0 && s->run.target.command)
@@ -121,7 +145,12 @@ static int prepare(struct record_settings *s, struct recording *recording,
         result = session_open(&recording->session, &s->run, recording->channel, NULL, error);
     if (result < 0)
         return result;
-    recording->sink = writer_new(&recording->destination, s->sample.compression_level);
+    int level = s->sample.compression_level;
+    recording->windows.verbosity = s->verbosity;
+    recording->sink =
+        has_windows(&s->sample.windows)
+            ? window_sink_new(&s->sample.windows, recording->path, level, &recording->windows)
+            : writer_new(&recording->destination, level);
     struct recorder_setup setup = {.options = &s->sample,
                                    .events = &recording->events,
                                    .machine = s->events.machine,
@@ -203,6 +232,10 @@ static int run_record(void *settings, char **words)
         return complain(&error, EXIT_USAGE);
     if (sample_options_misfit(&s->sample))
         return complain_usage("%s", sample_options_misfit(&s->sample));
+    const char *misfit = window_options_finish(
+        &s->sample.windows, s->run.target.command && !target_is_attached(&s->run.target));
+    if (misfit)
+        return complain_usage("%s", misfit);
     if (event_options_open(&s->events, &error) < 0)
         return complain(&error, EXIT_TACHO_FAILED);
 
@@ -257,6 +290,7 @@ const struct command record_command = {
             {"Target", target_option_table, AT(run), NULL},
             {"Gate", gate_option_table, AT(run), NULL},
             {"Output", what_to_write, 0, NULL},
+            {"Always on", window_option_table, AT(sample.windows), NULL},
             {0},
         },
     .runs_a_program = true,

@@ -153,7 +153,6 @@ const struct cli_option sample_option_table[] = {
     {0},
 };
 
-#define NO_ROTATION "Record for a set time with --timeout, or switch with --control."
 #define KEEPS_UP "tacho empties the rings on a thread of its own; -m enlarges them."
 
 const struct refused_option sample_refused_table[] = {
@@ -161,7 +160,7 @@ const struct refused_option sample_refused_table[] = {
     {'n', "no-samples", "tacho stat counts without sampling."},
     {'r', "realtime", KEEPS_UP},
     {'s', "stat", "tacho stat --per-thread counts for each thread."},
-    {'S', "snapshot", NO_ROTATION},
+    {'S', "snapshot", "--last keeps the latest samples, and writes them at SIGUSR2."},
     {'u', "uid", "Use -p \"$(pgrep -u USER)\"."},
     {0, "affinity", KEEPS_UP},
     {0, "all-cgroups", "Choose cgroups with -G."},
@@ -175,22 +174,17 @@ const struct refused_option sample_refused_table[] = {
     {0, "group", "Write the events in braces: -e '{cycles,instructions}'."},
     {0, "kcore", "The recording carries the names of the kernel's functions."},
     {0, "kernel-callchains", "Use --all-kernel to sample only the kernel."},
-    {0, "max-size", NO_ROTATION},
     {0, "mmap-flush", KEEPS_UP},
     {0, "namespaces", NULL},
     {0, "no-buffering", "The recording is written five times a second."},
     {0, "num-thread-synthesize", NULL},
-    {0, "overwrite", NO_ROTATION},
     {0, "phys-data", "-d records virtual addresses."},
     {0, "proc-map-timeout", NULL},
     {0, "running-time", NULL},
     {0, "sample-identifier", "tacho adds it whenever there are several events."},
     {0, "strict-freq", "A note says when the frequency was lowered."},
-    {0, "switch-max-files", NO_ROTATION},
-    {0, "switch-output", NO_ROTATION},
-    {0, "switch-output-event", NO_ROTATION},
+    {0, "switch-output-event", "Use --trigger, tacho_snapshot() or SIGUSR2."},
     {0, "synth", NULL},
-    {0, "tail-synthesize", NULL},
     {0, "threads", KEEPS_UP},
     {0, "timestamp-filename", "-o expands %p, %h and %r."},
     {0, "transaction", NULL},

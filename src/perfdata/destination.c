@@ -59,11 +59,26 @@ int destination_find(struct destination *destination, const char *path, struct t
     return 0;
 }
 
+int destination_find_hidden(struct destination *destination, const char *path,
+                            struct tacho_error *error)
+{
+    char end[PATH_MAX];
+    int result = file_follow_trusted_links(path, end, error);
+    *destination = (struct destination){.fd = -1,
+                                        .name = text_copy(path),
+                                        .path = text_copy(result < 0 ? path : end),
+                                        .found_ns = clock_read_ns(CLOCK_REALTIME),
+                                        .is_hidden = true};
+    return result;
+}
+
 int destination_create(struct destination *destination, struct tacho_error *error)
 {
     if (destination->is_stream)
         return 0;
-    char *temporary = text_format("%s.XXXXXX", destination->path);
+    const char *path = destination->path, *file = basename(path);
+    char *temporary = text_format("%.*s%s%s.XXXXXX", (int)(file - path), path,
+                                  destination->is_hidden ? "." : "", file);
     destination->fd = mkostemp(temporary, O_CLOEXEC); /* mode 0600 */
     if (destination->fd >= 0) {
         flock(destination->fd, LOCK_EX | LOCK_NB); /* tells other runs that it is in use */
@@ -179,6 +194,32 @@ void destination_commit(struct destination *destination, struct notes *notes)
                   destination->temporary, destination->name, strerror(-result));
         end_up_at(destination, destination->temporary);
     }
+    free(destination->temporary);
+    destination->temporary = NULL;
+}
+
+static const char *present_path(const struct destination *destination)
+{
+    return destination->temporary
+               ?: destination->is_elsewhere ? destination->name
+                                            : destination->path;
+}
+
+int destination_rename(struct destination *destination, const char *path)
+{
+    int result = rename_to_new(present_path(destination), path);
+    if (result < 0)
+        return result;
+    end_up_at(destination, path);
+    free(destination->temporary);
+    destination->temporary = NULL;
+    return 0;
+}
+
+void destination_remove(struct destination *destination)
+{
+    if (destination->fd >= 0)
+        unlink(present_path(destination));
     free(destination->temporary);
     destination->temporary = NULL;
 }

@@ -17,6 +17,7 @@ struct destination {
     char *temporary;   /* its name until it is committed */
     uint64_t found_ns; /* in CLOCK_REALTIME */
     bool is_elsewhere; /* than was asked: `name` says where */
+    bool is_hidden;    /* its temporary name starts with a dot */
     bool moved_previous, moved_old;
 };
 
@@ -24,12 +25,22 @@ struct destination {
  * this fails. */
 int destination_find(struct destination *destination, const char *path, struct tacho_error *error);
 
+/* For a path that is known to be no stream. */
+int destination_find_hidden(struct destination *destination, const char *path,
+                            struct tacho_error *error);
+
 int destination_create(struct destination *destination, struct tacho_error *error);
 
 /* Moves the previous recording to PATH.old, that one to PATH.older, and the new one to PATH. If
  * another run has PATH, the new one goes to PATH.PID. If nothing can be moved, it keeps its
  * temporary name, and a note says so. */
 void destination_commit(struct destination *destination, struct notes *notes);
+
+/* Gives the file, committed or not, another name. -EBUSY if that is taken. */
+int destination_rename(struct destination *destination, const char *path);
+
+/* Removes the file, committed or not. */
+void destination_remove(struct destination *destination);
 
 enum recording_worth {
     RECORDING_GOOD,   /* PATH.older goes */

@@ -10,6 +10,7 @@
 enum {
     MARK_SIZE = sizeof MARK - 1,
     START_MARKS_CHAINS = 1 << 0,
+    START_IS_WINDOW = 1 << 1,
     EDGE_KIND_BITS = 2,
     /* A list goes on in another record from here, which leaves room for its longest entry. */
     LIST_RECORD_SIZE = RECORD_SIZE_MAX - 2 * EXTRA_TEXT_MAX,
@@ -57,7 +58,8 @@ void extra_put_start(struct bytes *out, const struct extra_start *start)
     size_t record = extra_begin(out, EXTRA_START);
     put_u32(out, start->rank);
     put_u32(out, start->ranks);
-    put_u32(out, start->marks_chains ? START_MARKS_CHAINS : 0);
+    put_u32(out, (start->marks_chains ? START_MARKS_CHAINS : 0) |
+                     (start->is_window ? START_IS_WINDOW : 0));
     put_text(out, start->host);
     put_text(out, start->command);
     extra_end(out, record);
@@ -66,6 +68,11 @@ void extra_put_start(struct bytes *out, const struct extra_start *start)
 void extra_put_end(struct bytes *out)
 {
     extra_end(out, extra_begin(out, EXTRA_END));
+}
+
+void extra_put_names_anew(struct bytes *out)
+{
+    record_end(out, extra_begin(out, EXTRA_NAMES_ANEW));
 }
 
 void extra_put_note(struct bytes *out, const struct note *note)
@@ -226,7 +233,9 @@ static void take_start(struct cursor *c, struct extra_start *start)
 {
     start->rank = take_u32(c);
     start->ranks = take_u32(c);
-    start->marks_chains = take_u32(c) & START_MARKS_CHAINS;
+    uint32_t flags = take_u32(c);
+    start->marks_chains = flags & START_MARKS_CHAINS;
+    start->is_window = flags & START_IS_WINDOW;
     start->host = take_string(c);
     start->command = take_string(c);
 }
@@ -290,6 +299,8 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
         return EXTRA_START;
     case EXTRA_END:
         return EXTRA_END;
+    case EXTRA_NAMES_ANEW:
+        return EXTRA_NAMES_ANEW;
     case EXTRA_NOTE:
         take_note(c, &extra->note);
         return EXTRA_NOTE;

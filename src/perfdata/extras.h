@@ -72,12 +72,14 @@ enum extra_kind {
     EXTRA_UNSAMPLED,
     EXTRA_SPAN,
     EXTRA_GATE_CLOSED, /* precedes the samples that were taken after it opened again */
+    EXTRA_NAMES_ANEW,  /* later samples need no EXTRA_FUNCTIONS or EXTRA_SOURCE from before it */
 };
 
 struct extra_start {
     uint32_t rank, ranks; /* or NO_RANK */
     bool marks_chains;    /* see chain_marks() */
     const char *host, *command;
+    bool is_window; /* a part of its run, so no note tells of its own losses */
 };
 
 /* Some functions of one binary: the members of a struct binary_key, and a list. */
@@ -192,6 +194,7 @@ bool extra_next_edge(struct extra_edges *edges, struct recorded_edge *edge);
 /* Each appends as many records as it takes. */
 void extra_put_start(struct bytes *out, const struct extra_start *start);
 void extra_put_end(struct bytes *out);
+void extra_put_names_anew(struct bytes *out);
 void extra_put_note(struct bytes *out, const struct note *note);
 void extra_put_region(struct bytes *out, const struct extra_region *region);
 void extra_put_interpreted(struct bytes *out, const struct extra_interpreted *function);

@@ -236,6 +236,12 @@ void features_add_build_id(struct features *features, const char *path, bool in_
     put_padding(out, start, HEADER_STRING_ALIGN);
 }
 
+void features_copy(struct features *to, const struct features *from)
+{
+    for (size_t i = 0; i < FEATURE_BITS; i++)
+        put_bytes(&to->section[i], from->section[i].at, from->section[i].len);
+}
+
 void features_free(struct features *features)
 {
     for (size_t i = 0; i < FEATURE_BITS; i++)

@@ -39,4 +39,7 @@ int features_of_events(struct features *features, const struct described_events 
 void features_add_build_id(struct features *features, const char *path, bool in_kernel,
                            const uint8_t *id, uint8_t size);
 
+/* Appends to each section. */
+void features_copy(struct features *to, const struct features *from);
+
 void features_free(struct features *features);

@@ -6,9 +6,11 @@
 
 #define JIT_MAP_PREFIX "/tmp/perf-"
 
+enum { OPEN_CALLS_MAX = 1024 }; /* of a thread; a program may never end its calls */
+
 struct lasting_thread {
     struct bytes comm; /* a record, which may be an ancestor's */
-    VEC(struct recorded_edge) open;
+    VEC(struct recorded_edge) open, coming;
 };
 
 struct lasting_process {
@@ -44,6 +46,7 @@ static void thread_free(struct lasting_thread *thread)
 {
     VEC_FREE(&thread->comm);
     VEC_FREE(&thread->open);
+    VEC_FREE(&thread->coming);
     free(thread);
 }
 
@@ -147,7 +150,8 @@ static void take_ksymbol(struct preface *preface, const void *record)
 static void take_edge(struct lasting_thread *thread, const struct recorded_edge *edge)
 {
     if (edge->kind == RECORDED_BEGIN) {
-        VEC_PUSH(&thread->open, *edge);
+        if (thread->open.len < OPEN_CALLS_MAX)
+            VEC_PUSH(&thread->open, *edge);
         return;
     }
     if (edge->kind == RECORDED_GAP)
@@ -160,6 +164,17 @@ static void take_edge(struct lasting_thread *thread, const struct recorded_edge 
                 (thread->open.len-- - depth) * sizeof *edge);
 }
 
+static void pass_edges(struct lasting_thread *thread, uint64_t until_ns)
+{
+    size_t passed = 0;
+    while (passed < thread->coming.len && thread->coming.at[passed].time_ns <= until_ns)
+        take_edge(thread, &thread->coming.at[passed++]);
+    thread->coming.len -= passed;
+    if (passed)
+        memmove(thread->coming.at, thread->coming.at + passed,
+                thread->coming.len * sizeof *thread->coming.at);
+}
+
 static void take_extra(struct preface *preface, const void *record)
 {
     struct extra extra;
@@ -168,18 +183,27 @@ static void take_extra(struct preface *preface, const void *record)
     if (extra.kind == EXTRA_EDGES) {
         struct lasting_thread *thread = thread_at(preface, extra.edges.pid, extra.edges.tid);
         for (struct recorded_edge edge; extra_next_edge(&extra.edges, &edge);)
-            take_edge(thread, &edge);
+            VEC_PUSH(&thread->coming, edge);
+        pass_edges(thread, preface->now_ns);
     } else if ((extra.kind == EXTRA_FUNCTIONS || extra.kind == EXTRA_JIT_CODE) &&
                text_starts_with(extra.functions.path, JIT_MAP_PREFIX)) {
         uint32_t pid = (uint32_t)strtoul(extra.functions.path + strlen(JIT_MAP_PREFIX), NULL, 10);
         put_record(pid ? &process_at(preface, pid)->jit_names : &preface->definitions, record);
+    } else if (extra.kind == EXTRA_FUNCTIONS || extra.kind == EXTRA_SOURCE) {
+        put_record(&preface->names, record);
+    } else if (extra.kind == EXTRA_NAMES_ANEW) {
+        preface->names.len = 0;
+    } else if (extra.kind == EXTRA_GATE_CLOSED) {
+        preface->gate_closing.len = 0;
+        put_record(&preface->gate_closing, record);
     } else {
         put_record(&preface->definitions, record);
     }
 }
 
-void preface_take(struct preface *preface, const struct bytes *records)
+void preface_take(struct preface *preface, const struct bytes *records, uint64_t until_ns)
 {
+    preface->now_ns = until_ns;
     for (size_t at = 0; at < records->len; at += record_header(records->at + at).size) {
         const void *record = records->at + at;
         uint32_t type = record_header(record).type;
@@ -210,25 +234,29 @@ static void put_as_those_of(struct bytes *out, const struct bytes *records, uint
         memcpy(out->at + at + sizeof(struct perf_event_header), ids, sizeof ids);
 }
 
-static void put_process(struct bytes *out, uint64_t pid, const struct lasting_process *process)
+static void put_process(struct bytes *out, uint64_t pid, struct lasting_process *process,
+                        uint64_t now_ns)
 {
     struct map_slot entry;
     for (size_t at = 0; map_next(&process->threads, &at, &entry);) {
-        const struct lasting_thread *thread = (const struct lasting_thread *)entry.value;
+        struct lasting_thread *thread = (struct lasting_thread *)entry.value;
         put_as_those_of(out, &thread->comm, pid, entry.key);
-        if (thread->open.len)
-            extra_put_edges(out, thread->open.at, thread->open.len);
+        pass_edges(thread, now_ns);
+        extra_put_edges(out, thread->open.at, thread->open.len);
+        extra_put_edges(out, thread->coming.at, thread->coming.len);
     }
     put_as_those_of(out, &process->mappings, pid, pid == NO_ID ? 0 : pid);
     put_bytes(out, process->jit_names.at, process->jit_names.len);
 }
 
-void preface_put(const struct preface *preface, struct bytes *out)
+void preface_put(struct preface *preface, struct bytes *out)
 {
     struct map_slot entry;
     put_bytes(out, preface->definitions.at, preface->definitions.len);
+    put_bytes(out, preface->names.at, preface->names.len);
+    put_bytes(out, preface->gate_closing.at, preface->gate_closing.len);
     for (size_t at = 0; map_next(&preface->processes, &at, &entry);)
-        put_process(out, entry.key, (const struct lasting_process *)entry.value);
+        put_process(out, entry.key, (struct lasting_process *)entry.value, preface->now_ns);
     for (size_t at = 0; map_next(&preface->kernel_symbols, &at, &entry);)
         put_record(out, (const void *)entry.value);
 }
@@ -243,4 +271,6 @@ void preface_free(struct preface *preface)
     map_free(&preface->processes);
     map_free(&preface->kernel_symbols);
     VEC_FREE(&preface->definitions);
+    VEC_FREE(&preface->names);
+    VEC_FREE(&preface->gate_closing);
 }

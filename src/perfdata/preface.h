@@ -6,16 +6,18 @@
 #include "support/map.h"
 
 struct preface {
-    struct bytes definitions;  /* of functions and regions; notes too */
+    struct bytes definitions;  /* of interpreted functions and of regions; notes too */
+    struct bytes names;        /* of compiled functions */
+    struct bytes gate_closing; /* the latest */
     struct map processes;      /* by pid */
     struct map kernel_symbols; /* by address */
-    uint64_t tasks_ended;
+    uint64_t tasks_ended, now_ns;
 };
 
-/* Whole records, in order of time. */
-void preface_take(struct preface *preface, const struct bytes *records);
+/* Whole records, in order of time. Edges run ahead: later samples need those after `until_ns`. */
+void preface_take(struct preface *preface, const struct bytes *records, uint64_t until_ns);
 
 /* Appends records that can stand in for all those taken. */
-void preface_put(const struct preface *preface, struct bytes *out);
+void preface_put(struct preface *preface, struct bytes *out);
 
 void preface_free(struct preface *preface);

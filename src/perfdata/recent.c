@@ -3,47 +3,50 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "count/reading.h"
+#include "perfdata/clip.h"
 #include "perfdata/feed.h"
+#include "perfdata/format.h"
+#include "perfdata/heading.h"
+#include "perfdata/parcel.h"
 #include "perfdata/preface.h"
 
-struct recent_batch {
-    struct recent_batch *next;
-    uint64_t came_ns;
-    struct bytes records;
-};
+#define EDGES_LEAD_NS NS_PER_S /* the most by which edges are ahead of the samples */
 
 struct recent {
     struct record_sink sink; /* first, so that it leads back here */
     uint64_t span_ns;
     size_t size_limit;
-
-    const struct described_events *events;
-    struct features features;
-    struct extra_start start;
+    struct heading heading;
+    ZSTD_CCtx *packer; /* or NULL */
+    uint64_t now_ns;   /* how far the records have come */
 
     pthread_mutex_t lock; /* for the rest */
     struct preface preface;
-    struct recent_batch *oldest, *newest;
+    struct clip passed; /* has seen the records that are dropped */
+    struct parcel *oldest, *newest;
     size_t size;
+    ZSTD_DCtx *unpacker;
+    struct bytes unpacked;
     bool has_ended;
     struct record_sink *follower; /* a feed, or NULL */
 };
 
-static void copy_features(struct features *to, const struct features *from)
-{
-    for (unsigned feature = 0; feature < FEATURE_BITS; feature++)
-        put_bytes(&to->section[feature], from->section[feature].at, from->section[feature].len);
-}
+struct excerpt {
+    uint64_t start_ns;
+    struct bytes records; /* at first, the preface */
+    VEC(struct parcel *) parcels;
+    size_t given;
+    struct clip clip;
+    ZSTD_DCtx *unpacker;
+};
 
 static int begin(struct record_sink *sink, const struct described_events *events,
                  struct features *features, const struct extra_start *start)
 {
     struct recent *recent = (struct recent *)sink;
-    recent->events = events;
-    copy_features(&recent->features, features);
-    recent->start = *start;
-    recent->start.host = text_copy(start->host);
-    recent->start.command = text_copy(start->command);
+    heading_keep(&recent->heading, events, features, start);
+    clip_start(&recent->passed, events);
     return 0;
 }
 
@@ -54,13 +57,46 @@ static void drop_follower(struct recent *recent)
     recent->follower = NULL;
 }
 
+static size_t memory_of(const struct parcel *parcel)
+{
+    return sizeof *parcel + parcel->stored_size;
+}
+
 static void drop_oldest(struct recent *recent)
 {
-    struct recent_batch *batch = recent->oldest;
-    recent->oldest = batch->next;
-    recent->size -= batch->records.len;
-    VEC_FREE(&batch->records);
-    free(batch);
+    struct parcel *parcel = recent->oldest;
+    if (!(recent->oldest = parcel->next))
+        recent->newest = NULL;
+    recent->size -= memory_of(parcel);
+    parcel_release(parcel);
+}
+
+static void pass_oldest(struct recent *recent)
+{
+    parcel_unpack(recent->oldest, &recent->unpacker, &recent->unpacked);
+    preface_take(&recent->preface, &recent->unpacked, recent->oldest->until_ns);
+    if (recent->passed.reads_groups)
+        clip_records(&recent->passed, &recent->unpacked, UINT64_MAX);
+    drop_oldest(recent);
+}
+
+/* Edges tell the time too, as there may be few samples or none. */
+static void follow_time(struct recent *recent, const struct bytes *records)
+{
+    const void *last = NULL;
+    struct extra extra;
+    struct origin origin;
+    for (size_t at = 0; at < records->len; at += record_header(records->at + at).size) {
+        const void *record = records->at + at;
+        if (record_header(record).type < RECORD_TOOL_FIRST)
+            last = record;
+        else if (extra_decode(record, &extra, NULL) == 0 && extra.kind == EXTRA_EDGES)
+            recent->now_ns =
+                MAX(recent->now_ns,
+                    saturating_subtract(MIN(extra.edges.time, clock_now_ns()), EDGES_LEAD_NS));
+    }
+    if (last && decode_origin(&recent->heading.events->list.at[0].attr, last, &origin))
+        recent->now_ns = MAX(recent->now_ns, origin.time);
 }
 
 static int append(struct record_sink *sink, const struct bytes *records)
@@ -68,21 +104,18 @@ static int append(struct record_sink *sink, const struct bytes *records)
     struct recent *recent = (struct recent *)sink;
     if (!records->len)
         return 0;
-    struct recent_batch *batch = NEW(struct recent_batch);
-    batch->came_ns = clock_now_ns();
-    batch->records =
-        (struct bytes){bytes_copy(records->at, records->len), records->len, records->len};
+    follow_time(recent, records);
+    struct parcel *parcel = parcel_new(records, recent->packer);
+    parcel->until_ns = recent->now_ns;
 
     pthread_mutex_lock(&recent->lock);
-    *(recent->newest ? &recent->newest->next : &recent->oldest) = batch;
-    recent->newest = batch;
-    recent->size += records->len;
-    while (recent->oldest != batch &&
+    *(recent->newest ? &recent->newest->next : &recent->oldest) = parcel;
+    recent->newest = parcel;
+    recent->size += memory_of(parcel);
+    while (recent->oldest != parcel &&
            (recent->size > recent->size_limit ||
-            batch->came_ns - recent->oldest->came_ns > recent->span_ns)) {
-        preface_take(&recent->preface, &recent->oldest->records);
-        drop_oldest(recent);
-    }
+            recent->now_ns - recent->oldest->until_ns > recent->span_ns))
+        pass_oldest(recent);
     if (recent->follower && feed_backlog(recent->follower) > 2 * recent->size_limit)
         drop_follower(recent);
     if (recent->follower)
@@ -123,9 +156,11 @@ static void free_sink(struct record_sink *sink)
     while (recent->oldest)
         drop_oldest(recent);
     preface_free(&recent->preface);
-    features_free(&recent->features);
-    free((char *)recent->start.host);
-    free((char *)recent->start.command);
+    clip_free(&recent->passed);
+    heading_free(&recent->heading);
+    ZSTD_freeCCtx(recent->packer);
+    ZSTD_freeDCtx(recent->unpacker);
+    VEC_FREE(&recent->unpacked);
     pthread_mutex_destroy(&recent->lock);
     free(recent);
 }
@@ -151,12 +186,9 @@ struct record_sink *recent_sink(struct recent *recent)
     return &recent->sink;
 }
 
-static void put_kept(const struct recent *recent, struct bytes *out)
+void recent_compress(struct recent *recent)
 {
-    preface_put(&recent->preface, out);
-    VEC_RESERVE(out, out->len + recent->size);
-    for (const struct recent_batch *batch = recent->oldest; batch; batch = batch->next)
-        put_bytes(out, batch->records.at, batch->records.len);
+    recent->packer = must_have(ZSTD_createCCtx());
 }
 
 struct record_source *recent_follow(struct recent *recent)
@@ -167,11 +199,13 @@ struct record_source *recent_follow(struct recent *recent)
     drop_follower(recent);
     feed_new(&recent->follower, &source);
     struct record_sink *feed = recent->follower;
-    feed->begin(feed, recent->events, &recent->features, &recent->start);
+    heading_give(&recent->heading, feed);
     preface_put(&recent->preface, &preface);
     feed->append(feed, &preface);
-    for (const struct recent_batch *batch = recent->oldest; batch; batch = batch->next)
-        feed->append(feed, &batch->records);
+    for (const struct parcel *parcel = recent->oldest; parcel; parcel = parcel->next) {
+        parcel_unpack(parcel, &recent->unpacker, &recent->unpacked);
+        feed->append(feed, &recent->unpacked);
+    }
     if (recent->has_ended)
         end_follower(recent);
     pthread_mutex_unlock(&recent->lock);
@@ -195,11 +229,64 @@ uint64_t recent_tasks_forgotten(struct recent *recent)
     return count;
 }
 
-void recent_copy(struct recent *recent, struct bytes *records)
+void recent_forget(struct recent *recent, uint64_t until_ns)
 {
     pthread_mutex_lock(&recent->lock);
-    put_kept(recent, records);
+    while (recent->oldest)
+        pass_oldest(recent);
+    recent->preface.now_ns = recent->now_ns = until_ns;
     pthread_mutex_unlock(&recent->lock);
+}
+
+struct excerpt *recent_excerpt(struct recent *recent, uint64_t after_ns)
+{
+    struct excerpt *excerpt = NEW(struct excerpt);
+    pthread_mutex_lock(&recent->lock);
+    while (recent->oldest && recent->oldest->until_ns < after_ns)
+        pass_oldest(recent);
+    excerpt->start_ns = MAX(after_ns, recent->preface.now_ns);
+    preface_put(&recent->preface, &excerpt->records);
+    clip_start_after(&excerpt->clip, &recent->passed);
+    for (struct parcel *parcel = recent->oldest; parcel; parcel = parcel->next)
+        VEC_PUSH(&excerpt->parcels, parcel_share(parcel));
+    pthread_mutex_unlock(&recent->lock);
+    return excerpt;
+}
+
+uint64_t excerpt_start_ns(const struct excerpt *excerpt)
+{
+    return excerpt->start_ns;
+}
+
+const struct bytes *excerpt_next(struct excerpt *excerpt)
+{
+    size_t number = excerpt->given++;
+    if (number > excerpt->parcels.len)
+        return NULL;
+    if (number) {
+        parcel_unpack(excerpt->parcels.at[number - 1], &excerpt->unpacker, &excerpt->records);
+        clip_records(&excerpt->clip, &excerpt->records, excerpt->start_ns);
+    }
+    return &excerpt->records;
+}
+
+void excerpt_free(struct excerpt *excerpt)
+{
+    VEC_EACH(parcel, &excerpt->parcels)
+        parcel_release(*parcel);
+    VEC_FREE(&excerpt->parcels);
+    VEC_FREE(&excerpt->records);
+    clip_free(&excerpt->clip);
+    ZSTD_freeDCtx(excerpt->unpacker);
+    free(excerpt);
+}
+
+void recent_copy(struct recent *recent, struct bytes *records)
+{
+    struct excerpt *excerpt = recent_excerpt(recent, 0);
+    for (const struct bytes *part; (part = excerpt_next(excerpt));)
+        put_bytes(records, part->at, part->len);
+    excerpt_free(excerpt);
 }
 
 /* Every sample has its time in the same place. */
@@ -224,17 +311,16 @@ static void put_sample_times(const struct perf_event_attr *attr, const struct by
 int recent_write(struct recent *recent, const struct bytes *records, struct record_sink *sink,
                  struct notes *notes)
 {
-    struct features early = {0}, late = {0};
-    copy_features(&early, &recent->features);
-    put_sample_times(&recent->events->list.at[0].attr, records, &late.section[FEATURE_SAMPLE_TIME]);
-    int result = sink->begin(sink, recent->events, &early, &recent->start);
+    struct features late = {0};
+    put_sample_times(&recent->heading.events->list.at[0].attr, records,
+                     &late.section[FEATURE_SAMPLE_TIME]);
+    int result = heading_give(&recent->heading, sink);
     if (result == 0)
         result = sink->append(sink, records);
     if (result == 0)
         result = sink->finish(sink, &late, &(struct bytes){0});
     if (result == 0 && sink->commit) /* only now, so that a failure costs no earlier recording */
         sink->commit(sink, notes);
-    features_free(&early);
     features_free(&late);
     return result;
 }

@@ -254,12 +254,14 @@ static void drain_edges(struct drain *drain, bool last)
  * seen, a second look finds all that the records up to its time depend on. */
 static void make_pass(struct drain *drain)
 {
-    uint64_t until = latest_time(drain);
+    uint64_t began_ns = clock_now_ns(), until = latest_time(drain);
     drain_edges(drain, false);
     take_records_until(drain, until);
     /* While the worker is busy, a batch might as well fill up. */
     if (drain->batch->records.len && drain->queue->backlog < 4)
         send_batch(drain);
+    if (!drain->batch->records.len)
+        drain->queue->sent_until_ns = began_ns;
 }
 
 /* Says whether any ring is left to its lookout. */

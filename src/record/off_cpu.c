@@ -205,15 +205,21 @@ void off_cpu_take_wakeup(struct off_cpu *off_cpu, uint32_t tid, uint64_t time)
     enter(off_cpu, thread, THREAD_RUNNABLE, time);
 }
 
+void off_cpu_settle(struct off_cpu *off_cpu, uint64_t time)
+{
+    MAP_EACH(struct followed_thread, thread, &off_cpu->threads) {
+        if (thread->standing == STANDING_NEWBORN)
+            continue;
+        account(off_cpu, thread, time, true);
+        emit_unsampled(off_cpu, thread, time, 0);
+    }
+}
+
 void off_cpu_move_gate(void *context, struct gate_move move)
 {
     struct off_cpu *off_cpu = context;
-    MAP_EACH(struct followed_thread, thread, &off_cpu->threads) {
-        if (move.opens || thread->standing == STANDING_NEWBORN)
-            continue;
-        account(off_cpu, thread, move.time, true);
-        emit_unsampled(off_cpu, thread, move.time, 0);
-    }
+    if (!move.opens)
+        off_cpu_settle(off_cpu, move.time);
     off_cpu->is_open = move.opens;
     off_cpu->opened_ns = move.time;
 }

@@ -31,6 +31,9 @@ struct off_cpu {
 void off_cpu_take_switch(void *off_cpu, const struct thread_switch *change);
 void off_cpu_move_gate(void *context, struct gate_move move);
 
+/* Accounts for every thread up to this time, from which their waits go on. */
+void off_cpu_settle(struct off_cpu *off_cpu, uint64_t time);
+
 /* A thread that was there before the events. The origin's time is when it was looked at. */
 void off_cpu_find_thread(struct off_cpu *off_cpu, const struct origin *origin, bool is_asleep);
 

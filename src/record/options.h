@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/vec.h"
 
 enum {
     DEFAULT_FREQUENCY = 999, /* not 1,000, which would beat with the program's own timers */
@@ -28,6 +29,26 @@ struct call_graph {
     uint16_t depth;      /* of the kernel's own chains; 0 for its default */
 };
 
+struct trigger {
+    const char *region;
+    uint64_t bound_ns;
+};
+
+/* How a run is cut into files. All zero is one file, of any size. */
+struct window_options {
+    bool rotates;            /* --switch-output, */
+    uint64_t every_ns, size; /* which may give these */
+    uint64_t last_ns;        /* only so much is kept between cuts */
+    bool overwrites, ends_at_path;
+    uint64_t max_files, max_size;
+    VEC(struct trigger) triggers;
+};
+
+static inline bool has_windows(const struct window_options *options)
+{
+    return options->rotates || options->last_ns;
+}
+
 struct sample_options {
     uint64_t frequency, period; /* at most one; with neither, each event has a default */
     uint64_t usual_frequency;   /* that default, where it is a frequency; 0 for DEFAULT_FREQUENCY */
@@ -42,6 +63,7 @@ struct sample_options {
     int compression_level;
     const char *const *functions; /* keep only the samples under one of them */
     size_t function_count;
+    struct window_options windows;
 };
 
 /* "unwind[,SIZE]", "fp[,DEPTH]", "dwarf[,SIZE]", "lbr" or "none". */

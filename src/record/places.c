@@ -161,7 +161,10 @@ void places_put_generated(struct places *places, bool last, struct bytes *extras
  */
 void places_put_functions(struct places *places, bool name_kernel, bool last, struct bytes *extras)
 {
+    bool has_news = places->locations_named < places->locations->items.len;
     places_put_generated(places, last, extras);
+    if (!has_news && !last)
+        return;
     struct naming_job job = {places, name_kernel, .last = last};
     for (size_t i = 0; i < places->touched.len; i++)
         job.in_kernel += places->touched.at[i].is_touched &&

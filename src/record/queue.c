@@ -88,3 +88,14 @@ void queue_done_with(struct queue *queue, struct batch *batch)
     push(&queue->spare, batch);
     queue->backlog--;
 }
+
+uint64_t queue_complete_until(const struct queue *queue)
+{
+    uint64_t until_ns = queue->sent_until_ns;
+    return queue->backlog ? 0 : until_ns;
+}
+
+void queue_wake(struct queue *queue)
+{
+    sem_post(&queue->sent);
+}

@@ -20,6 +20,7 @@ struct queue {
     _Atomic(struct batch *) full, spare; /* the newest first */
     atomic_size_t backlog;               /* batches that were sent and are not yet done with */
     sem_t sent;
+    _Atomic uint64_t sent_until_ns;         /* the sender has no record left from before it */
     struct batch *sender_spares, *received; /* each for one side alone */
 };
 
@@ -33,3 +34,9 @@ void queue_send(struct queue *queue, struct batch *batch);
 /* For the one that receives. Waits, and gives NULL at the deadline, in clock_now_ns(). */
 struct batch *queue_receive(struct queue *queue, uint64_t deadline_ns);
 void queue_done_with(struct queue *queue, struct batch *batch);
+
+/* A time up to which it has done with every record; 0 while there is a backlog. */
+uint64_t queue_complete_until(const struct queue *queue);
+
+/* Any thread may have queue_receive() return early. */
+void queue_wake(struct queue *queue);

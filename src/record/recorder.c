@@ -121,8 +121,11 @@ int recorder_open(struct recorder **out, const struct recorder_setup *setup,
     struct recorder *recorder = NEW(struct recorder);
     recorder->setup = *setup;
     queue_init(&recorder->queue);
-    recorder->worker = (struct worker){
-        .queue = &recorder->queue, .sink = setup->sink, .run = setup->run, .target = setup->target};
+    recorder->worker = (struct worker){.queue = &recorder->queue,
+                                       .sink = setup->sink,
+                                       .run = setup->run,
+                                       .target = setup->target,
+                                       .windows = &setup->options->windows};
     int result = open_sampler(recorder, error);
     if (result == 0)
         result = write_beginning(recorder, error);
@@ -230,10 +233,13 @@ int recorder_finish(struct recorder *recorder, struct recording_summary *summary
     }
     if (!sink->error.code) {
         struct extra_unsampled unsampled;
-        if (quality_unsampled(&quality, &unsampled))
+        if (!recorder->worker.cutter && quality_unsampled(&quality, &unsampled))
             extra_put_unsampled(&recorder->worker.refiner->out, &unsampled);
         summarise(&quality, summary);
-        write_end(recorder, &summary->notes);
+        if (recorder->worker.cutter)
+            cutter_finish(recorder->worker.cutter, &summary->notes);
+        else
+            write_end(recorder, &summary->notes);
     }
     summary->bytes = sink->size;
     if (!sink->error.code)
@@ -247,6 +253,7 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     stop_threads(recorder);
+    cutter_free(recorder->worker.cutter);
     refiner_free(recorder->worker.refiner);
     queue_free(&recorder->queue);
     sampler_close(&recorder->sampler);

@@ -98,6 +98,14 @@ void refiner_free(struct refiner *refiner)
     free(refiner);
 }
 
+void refiner_forget_places(struct refiner *refiner)
+{
+    places_free(refiner->places);
+    walker_forget_locations(refiner->walker);
+    refiner->places =
+        places_new(refiner->binaries, walker_locations(refiner->walker), refiner->focus);
+}
+
 void refiner_take_definitions(struct refiner *refiner)
 {
     struct bytes *extras = &refiner->stacks->extras;

@@ -2,7 +2,7 @@
  * into waits. It follows the address spaces, and keeps the totals. For one thread at a time. */
 #pragma once
 
-#include "record/group_counts.h"
+#include "perfdata/group_counts.h"
 #include "record/places.h"
 #include "record/sampler.h"
 #include "record/stacks.h"
@@ -44,6 +44,9 @@ void refiner_free(struct refiner *refiner);
 
 /* Whole records, in order of time. */
 void refiner_take(struct refiner *refiner, const struct bytes *records);
+
+/* Once their names have been put: places that are sampled again will be new. */
+void refiner_forget_places(struct refiner *refiner);
 
 /* The steps that a sample takes, for record/waiting.c. */
 

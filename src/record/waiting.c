@@ -276,6 +276,12 @@ void waiting_look_at_sleepers(struct waiting *waiting)
         look_at(waiting, &origin);
 }
 
+void waiting_cut(struct waiting *waiting, uint64_t time)
+{
+    switches_advance(&waiting->switches, time);
+    off_cpu_settle(&waiting->off_cpu, time);
+}
+
 void waiting_finish(struct waiting *waiting, struct notes *notes)
 {
     switches_advance(&waiting->switches, UINT64_MAX);

@@ -36,5 +36,8 @@ void waiting_follow(struct waiting *waiting, const void *record, const struct or
 /* After each batch: gets the stacks that the kernel has not given. */
 void waiting_look_at_sleepers(struct waiting *waiting);
 
+/* A window ends at this time, and gets its part of the waits that go on. */
+void waiting_cut(struct waiting *waiting, uint64_t time);
+
 /* Once the run has ended. */
 void waiting_finish(struct waiting *waiting, struct notes *notes);

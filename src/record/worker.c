@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "record/priority.h"
 #include "record/synthesize.h"
+#include "support/numbers.h"
 
 /* All that a sudden end can cost. */
 #define WRITE_EVERY_NS (200 * NS_PER_MS)
@@ -18,7 +19,7 @@ enum { WRITE_SIZE = 128 << 10 };
 static void put_names(struct worker *worker)
 {
     struct bytes names = {0};
-    if (worker->sink->wants_names_first)
+    if (worker->sink->wants_names_first && (worker->refiner->keeps_names || !worker->cutter))
         places_put_functions(worker->refiner->places, true, false, &names);
     else if (worker->refiner->keeps_names)
         places_put_generated(worker->refiner->places, false, &names);
@@ -27,14 +28,28 @@ static void put_names(struct worker *worker)
     VEC_FREE(&names);
 }
 
-static void write_out(struct worker *worker)
+static void stop_if_full(struct worker *worker)
 {
+    uint64_t most = worker->windows->max_size;
+    if (!most || worker->sink->size < most || worker->is_full)
+        return;
+    worker->is_full = true;
+    notes_add(&worker->notes, NOTE_CAVEAT, "max-size",
+              "--max-size ended the recording when it had reached %s.",
+              format_bytes((double)most).text);
+    run_stop(worker->run);
+}
+
+static void write_out(void *context)
+{
+    struct worker *worker = context;
     struct record_sink *sink = worker->sink;
     bool failed_before = sink->error.code;
     put_names(worker);
     if (sink->append(sink, &worker->refiner->out) < 0 && !failed_before)
         run_output_failed(worker->run, sink->error.code);
     worker->refiner->out.len = 0;
+    stop_if_full(worker);
 }
 
 static void hear_gate(void *context, bool open)
@@ -57,10 +72,13 @@ static void take_closings(struct worker *worker)
 
 static void take(struct worker *worker, const struct bytes *records)
 {
-    if (worker->sink->error.code)
+    if (worker->sink->error.code || worker->is_full)
         return;
     take_closings(worker);
-    refiner_take(worker->refiner, records);
+    if (worker->cutter)
+        cutter_take(worker->cutter, records);
+    else
+        refiner_take(worker->refiner, records);
     if (worker->refiner->out.len >= WRITE_SIZE)
         write_out(worker);
 }
@@ -102,8 +120,9 @@ static void *worker_main(void *context)
 
     bool is_live = worker->sink->wants_names_first;
     uint64_t due_ns = clock_now_ns() + (is_live ? FIRST_WRITE_NS : WRITE_EVERY_NS), sweep_ns = 0;
+    uint64_t cut_ns = worker->cutter ? 0 : UINT64_MAX;
     for (bool last = false; !last;) {
-        struct batch *batch = queue_receive(worker->queue, due_ns);
+        struct batch *batch = queue_receive(worker->queue, MIN(due_ns, cut_ns));
         if (batch) {
             take(worker, &batch->records);
             last = batch->is_last;
@@ -111,6 +130,9 @@ static void *worker_main(void *context)
                 waiting_look_at_sleepers(worker->refiner->waiting);
             queue_done_with(worker->queue, batch);
         }
+        if (worker->cutter)
+            cut_ns = worker->run_began && !worker->is_full ? cutter_keep_time(worker->cutter, last)
+                                                           : UINT64_MAX;
         if (last || clock_now_ns() >= due_ns) {
             if (last)
                 binaries_follow_jit(worker->refiner->binaries);
@@ -130,6 +152,10 @@ int worker_start(struct worker *worker, struct tacho_error *error)
 {
     sem_init(&worker->go, 0, 0);
     pthread_mutex_init(&worker->closings_lock, NULL);
+    if (worker->sink->cut)
+        worker->cutter =
+            cutter_new(&(struct cutter_setup){worker->windows, worker->refiner, worker->queue,
+                                              worker->sink, worker->run, write_out, worker});
     int code = pthread_create(&worker->thread, NULL, worker_main, worker);
     if (code)
         return fail_system(error, -code, "cannot start a thread to write the recording");

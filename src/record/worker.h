@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "perfdata/sink.h"
+#include "record/cutter.h"
 #include "record/queue.h"
 #include "record/refiner.h"
 
@@ -13,7 +14,10 @@ struct worker {
     struct record_sink *sink;
     struct run *run; /* stopped if a write fails */
     const struct target_options *target;
+    const struct window_options *windows;
 
+    struct cutter *cutter; /* if there are windows; the caller frees it */
+    bool is_full;          /* the file has reached --max-size */
     struct notes notes;
     pthread_t thread;
     bool run_began;

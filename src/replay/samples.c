@@ -119,7 +119,7 @@ static void add_closing_notes(struct replay *replay)
     walker_add_notes(replay->walker, notes);
 
     /* tacho's own recordings come with notes on these. */
-    if (!replay->command || replay->is_unfinished)
+    if (!replay->command || replay->is_unfinished || replay->is_window)
         losses_add_notes(&replay->losses, replay->samples_seen, notes);
 }
 

@@ -70,6 +70,7 @@ static void take_start(struct replay *replay, const struct extra_start *start)
     replay->rank = start->rank;
     replay->ranks = start->ranks;
     replay->marks_chains = start->marks_chains;
+    replay->is_window = start->is_window;
     if (replay->walker)
         walker_expect_marks(replay->walker, replay->marks_chains);
     replay->is_unfinished = true;

@@ -24,7 +24,7 @@ struct replay {
 
     char *host, *command; /* from tacho's own start record, or NULL */
     uint32_t rank, ranks;
-    bool marks_chains, is_unfinished;
+    bool marks_chains, is_unfinished, is_window;
     struct notes notes;
     struct losses losses;
     struct extra_unsampled unsampled;

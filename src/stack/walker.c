@@ -82,6 +82,13 @@ const struct interner *walker_locations(const struct walker *walker)
 
 /* Locations. */
 
+void walker_forget_locations(struct walker *walker)
+{
+    memset(walker->cache, 0, sizeof walker->cache);
+    interner_clear(&walker->locations);
+    walker->interpreted.roles.len = 0;
+}
+
 static struct context_space space_of(struct walker *walker, uint32_t pid)
 {
     const struct space *space = spaces_of(walker->spaces, pid);

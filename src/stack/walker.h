@@ -80,6 +80,9 @@ uint32_t frames_below_user(const struct chain *chain);
 /* All that it has met, by their numbers. The table lives, and grows, as long as the walker. */
 const struct interner *walker_locations(const struct walker *walker);
 
+/* Numbers them from 0 again. */
+void walker_forget_locations(struct walker *walker);
+
 static inline const struct location *location_at(const struct interner *locations, uint32_t number)
 {
     return locations->items.at[number].bytes;

@@ -121,11 +121,19 @@ int control_fd(const struct control *control)
 
 static enum control_word word_of(const char *text)
 {
-    static const char *const words[] = {"enable", "disable", "ping", "stop"};
+    static const char *const words[] = {"enable", "disable", "ping", "stop", "snapshot"};
     enum control_word word = CONTROL_ENABLE;
     while (word < CONTROL_UNKNOWN && strcasecmp(text, words[word]) != 0)
         word++;
     return word;
+}
+
+/* Five bytes, as from perf: its clients read the NUL too. Nobody may be reading at all. */
+void control_answer(const struct control *control, enum control_reply reply)
+{
+    struct pollfd room = {control->answers.fd, POLLOUT, 0};
+    if (reply != CONTROL_LATER && poll(&room, 1, 0) == 1)
+        write_fully(room.fd, reply == CONTROL_NAK ? "nak\n" : "ack\n", sizeof "ack\n");
 }
 
 static void end_line(struct control *control, control_handler *obey, void *context)
@@ -133,12 +141,8 @@ static void end_line(struct control *control, control_handler *obey, void *conte
     const char *text = text_trim(control->line);
     if (*text) {
         enum control_word word = word_of(text);
-        obey(context, word, text);
+        control_answer(control, obey(context, word, text));
         control->stopped |= word == CONTROL_STOP;
-        /* Five bytes, as from perf: its clients read the NUL too. Nobody may be reading at all. */
-        struct pollfd room = {control->answers.fd, POLLOUT, 0};
-        if (poll(&room, 1, 0) == 1)
-            write_fully(room.fd, word == CONTROL_UNKNOWN ? "nak\n" : "ack\n", sizeof "ack\n");
     }
     control->line[control->length = 0] = '\0';
 }

@@ -25,7 +25,7 @@ int interrupts_open(struct interrupts *interrupts)
 static void *relay_main(void *context)
 {
     struct interrupts *interrupts = context;
-    sigset_t signals = process_state_ending_signals();
+    sigset_t signals = process_state_taken_signals();
     for (siginfo_t info;
          TEMP_FAILURE_RETRY(sigwaitinfo(&signals, &info)) > 0 && interrupts->is_relayed;) {
         struct signalfd_siginfo news = {.ssi_signo = (uint32_t)info.si_signo,
@@ -65,10 +65,13 @@ bool interrupts_take(struct interrupts *interrupts, struct interrupt *interrupt)
 {
     struct signalfd_siginfo info;
     uint64_t now = clock_now_ns();
-    if (read(interrupts->fd, &info, sizeof info) != sizeof info ||
-        (interrupts->first_ns && now - interrupts->first_ns < ECHO_NS))
+    if (read(interrupts->fd, &info, sizeof info) != sizeof info)
         return false;
-    int number = (int)info.ssi_signo;
+    int number = interrupt->number = (int)info.ssi_signo;
+    if (number == SNAPSHOT_SIGNAL)
+        return true;
+    if (interrupts->first_ns && now - interrupts->first_ns < ECHO_NS)
+        return false;
     bool from_terminal = info.ssi_code == SI_KERNEL && number == SIGINT;
     *interrupt = (struct interrupt){number, !interrupts->first_ns,
                                     from_terminal || bystander_got(&interrupts->bystander, number)};

@@ -8,13 +8,13 @@
 #include <unistd.h>
 
 static struct {
-    bool saved;
+    bool saved, has_mask;
     sigset_t mask;
     struct sigaction on_child;
     struct rlimit descriptors;
 } original;
 
-sigset_t process_state_ending_signals(void)
+static sigset_t ending_signals(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -26,25 +26,42 @@ sigset_t process_state_ending_signals(void)
     return signals;
 }
 
+sigset_t process_state_taken_signals(void)
+{
+    sigset_t signals = ending_signals();
+    sigaddset(&signals, SNAPSHOT_SIGNAL);
+    return signals;
+}
+
+void process_state_hold_snapshot_signal(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SNAPSHOT_SIGNAL);
+    sigprocmask(SIG_BLOCK, &signals, original.has_mask ? NULL : &original.mask);
+    original.has_mask = true;
+}
+
 int process_state_take_over(void)
 {
-    sigset_t ending = process_state_ending_signals();
+    sigset_t taken = process_state_taken_signals();
     if (!original.saved) {
         original.saved = true;
         /* A closed pipe or a file size limit should be an error to report, not a sudden death. */
-        sigset_t blocked = ending;
+        sigset_t blocked = taken;
         sigaddset(&blocked, SIGPIPE);
         sigaddset(&blocked, SIGXFSZ);
         sigaddset(&blocked, SIGCHLD); /* for whoever wants it through a signalfd */
         sigaddset(&blocked, SIGURG);  /* from a libtacho that cannot reach the channel */
-        sigprocmask(SIG_BLOCK, &blocked, &original.mask);
+        process_state_hold_snapshot_signal();
+        sigprocmask(SIG_BLOCK, &blocked, NULL);
         /* Were SIGCHLD ignored, the command's exit status would be thrown away. */
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original.on_child);
         getrlimit(RLIMIT_NOFILE, &original.descriptors);
         rlim_t most = original.descriptors.rlim_max;
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
     }
-    int fd = signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
+    int fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
     return fd < 0 ? -errno : fd;
 }
 
@@ -66,7 +83,7 @@ int descriptor_or_reserve(int fd)
 
 void process_state_allow_ending(void)
 {
-    sigset_t ending = process_state_ending_signals();
+    sigset_t ending = ending_signals();
     while (sigtimedwait(&ending, NULL, &(struct timespec){0}) > 0)
         continue; /* those were meant for the run */
     pthread_sigmask(SIG_UNBLOCK, &ending, NULL);

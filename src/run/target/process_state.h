@@ -3,9 +3,15 @@
 
 #include <signal.h>
 
-sigset_t process_state_ending_signals(void);
+#define SNAPSHOT_SIGNAL SIGUSR2
 
-/* Blocks the signals that end a run and raises the descriptor limit, for good. Returns a signalfd
+/* Those that end a run, and that one. */
+sigset_t process_state_taken_signals(void);
+
+/* First of all: it is never to kill tacho, however early it comes. */
+void process_state_hold_snapshot_signal(void);
+
+/* Blocks the taken signals and raises the descriptor limit, for good. Returns a signalfd
  * for those signals, or a negative errno. */
 int process_state_take_over(void);
 

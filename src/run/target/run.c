@@ -14,6 +14,7 @@
 #include "run/target/hotplug.h"
 #include "run/target/interrupts.h"
 #include "run/target/prctl_hearing.h"
+#include "run/target/process_state.h"
 #include "run/target/target.h"
 #include "run/target/watchers.h"
 #include "support/exit_status.h"
@@ -51,6 +52,8 @@ struct run {
     VEC(struct gate_follower) followers;
     void (*on_new_thread)(void *context);
     void *new_thread_context;
+    void (*on_snapshot)(void *context, bool awaits_answer);
+    void *snapshot_context;
     uint64_t exec_ns;
     uint64_t running_ns; /* when exec was seen to be over: a delay from here is never short */
     int last_signal;
@@ -180,11 +183,26 @@ static bool on_command_end(void *context)
     return false;
 }
 
+static bool ask_for_snapshot(struct run *run, const char *how, bool awaits_answer)
+{
+    if (run->on_snapshot)
+        run->on_snapshot(run->snapshot_context, awaits_answer);
+    else
+        notes_add_on(&run->outcome.notes, NOTE_CAVEAT, "no-snapshots", how,
+                     "%s was ignored: only tacho record --last or --switch-output takes snapshots.",
+                     how);
+    return run->on_snapshot;
+}
+
 static bool on_signal(void *context)
 {
     struct run *run = context;
     struct interrupt signal;
-    if (run->phase != ENDED && interrupts_take(&run->interrupts, &signal))
+    if (run->phase == ENDED || !interrupts_take(&run->interrupts, &signal))
+        return true;
+    if (signal.number == SNAPSHOT_SIGNAL)
+        ask_for_snapshot(run, "SIGUSR2", false);
+    else
         take_signal(run, &signal);
     return true;
 }
@@ -195,17 +213,21 @@ static bool on_stop_request(void *context)
     return false;
 }
 
-static void obey_control(void *context, enum control_word word, const char *text)
+static enum control_reply obey_control(void *context, enum control_word word, const char *text)
 {
     enum { MOST_NOTES = 8 };
     struct run *run = context;
+    if (word == CONTROL_SNAPSHOT)
+        return ask_for_snapshot(run, "snapshot on --control", true) ? CONTROL_LATER : CONTROL_NAK;
     if (word == CONTROL_ENABLE || word == CONTROL_DISABLE)
         run_switch(run, GATE_CONTROL, word == CONTROL_ENABLE);
     else if (word == CONTROL_STOP)
         interrupt(run);
     else if (word == CONTROL_UNKNOWN && run->outcome.notes.list.len < MOST_NOTES)
         notes_add_on(&run->outcome.notes, NOTE_CAVEAT, "unknown-control", text,
-                     "--control ignored '%s': it knows enable, disable, ping and stop.", text);
+                     "--control ignored '%s': it knows enable, disable, ping, snapshot and stop.",
+                     text);
+    return word == CONTROL_UNKNOWN ? CONTROL_NAK : CONTROL_ACK;
 }
 
 static bool on_control(void *context)
@@ -359,6 +381,24 @@ void run_obey_deputy(struct run *run, enum deputy_word word)
         notes_add(&run->outcome.notes, NOTE_INCOMPLETE, "late-gate",
                   "The gate moved late: tacho was stopped or held up, and the program went on "
                   "without it. Measure again.");
+}
+
+void run_on_snapshot(struct run *run, void (*take)(void *context, bool awaits_answer),
+                     void *context)
+{
+    run->on_snapshot = take;
+    run->snapshot_context = context;
+}
+
+void run_snapshot(struct run *run)
+{
+    if (run->on_snapshot)
+        run->on_snapshot(run->snapshot_context, false);
+}
+
+void run_answer_snapshot(const struct run *run)
+{
+    control_answer(run->control, CONTROL_ACK);
 }
 
 void run_stop(struct run *run)

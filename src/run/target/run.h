@@ -67,6 +67,13 @@ void run_obey_deputy(struct run *run, enum deputy_word word);
 /* Tells `moved` where the gate stands, now and after each switch that tacho makes. */
 void run_on_switch(struct run *run, void (*moved)(void *context, bool open), void *context);
 
+/* Has `take` called at SIGUSR2, at `snapshot` on --control, and at run_snapshot(). If the one who
+ * asks awaits an answer, any thread is to give that with run_answer_snapshot(). */
+void run_on_snapshot(struct run *run, void (*take)(void *context, bool awaits_answer),
+                     void *context);
+void run_snapshot(struct run *run);
+void run_answer_snapshot(const struct run *run);
+
 /* Ends the run early; a command gets SIGTERM. Any thread may call it. */
 void run_stop(struct run *run);
 

@@ -1,5 +1,5 @@
 /* A sample that reads its group (:S) holds running totals, and a reader charges it with their gain
- * since the sample before. So when --function drops one, its gain must leave the totals too. */
+ * since the sample before. So when one is dropped, its gain must leave the totals too. */
 #pragma once
 
 #include "perfdata/decode.h"

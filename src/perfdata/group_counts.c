@@ -1,4 +1,4 @@
-#include "record/group_counts.h"
+#include "perfdata/group_counts.h"
 
 void group_counts_take(struct group_counts *counts, const struct perf_event_attr *attr,
                        const void *record, const struct sample *sample, uint8_t *kept)
