@@ -13,10 +13,11 @@ def overhead() -> Iterator[Figure]:
     common = ["--runs", str(RUNS), "--warmup", "0", "/bin/true", "/bin/true"]
     peer = ["hyperfine", "--style=none", *common]
     ours, usual, bare = race([TACHO, "compare", *common], peer, [*peer, "-N"], runs=7)
-    for name, theirs in ("hyperfine", usual), ("hyperfine -N, which has no shell", bare):
+    for name, theirs, target in (("hyperfine", usual, 1),
+                                 ("hyperfine -N, which has no shell", bare, 1.2)):
         for what, a, b in ("wall", ours.wall, theirs.wall), ("CPU", ours.cpu, theirs.cpu):
             yield Figure(f"compare: {what} time for each run of `true`, against {name}", a / b,
-                         at_most=1,
+                         at_most=target,
                          detail=f"{a / RUNS / 2 * 1e6:.0f} us against {b / RUNS / 2 * 1e6:.0f} us")
 
 

@@ -6,6 +6,7 @@ import pty
 import shutil
 import signal
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,22 @@ def test_each_command_is_judged_against_the_first(anyone, pages):
     assert faults["change"]["verdict"] == "worse"
     assert metric(result, 2, "page-faults")["change"]["verdict"] == "better"
     assert metric(result, 2, "solve:calls")["change"]["verdict"] == "same"
+
+
+def test_a_run_inherits_nothing_from_earlier_ones(anyone, pages):
+    look = "echo $0 ${ONLY_A-} $(ls /proc/self/fd) >> seen"
+    compare(anyone, "-r", 3, "-w", 0, f"ONLY_A=set sh -c '{look}' A", f"sh -c '{look}' B")
+    seen = Counter((anyone.folder / "seen").read_text().splitlines())
+    assert seen == {"A set 0 1 2 3": 3, "B 0 1 2 3": 3}
+
+
+def test_every_run_is_counted_as_stat_counts_it(anyone, pages):
+    alone = json.loads(anyone.tacho("stat", "-r", 3, "-e", "page-faults", "--format", "json",
+                                    pages, 0, 1000).stderr)["events"][0]["value"]
+    result = compare(anyone, "-r", 5, f"{pages} 0 1000", f"{pages} 0 4000", f"{pages} 0 1000")
+    assert [metric(result, command, "page-faults")["median"] for command in range(3)] == (
+        pytest.approx([alone, alone + 3000, alone], abs=15))
+    assert metric(result, 2, "peak-memory")["change"]["ratio"] == pytest.approx(1, abs=0.2)
 
 
 def test_the_gate_leaves_out_start_up(sh, pages):

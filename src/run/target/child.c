@@ -20,41 +20,70 @@
 #include "base/file.h"
 #include "run/target/prctl_filter.h"
 #include "run/target/process_state.h"
+#include "run/target/spawner.h"
 #include "run/target/threads.h"
 #include "support/exit_status.h"
 #include "support/memory.h"
 
 enum child_request { OPEN_EVENT, FILTER_PRCTL, ADMIT_TRACER, EXEC };
 
-/* Shared memory. The socket carries only the request and its result. */
-struct child_mailbox {
+enum { OPENINGS_KEPT = 16 };
+
+struct opening {
     struct perf_event_attr attr;
     struct event_site site;
+    int result;
+};
+
+/* Shared memory. The socket carries only the request and its result. */
+struct child_mailbox {
+    struct spawner *spawner;
+    pid_t parent;
+    int socket;
+    char **command, **environment;
+    bool redirects;
+    int stdio[3];
+
+    struct opening asked;
     /* Written at the last moment before exec, when a message would disturb the measurement. */
     struct rusage usage_at_exec;
     uint64_t exec_ns;
     int exec_errno;
+
+    /* What the spawner's last child was asked for. The next opens the same unasked, as waking
+     * it costs more than the opening does. */
+    struct opening openings[OPENINGS_KEPT];
+    size_t expected;
 };
 
 /* The child's side. tacho may have threads by now, so it makes system calls and nothing more. */
 
-static void answer(const struct child *child, int result)
+static void answer(const struct child_mailbox *mailbox, int result)
 {
-    send(child->its_socket, &result, sizeof result, MSG_NOSIGNAL);
+    send(mailbox->socket, &result, sizeof result, MSG_NOSIGNAL);
 }
 
-static void serve_until_exec(const struct child *child)
+static void serve_until_exec(struct child_mailbox *mailbox)
 {
-    struct child_mailbox *mailbox = child->mailbox;
     for (enum child_request request;;) {
-        if (TEMP_FAILURE_RETRY(recv(child->its_socket, &request, sizeof request, 0)) <= 0)
+        if (TEMP_FAILURE_RETRY(recv(mailbox->socket, &request, sizeof request, 0)) <= 0)
             _exit(EXIT_TACHO_FAILED);
         if (request == EXEC)
             return;
-        answer(child, request == FILTER_PRCTL ? prctl_filter_install()
-                      : request == ADMIT_TRACER
-                          ? prctl(PR_SET_PTRACER, getppid())
-                          : event_site_syscall(&mailbox->site, &mailbox->attr, -1));
+        answer(mailbox, request == FILTER_PRCTL ? prctl_filter_install()
+                        : request == ADMIT_TRACER
+                            ? prctl(PR_SET_PTRACER, getppid())
+                            : event_site_syscall(&mailbox->asked.site, &mailbox->asked.attr, -1));
+    }
+}
+
+static void open_expected(struct child_mailbox *mailbox)
+{
+    pid_t self = getpid();
+    for (size_t i = 0; i < mailbox->expected; i++) {
+        struct opening *opening = &mailbox->openings[i];
+        opening->site.tid = self;
+        opening->result = event_site_syscall(&opening->site, &opening->attr, -1);
     }
 }
 
@@ -66,28 +95,32 @@ static int stop_sharing_descriptors(void)
     return done ? 0 : -errno;
 }
 
-static _Noreturn void be_the_child(const struct child *child, const struct target_options *options,
-                                   char **environment, pid_t parent)
+static _Noreturn int be_the_child(void *shared)
 {
+    struct child_mailbox *mailbox = shared;
     /* The socket cannot tell of tacho's death while the two share its descriptor. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
+    if (getppid() != mailbox->parent)
         _exit(EXIT_TACHO_FAILED);
-    serve_until_exec(child);
+    if (mailbox->spawner) {
+        open_expected(mailbox);
+        spawner_tell_ready(mailbox->spawner);
+    }
+    serve_until_exec(mailbox);
     int result = stop_sharing_descriptors();
-    answer(child, result);
+    answer(mailbox, result);
     if (result < 0)
         _exit(EXIT_TACHO_FAILED);
     prctl(PR_SET_PDEATHSIG, 0);
 
-    for (int fd = 0; options->stdio && fd < 3; fd++)
-        dup2(options->stdio[fd], fd);
+    for (int fd = 0; mailbox->redirects && fd < 3; fd++)
+        dup2(mailbox->stdio[fd], fd);
     process_state_restore();
-    getrusage(RUSAGE_SELF, &child->mailbox->usage_at_exec);
-    child->mailbox->exec_ns = clock_now_ns();
-    environ = environment; /* whose PATH is the one to search */
-    execvp(options->command[0], options->command);
-    child->mailbox->exec_errno = errno;
+    getrusage(RUSAGE_SELF, &mailbox->usage_at_exec);
+    mailbox->exec_ns = clock_now_ns();
+    environ = mailbox->environment; /* whose PATH is the one to search */
+    execvp(mailbox->command[0], mailbox->command);
+    mailbox->exec_errno = errno;
     _exit(EXIT_CANNOT_RUN);
 }
 
@@ -104,16 +137,37 @@ static int ask(const struct child *child, enum child_request request)
     return result;
 }
 
+/* Closes what was opened ahead, from the first event that tacho has not asked for. */
+static void drop_unwanted(struct child *child)
+{
+    struct child_mailbox *mailbox = child->mailbox;
+    while (mailbox->expected > child->asked)
+        close_fd(&mailbox->openings[--mailbox->expected].result);
+}
+
+static bool is_same_opening(const struct opening *a, const struct opening *b)
+{
+    return memcmp(&a->attr, &b->attr, sizeof a->attr) == 0 && a->site.tid == b->site.tid &&
+           a->site.cpu == b->site.cpu && a->site.cgroup_fd == b->site.cgroup_fd;
+}
+
 static int open_in_child(struct event_opener *opener, struct perf_event_attr *attr,
                          const struct event_site *site, int group_fd)
 {
-    const struct child *child = (const struct child *)opener;
+    struct child *child = (struct child *)opener;
+    struct child_mailbox *mailbox = child->mailbox;
     if (child->released || group_fd >= 0)
         return event_site_syscall(site, attr, group_fd);
-    child->mailbox->attr = *attr;
-    child->mailbox->site = *site;
+    mailbox->asked = (struct opening){*attr, *site, -ESRCH};
+    if (child->asked < mailbox->expected &&
+        is_same_opening(&mailbox->asked, &mailbox->openings[child->asked]))
+        return mailbox->openings[child->asked++].result;
+    drop_unwanted(child);
+    if (child->spawner && child->asked < OPENINGS_KEPT && site->tid == child->pid)
+        mailbox->openings[child->asked++] = mailbox->asked;
+    mailbox->expected = child->asked;
     int fd = ask(child, OPEN_EVENT);
-    *attr = child->mailbox->attr; /* the kernel corrects its size */
+    *attr = mailbox->asked.attr; /* the kernel corrects its size */
     return fd;
 }
 
@@ -138,15 +192,50 @@ static char **environment_with(char *const *additions)
     return entries.at;
 }
 
+static void write_orders(const struct child *child, const struct target_options *options,
+                         char **environment)
+{
+    struct child_mailbox *mailbox = child->mailbox;
+    memset(mailbox, 0, offsetof(struct child_mailbox, openings));
+    for (size_t i = 0; i < mailbox->expected; i++)
+        mailbox->openings[i].result = -ESRCH;
+    mailbox->spawner = child->spawner;
+    mailbox->parent = getpid();
+    mailbox->socket = child->its_socket;
+    mailbox->command = options->command;
+    mailbox->environment = environment;
+    mailbox->redirects = options->stdio;
+    if (options->stdio)
+        memcpy(mailbox->stdio, options->stdio, sizeof mailbox->stdio);
+}
+
+static pid_t fork_child(struct child *child)
+{
+    long pid = syscall(SYS_clone, CLONE_FILES | CLONE_PIDFD | SIGCHLD, NULL, &child->pidfd, 0, 0);
+    if (pid == 0)
+        be_the_child(child->mailbox);
+    return pid < 0 ? -errno : (pid_t)pid;
+}
+
+static pid_t spawn_child(struct child *child)
+{
+    struct child_mailbox *mailbox = child->mailbox;
+    mailbox->command = spawner_copy_words(child->spawner, mailbox->command);
+    mailbox->environment = spawner_copy_words(child->spawner, mailbox->environment);
+    return spawner_spawn(child->spawner, be_the_child, mailbox, &child->pidfd);
+}
+
 int child_hold(struct child *child, const struct target_options *options, struct tacho_error *error)
 {
     *child = (struct child){.opener = {open_in_child},
                             .name = options->command[0],
+                            .spawner = options->spawner,
                             .pidfd = -1,
                             .socket = -1,
                             .its_socket = -1};
-    child->mailbox = mmap(NULL, sizeof *child->mailbox, PROT_READ | PROT_WRITE,
-                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    child->mailbox = child->spawner ? spawner_begin(child->spawner, sizeof *child->mailbox)
+                                    : mmap(NULL, sizeof *child->mailbox, PROT_READ | PROT_WRITE,
+                                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (child->mailbox == MAP_FAILED)
         out_of_memory();
     int sockets[2];
@@ -156,14 +245,11 @@ int child_hold(struct child *child, const struct target_options *options, struct
     child->its_socket = sockets[1];
 
     char **environment = environment_with(options->environment);
-    pid_t parent = getpid();
-    long pid = syscall(SYS_clone, CLONE_FILES | CLONE_PIDFD | SIGCHLD, NULL, &child->pidfd, 0, 0);
-    if (pid == 0)
-        be_the_child(child, options, environment, parent);
-    int result = pid < 0 ? fail_system(error, -errno, "cannot start %s", child->name) : 0;
+    write_orders(child, options, environment);
+    pid_t pid = child->spawner ? spawn_child(child) : fork_child(child);
     free(environment);
-    child->pid = (pid_t)MAX(pid, 0);
-    return result;
+    child->pid = MAX(pid, 0);
+    return pid < 0 ? fail_system(error, pid, "cannot start %s", child->name) : 0;
 }
 
 int child_filter_prctl(struct child *child)
@@ -184,7 +270,7 @@ static void wait_for_exec(const struct child *child)
     siginfo_t stopped = {0};
     while (!stopped.si_pid &&
            poll(&(struct pollfd){child->socket, POLLIN, 0}, 1, LOOK_EVERY_MS) <= 0)
-        waitid(P_PID, (id_t)child->pid, &stopped, WSTOPPED | WNOHANG | WNOWAIT);
+        waitid(P_PID, (id_t)child->pid, &stopped, WSTOPPED | WNOHANG | WNOWAIT | __WALL);
 }
 
 static bool is_on_the_path(const char *name)
@@ -201,6 +287,7 @@ static bool is_on_the_path(const char *name)
 
 int child_release(struct child *child, uint64_t *exec_ns, struct tacho_error *error)
 {
+    drop_unwanted(child);
     int result = ask(child, EXEC);
     if (result < 0)
         return fail_system(error, result, "cannot start %s", child->name);
@@ -244,7 +331,7 @@ int child_reap(struct child *child, struct run_usage *usage)
 {
     int status = 0;
     struct rusage end = {0}, start = child->mailbox->usage_at_exec;
-    TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &end));
+    TEMP_FAILURE_RETRY(wait4(child->pid, &status, __WALL, &end));
     child->reaped = true;
     *usage = (struct run_usage){
         .user_ns = time_since(end.ru_utime, start.ru_utime),
@@ -264,11 +351,14 @@ void child_free(struct child *child)
     bool never_ran = !child->released || child->mailbox->exec_errno;
     if (child->pid && !child->reaped && never_ran) {
         kill(child->pid, SIGKILL);
-        waitpid(child->pid, NULL, 0);
+        waitpid(child->pid, NULL, __WALL);
     }
+    if (child->pid)
+        drop_unwanted(child);
     close_fd(&child->pidfd);
     close_fd(&child->socket);
     close_fd(&child->its_socket);
-    munmap(child->mailbox, sizeof *child->mailbox);
+    if (!child->spawner)
+        munmap(child->mailbox, sizeof *child->mailbox);
     *child = (struct child){0};
 }

@@ -12,14 +12,16 @@
 struct child {
     struct event_opener opener; /* first, so that a pointer to it is one to the child */
     const char *name;
+    struct spawner *spawner; /* or NULL */
     pid_t pid;
     int pidfd; /* readable once it has ended */
     int socket, its_socket;
     struct child_mailbox *mailbox;
+    size_t asked; /* how many of the mailbox's openings are now tacho's */
     bool released, reaped;
 };
 
-/* Forks the child, which then waits. */
+/* Starts the child, which then waits. */
 int child_hold(struct child *child, const struct target_options *options,
                struct tacho_error *error);
 

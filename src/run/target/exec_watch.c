@@ -109,19 +109,22 @@ void exec_watch_close(struct exec_watch *watch)
     free(watch);
 }
 
-void exec_watch_explain(struct exec_watch *watch, struct notes *notes)
+bool exec_watch_explain(struct exec_watch *watch, struct notes *notes)
 {
     if (!watch)
-        return;
+        return false;
     read_rings(watch);
+    bool met_none = true;
     for (uint32_t i = 0; i < watch->paths.items.len; i++) {
         const char *path = interned_text(&watch->paths, i);
-        if (!library_is_libc(basename(path)) && file_may_switch(path))
-            notes_add(
-                notes, NOTE_INCOMPLETE, "unheard-prctl",
-                "%s can switch measuring with prctl, but tacho met it only as the command ran. "
-                "Calls from any but the command's first thread were not obeyed: run again "
-                "with --prctl=all.",
-                path);
+        if (library_is_libc(basename(path)) || !file_may_switch(path))
+            continue;
+        met_none = false;
+        notes_add(notes, NOTE_INCOMPLETE, "unheard-prctl",
+                  "%s can switch measuring with prctl, but tacho met it only as the command ran. "
+                  "Calls from any but the command's first thread were not obeyed: run again "
+                  "with --prctl=all.",
+                  path);
     }
+    return met_none;
 }

@@ -10,4 +10,5 @@ struct exec_watch;
 struct exec_watch *exec_watch_open(struct run *run);
 void exec_watch_close(struct exec_watch *watch);
 
-void exec_watch_explain(struct exec_watch *watch, struct notes *notes);
+/* True if it has watched, and met no such program. */
+bool exec_watch_explain(struct exec_watch *watch, struct notes *notes);

@@ -135,9 +135,9 @@ bool gate_moved_unseen(const struct gate *gate)
         return false;
     if (gate->ever_closed && enabled_ns(&gate->tripwires))
         return true;
-    uint64_t slack_ns = gate->switching_ns * (uint64_t)get_nprocs();
     uint64_t control_ns = enabled_ns(&gate->controls); /* first, as both may still be growing */
-    return control_ns > enabled_ns(&gate->witnesses) + slack_ns;
+    uint64_t lead_ns = saturating_subtract(control_ns, enabled_ns(&gate->witnesses));
+    return lead_ns && lead_ns > gate->switching_ns * (uint64_t)get_nprocs();
 }
 
 static void note_never_opened(const struct gate *gate, struct run_outcome *outcome)

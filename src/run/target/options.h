@@ -22,6 +22,7 @@ struct target_options {
     bool no_inherit;
     const int *stdio;         /* the command's descriptors 0 to 2; NULL for tacho's own */
     char *const *environment; /* NAME=VALUE entries to add, ending with NULL; or NULL */
+    struct spawner *spawner;  /* for one of many runs; or NULL */
 };
 
 /* The last is no option's: it hears all threads, by a probe on the C library's prctl(). */

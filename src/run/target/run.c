@@ -105,7 +105,7 @@ static void finish(struct run *run)
     outcome->usage_is_of_span = outcome->usage_known && !outcome->gated && !outcome->cut_short &&
                                 !run->options->target.no_inherit;
     note_lost_track(outcome);
-    exec_watch_explain(run->prctl.exec_watch, &outcome->notes);
+    outcome->needs_no_prctl = exec_watch_explain(run->prctl.exec_watch, &outcome->notes);
     hotplug_explain(&run->hotplug, &run->target, &outcome->notes);
 }
 

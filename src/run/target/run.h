@@ -113,10 +113,11 @@ struct gate_position {
 };
 
 struct run_outcome {
-    int exit_status;  /* the command's, 128 + N for a signal; 0 without a command */
-    bool cut_short;   /* tacho ended the run before the command had */
-    bool interrupted; /* and no run should follow, which may after --timeout */
-    bool signalled;   /* that was by a signal to tacho */
+    int exit_status;     /* the command's, 128 + N for a signal; 0 without a command */
+    bool cut_short;      /* tacho ended the run before the command had */
+    bool interrupted;    /* and no run should follow, which may after --timeout */
+    bool signalled;      /* that was by a signal to tacho */
+    bool needs_no_prctl; /* tacho looked at all its programs, and none can switch with prctl */
     uint64_t elapsed_ns;
     bool gated;         /* the gate was closed for part of the run */
     bool opened;        /* the gate was open at some time */

@@ -37,6 +37,19 @@ static int choose_cpus(struct target *target, struct tacho_error *error)
     return 0;
 }
 
+/* The runs of one spawner share the first's. */
+static int choose_cpus_once(struct target *target, struct tacho_error *error)
+{
+    static struct cpus first;
+    static bool is_known;
+    int result = is_known ? 0 : choose_cpus(target, error);
+    if (result == 0 && !is_known)
+        first = target->cpus;
+    is_known = result == 0;
+    target->cpus = first;
+    return result;
+}
+
 static int open_cgroups(struct target *target, struct tacho_error *error)
 {
     char *names = text_copy(target->options->cgroups);
@@ -150,7 +163,7 @@ int target_open(struct target *target, const struct target_options *options,
                 struct tacho_error *error)
 {
     *target = (struct target){.options = options};
-    int result = choose_cpus(target, error);
+    int result = (options->spawner ? choose_cpus_once : choose_cpus)(target, error);
     if (result == 0 && options->cgroups)
         result = open_cgroups(target, error);
     if (result == 0)

@@ -117,6 +117,17 @@ void children_of(pid_t pid, struct id_list *children)
     VEC_FREE(&threads.ids);
 }
 
+bool kernel_lists_children(void)
+{
+    static int lists = -1;
+    char path[64];
+    if (lists < 0) {
+        snprintf(path, sizeof path, "/proc/%d/task/%d/children", getpid(), getpid());
+        lists = access(path, R_OK) == 0;
+    }
+    return lists;
+}
+
 void add_descendants(struct id_list *processes)
 {
     struct id_list all = {0}, parents = {0};

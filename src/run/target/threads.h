@@ -29,6 +29,7 @@ char *thread_label(pid_t tid);
 
 /* Appends the children of a process, on a kernel that lists them. */
 void children_of(pid_t pid, struct id_list *children);
+bool kernel_lists_children(void);
 
 /* Appends the children of these processes and theirs, but not tacho or what it has started. */
 void add_descendants(struct id_list *processes);

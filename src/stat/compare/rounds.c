@@ -11,6 +11,8 @@
 #include "base/file.h"
 #include "event/open.h"
 #include "run/target/run.h"
+#include "run/target/spawner.h"
+#include "stat/measure/usage.h"
 #include "support/exit_status.h"
 #include "support/memory.h"
 
@@ -22,6 +24,8 @@ struct contest {
     struct rounds_outcome *outcome;
     int stdio[3];
     struct tacho_error *error;
+    struct spawner *spawner;
+    bool *needs_no_prctl; /* for each contender, as an earlier run has shown */
     VEC(int) idle_copies;
     off_t input_start; /* where standard input stood, if it is a file */
     uint64_t round;    /* from 0, with the warm-up rounds first */
@@ -94,7 +98,8 @@ static struct run_options run_of(const struct contest *contest, const struct she
     rewind_input(contest);
     return (struct run_options){.target = {.command = command->list.at,
                                            .environment = command->assignments.at,
-                                           .stdio = contest->stdio}};
+                                           .stdio = contest->stdio,
+                                           .spawner = contest->spawner}};
 }
 
 static int prepare(struct contest *contest, const char *line)
@@ -102,6 +107,7 @@ static int prepare(struct contest *contest, const char *line)
     struct shell_words command = shell_words_for_shell(line);
     struct run_options options = run_of(contest, &command);
     options.gate = (struct gate_options){.prctl_chosen = true, .prctl = PRCTL_OFF};
+    options.target.spawner = NULL; /* whose children expect to be measured */
     struct run *run = NULL;
     int status;
     if (run_prepare(&run, &options, contest->error) < 0 || run_start(run, contest->error) < 0) {
@@ -124,12 +130,14 @@ static int take_turn(struct contest *contest, const struct entrant *entrant, boo
         return status;
     struct run_options run = run_of(contest, &entrant->command);
     run.gate = rounds->measure.run->gate;
+    run.gate.prctl_chosen |= contest->needs_no_prctl[entrant->contender];
     struct measure_options options = rounds->measure;
     options.run = &run;
     struct measurement measured;
     if (measure(&measured, &options, contest->error) < 0)
         return fail_to_run(contest);
 
+    contest->needs_no_prctl[entrant->contender] |= measured.needs_no_prctl;
     bool forgiven = rounds->ignore_failure && !measured.interrupted;
     status = check_end(contest, contest->comparison->contenders.at[entrant->contender].label,
                        forgiven ? 0 : measured.result.exit_status, measured.interrupted);
@@ -146,6 +154,7 @@ static int take_turn(struct contest *contest, const struct entrant *entrant, boo
 static void open_idle_copies(struct contest *contest)
 {
     const struct measure_options *options = &contest->rounds->measure;
+    VEC_PUSH(&contest->idle_copies, usage_open_fault_counter(&EVENT_SITE_SELF));
     VEC_EACH(event, &options->events->events) {
         if (event->kind != EVENT_SOFTWARE && event->kind != EVENT_TRACEPOINT)
             continue;
@@ -184,8 +193,13 @@ int rounds_run(const struct rounds *rounds, struct comparison *comparison,
     *outcome = (struct rounds_outcome){0};
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     int errors = nothing < 0 ? -1 : memfd_create("error-output", MFD_CLOEXEC);
-    struct contest contest = {
-        rounds, comparison, outcome, {nothing, nothing, errors}, .error = error};
+    struct contest contest = {rounds,
+                              comparison,
+                              outcome,
+                              {nothing, nothing, errors},
+                              error,
+                              spawner_new(),
+                              .needs_no_prctl = allocate(comparison->contenders.len, sizeof(bool))};
     int status;
     if (errors < 0) {
         status = fail_system(error, -errno, "cannot redirect the commands' output");
@@ -199,6 +213,8 @@ int rounds_run(const struct rounds *rounds, struct comparison *comparison,
     VEC_EACH(fd, &contest.idle_copies)
         close_fd(fd);
     VEC_FREE(&contest.idle_copies);
+    spawner_free(contest.spawner);
+    free(contest.needs_no_prctl);
     close_fd(&nothing);
     close_fd(&errors);
     return status;

@@ -156,7 +156,7 @@ static struct measurement report_pass(struct pass *pass)
         notes_add(&result.notes, NOTE_INCOMPLETE, "unseen-prctl-intervals",
                   "From the first of those calls on, intervals have no "
                   "duration_time and no rates by wall time. Use --prctl=all.");
-    return (struct measurement){result, outcome->interrupted};
+    return (struct measurement){result, outcome->interrupted, outcome->needs_no_prctl};
 }
 
 /* The caller closes the pass, whatever happens. */

@@ -29,6 +29,7 @@ struct measure_options {
 struct measurement {
     struct result result; /* with no metrics yet; the caller frees it */
     bool interrupted;     /* by Ctrl-C or `stop` */
+    bool needs_no_prctl;  /* see struct run_outcome */
 };
 
 /* Fails, without running the command, if none of the events can be counted. On failure there is

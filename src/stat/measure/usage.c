@@ -26,10 +26,12 @@ struct usage_watch {
     size_t running; /* orphans, at the last look */
 };
 
+/* Most often there are none, which is cheaper to ask than /proc is to read. */
 static struct id_list own_children(void)
 {
     struct id_list children = {0};
-    children_of(getpid(), &children);
+    if (waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0)
+        children_of(getpid(), &children);
     return children;
 }
 
@@ -91,7 +93,7 @@ static void adopt_orphans(struct usage_watch *watch, struct run *run)
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     watch->strangers = own_children();
-    if (!watch->strangers.ids.len) /* not even the command: this kernel lists no children */
+    if (!kernel_lists_children())
         return;
     watch->child_signal = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     if (watch->child_signal < 0)
@@ -100,15 +102,19 @@ static void adopt_orphans(struct usage_watch *watch, struct run *run)
     run_watch(run, watch->child_signal, reap_orphans, watch);
 }
 
-static int count_faults(struct run *run)
+int usage_open_fault_counter(const struct event_site *site)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                    .config = PERF_COUNT_SW_PAGE_FAULTS_MIN};
-    struct run_sites sites = run_sites(run, false);
-    int fd = event_site_open(&sites.list.at[0].ungated, &attr, -1);
+    int fd = event_site_open(site, &attr, -1);
     attr.exclude_kernel = true;
-    if (fd == -EACCES)
-        fd = event_site_open(&sites.list.at[0].ungated, &attr, -1);
+    return fd == -EACCES ? event_site_open(site, &attr, -1) : fd;
+}
+
+static int count_faults(struct run *run)
+{
+    struct run_sites sites = run_sites(run, false);
+    int fd = usage_open_fault_counter(&sites.list.at[0].ungated);
     VEC_FREE(&sites.list);
     if (fd >= 0)
         run_ungated_event(run, fd);

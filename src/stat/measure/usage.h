@@ -16,3 +16,6 @@ void usage_watch_finish(struct usage_watch *watch, struct run_outcome *outcome,
                         struct notes *notes);
 
 void usage_watch_close(struct usage_watch *watch);
+
+/* The event that each watch opens for itself. */
+int usage_open_fault_counter(const struct event_site *site);
