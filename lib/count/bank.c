@@ -194,6 +194,16 @@ PAGE_INLINE void read_group(const struct bank *bank, const struct bank_counter *
     __builtin_alloca(sizeof(struct group_values) + \
                      MIN((bank)->counters.len, GROUP_MAX + BRACKET_EVENTS_MAX) * 8)
 
+bool bank_has_partial_copy(const struct bank *bank)
+{
+    struct group_values *values = STACK_VALUES(bank);
+    long got;
+    EACH_LEADER(group, bank)
+        if (!read_kernel(group, values, &got) && got == -ECHILD)
+            return true;
+    return false;
+}
+
 /* The time that the task has spent on each core type. */
 struct core_type_times {
     uint64_t on[1 + CORE_TYPES_MAX], total;

@@ -75,6 +75,10 @@ int bank_read(const struct bank *bank, struct tacho_reading *readings, size_t co
 /* The same, but adds to the readings. */
 int bank_accumulate(const struct bank *bank, struct tacho_reading *readings);
 
+/* Whether a task that started while a group was opened has inherited only a part of it. The group
+ * cannot be read for as long as that task lives. */
+bool bank_has_partial_copy(const struct bank *bank);
+
 enum tacho_read_path bank_read_path(const struct bank *bank, size_t event);
 
 void bank_close(struct bank *bank);

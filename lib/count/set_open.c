@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "count/arrangement.h"
 #include "count/bracket.h"
@@ -11,6 +12,8 @@
 #include "event/netburst_driver.h"
 #include "event/open.h"
 #include "event/parse.h"
+
+enum { OPENINGS_MAX = 16 };
 
 /* What became of one planned event, over all sites. */
 struct set_member {
@@ -190,9 +193,14 @@ static int open_on_own_cpus(struct set_opening *o, struct set_member *members, s
 static int open_at_every_site(struct set_opening *o, struct set_member *members, size_t count)
 {
     int result = 0;
-    for (size_t site = 0; result == 0 && site < o->options->site_count; site++)
-        if (!o->site_gone[site])
-            result = open_group_at(o, members, count, &o->options->sites[site], site);
+    for (size_t i = 0; result == 0 && i < o->options->site_count; i++) {
+        const struct event_site *site = &o->options->sites[i];
+        if (o->site_gone[i])
+            continue;
+        int apart = count > 1 && event_site_may_fork(site) ? event_site_set_apart(site->tid) : -1;
+        result = open_group_at(o, members, count, site, i);
+        close_fd(&apart);
+    }
     return result;
 }
 
@@ -426,7 +434,7 @@ static int open_set(struct set_opening *o)
     return o->set->arena.exhausted ? fail_no_memory(o->error) : 0;
 }
 
-int counter_set_open(struct counter_set **out, const struct event_list *events,
+static int open_once(struct counter_set **out, const struct event_list *events,
                      struct machine *machine, const struct counter_set_options *options,
                      struct tacho_error *error)
 {
@@ -442,6 +450,27 @@ int counter_set_open(struct counter_set **out, const struct event_list *events,
         counter_set_close(opening.set);
     *out = result < 0 ? NULL : opening.set;
     return result;
+}
+
+static bool is_partly_inherited(const struct counter_set *set, const struct event_site *sites)
+{
+    for (size_t i = 0; i < set->site_count; i++)
+        if (event_site_may_fork(&sites[i]) && bank_has_partial_copy(&set->banks[i]))
+            return true;
+    return false;
+}
+
+/* The last try stands: a program that starts threads so often also ends them soon. */
+int counter_set_open(struct counter_set **out, const struct event_list *events,
+                     struct machine *machine, const struct counter_set_options *options,
+                     struct tacho_error *error)
+{
+    for (int tries = 1;; tries++) {
+        int result = open_once(out, events, machine, options, error);
+        if (result < 0 || tries == OPENINGS_MAX || !is_partly_inherited(*out, options->sites))
+            return result;
+        counter_set_close(*out);
+    }
 }
 
 int counter_set_open_text(struct counter_set **out, const char *text,

@@ -24,3 +24,12 @@ int event_site_open(const struct event_site *site, struct perf_event_attr *attr,
         return site->opener->open(site->opener, attr, site, group_fd);
     return event_site_syscall(site, attr, group_fd);
 }
+
+int event_site_set_apart(pid_t tid)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .exclude_kernel = true,
+                                   .exclude_hv = true};
+    return event_site_open(&(struct event_site){.tid = tid, .cpu = -1, .cgroup_fd = -1}, &attr, -1);
+}

@@ -30,5 +30,16 @@ struct event_site {
  * Returns a close-on-exec descriptor or a negative errno. */
 int event_site_open(const struct event_site *site, struct perf_event_attr *attr, int group_fd);
 
+/* Whether a child could inherit the site's events while they are still being opened. */
+static inline bool event_site_may_fork(const struct event_site *site)
+{
+    return site->inherit && site->tid > 0 && !site->enable_on_exec;
+}
+
+/* A task and a child with like events trade them at a context switch, after which a leader takes no
+ * more members. This opens an event that no child inherits, which keeps the task's events its own
+ * until it is closed. */
+int event_site_set_apart(pid_t tid);
+
 /* The bare system call, for openers. Async-signal-safe. */
 int event_site_syscall(const struct event_site *site, struct perf_event_attr *attr, int group_fd);

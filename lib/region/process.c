@@ -4,13 +4,14 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "region/leaders.h"
 #include "region/recipes.h"
 #include "region/tally.h"
 
-enum { LISTINGS_MAX = 8 };
+enum { LISTINGS_MAX = 32 };
 
 struct process_banks {
     VEC(struct bank) list;
@@ -82,6 +83,16 @@ static int open_on_threads(struct process_banks *banks, const struct region_thre
     return 0;
 }
 
+/* A thread that is still being started is not listed, but shows if it has inherited half a group.
+ */
+static int check_groups(const struct process_banks *banks)
+{
+    VEC_EACH(bank, &banks->list)
+        if (bank_has_partial_copy(bank))
+            return -EAGAIN;
+    return 0;
+}
+
 /* A thread that starts meanwhile may or may not inherit counters, so then it is all done again. */
 static int open_all_threads(struct process_banks *banks, const struct region_thread *caller)
 {
@@ -89,8 +100,10 @@ static int open_all_threads(struct process_banks *banks, const struct region_thr
     int result = -EAGAIN;
     for (int i = 0; result == -EAGAIN && i < LISTINGS_MAX; i++) {
         close_banks(banks);
+        if (i)
+            usleep((useconds_t)i * 100);
         result = list_threads(&before) ?: open_on_threads(banks, caller, &before);
-        result = result ?: list_threads(&after);
+        result = result ?: check_groups(banks) ?: list_threads(&after);
         VEC_EACH(tid, &after.list)
             if (result == 0 && !has_thread(&before, *tid))
                 result = -EAGAIN;

@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include "base/file.h"
 #include "region/guest.h"
 
 struct recipe_opening {
@@ -66,9 +67,12 @@ int recipes_open_inherited(struct bank *bank, const struct region_memory *memory
     struct recipe_opening opening = {bank, memory, guest_site(), -1};
     opening.site.tid = tid;
     opening.site.inherit = true;
-    int result = open_inherited(opening, true);
+    int apart = event_site_set_apart(tid), result = open_inherited(opening, true);
     /* Before Linux 5.13, child processes cannot be left out. */
-    return result == -EINVAL && !bank->counters.len ? open_inherited(opening, false) : result;
+    if (result == -EINVAL && !bank->counters.len)
+        result = open_inherited(opening, false);
+    close_fd(&apart);
+    return result;
 }
 
 int recipes_open_package(struct bank *bank, const struct region_memory *memory)

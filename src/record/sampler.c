@@ -445,6 +445,19 @@ static int open_rings(struct sampler_opening *opening, const struct sample_reque
     return 0;
 }
 
+/* For as long as members join their leaders. */
+static struct fd_list set_threads_apart(const struct run_sites *sites)
+{
+    struct fd_list list = {0};
+    pid_t last = 0;
+    VEC_EACH(site, &sites->list) {
+        if (site->gated.tid != last && event_site_may_fork(&site->gated))
+            VEC_PUSH(&list.fds, event_site_set_apart(site->gated.tid));
+        last = site->gated.tid;
+    }
+    return list;
+}
+
 int sampler_open(struct sampler *sampler, struct sample_request *request, uint64_t ring_size,
                  struct machine *machine, struct run *run, struct notes *notes,
                  struct tacho_error *error)
@@ -455,6 +468,7 @@ int sampler_open(struct sampler *sampler, struct sample_request *request, uint64
                                       .run = run,
                                       .sites = run_sites(run, true),
                                       .notes = notes};
+    struct fd_list apart = set_threads_apart(&opening.sites);
     int result = open_rings(&opening, request, ring_size, error);
     if (result == 0) {
         sample_request_fit_stacks(request, sampler->rings.sample_size);
@@ -470,6 +484,7 @@ int sampler_open(struct sampler *sampler, struct sample_request *request, uint64
             open_twins(&opening, event);
         VEC_FREE(&opening.firsts.at[event].fds);
     }
+    close_all(&apart);
     VEC_FREE(&opening.firsts);
     VEC_FREE(&opening.leaders.fds);
     VEC_FREE(&opening.sites.list);

@@ -128,9 +128,10 @@ def test_one_thread_has_no_company(sh, measure):
 
 
 def test_the_process_is_counted_once_however_many_threads_ask(sh, measure):
-    region = measure(sh, "each")[0]["all"]
-    assert region["threads"] == 4 and faults(region, "summed") >= 16000
-    assert 4000 <= faults(region) < 4100  # with the threads' first visits
+    for _ in range(10):  # the first to ask may do so while the others are being started
+        region = measure(sh, "each")[0]["all"]
+        assert region["threads"] == 4 and faults(region, "summed") >= 16000
+        assert 4000 <= faults(region) < 4100  # with the threads' first visits
 
 
 def test_both_forms_nest(anyone, measure):

@@ -82,6 +82,18 @@ def test_attaching_covers_two_thousand_old_threads_and_new_ones(anyone):
     assert 25000 <= faults(saved(anyone)) < 28000
 
 
+def test_groups_open_whole_on_a_program_that_is_starting_threads(sh):
+    program = sh.start(sh.workload("spawner"))
+    words = ["-p", program.pid, "-e", "{cpu-clock,page-faults,minor-faults,major-faults}", "true"]
+    try:
+        for _ in range(10):
+            assert "unsupported" not in [each["status"] for each in stat(sh, *words)["events"]]
+            assert "is left out" not in sh.tacho("record", *words).stderr
+    finally:
+        program.kill()
+        program.wait()
+
+
 def test_one_thread_leaves_out_the_others(sh):
     program = sh.start(sh.workload("gate_orders"))
     order(program, "waiters 50")

@@ -9,14 +9,13 @@
 #include "base/file.h"
 #include "run/target/side_ring.h"
 
-/* Tasks with like events trade them at a context switch, and the original tells nothing. So this
- * one has an event that the child lacks. */
+/* The task is set apart, since an original that the child took in trade would tell nothing. */
 static bool try_with_a_child(void)
 {
-    struct perf_event_attr attr = side_event(), unlike = side_event();
+    struct perf_event_attr attr = side_event();
     attr.inherit_stat = true;
     struct event_site site = {.cpu = sched_getcpu(), .cgroup_fd = -1, .inherit = true};
-    int uninherited = event_site_open(&EVENT_SITE_SELF, &unlike, -1);
+    int uninherited = event_site_set_apart(0);
     struct side_ring ring = {0};
     int fd = event_site_open(&site, &attr, -1);
     if (fd >= 0 && side_ring_map(&ring, fd, 0, SIDE_RING_WAITS) == 0) {

@@ -9,7 +9,6 @@
 #include "event/machine.h"
 #include "run/target/cgroup.h"
 #include "run/target/hotplug.h"
-#include "run/target/side_ring.h"
 #include "run/target/threads.h"
 #include "support/memory.h"
 
@@ -101,9 +100,7 @@ static bool add_process(struct target *target, pid_t pid)
 /* One that is another user's must not make the events fail for all. */
 static bool is_forbidden(pid_t pid)
 {
-    struct perf_event_attr attr = side_event();
-    int fd =
-        event_site_open(&(struct event_site){.tid = pid, .cpu = -1, .cgroup_fd = -1}, &attr, -1);
+    int fd = event_site_set_apart(pid);
     bool forbidden = fd == -EACCES || fd == -EPERM;
     close_fd(&fd);
     return forbidden;

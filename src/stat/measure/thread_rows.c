@@ -269,9 +269,7 @@ static int add_tellers(struct thread_rows *rows, const struct bank *bank)
  * position. The first thread's are in another order, so it gets one more that makes them unlike. */
 static int set_first_thread_apart(struct thread_rows *rows)
 {
-    struct perf_event_attr attr = side_event();
-    struct event_site site = {.tid = run_command_pid(rows->run), .cpu = -1, .cgroup_fd = -1};
-    rows->uninherited = event_site_open(&site, &attr, -1);
+    rows->uninherited = event_site_set_apart(run_command_pid(rows->run));
     return MIN(rows->uninherited, 0);
 }
 
