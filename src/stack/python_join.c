@@ -14,6 +14,7 @@ enum { ADDRESSES_MAX = 1 << 18, CODE_REACH = 4096 };
 struct loop_outskirts {
     uint64_t low, high; /* from the runtime's bias */
     uint64_t frame_size;
+    uint64_t anchor_depth; /* below the top of the loop's frame; 0 until one was seen */
 };
 
 struct python_joiner {
@@ -302,6 +303,8 @@ static struct loop_outskirts *outskirts_of(struct python_joiner *joiner)
  * under the wrong function, the sample gets a say. */
 static bool is_belied(const struct python_joiner *joiner, size_t index, struct python_frames run)
 {
+    if (run.len && run.at != joiner->sample->frames.at) /* the loop has been called again since */
+        return true;
     bool is_in_library = false;
     for (size_t i = 0; i < index; i++)
         is_in_library |= !is_in_runtime(joiner->sample->runtime, joiner->native->frames[i]);
@@ -332,9 +335,13 @@ static bool find_run(struct python_joiner *joiner, size_t index, struct python_f
     if (is_bounded) {
         struct loop_outskirts *outskirts = outskirts_of(joiner);
         uint64_t size = sps[index + 1] - sps[index], at = address - runtime->bias;
+        uint64_t depth = sps[index + 1] - anchor;
+        bool fits = is_here && (!outskirts->anchor_depth || depth == outskirts->anchor_depth);
         if (is_loop) {
             outskirts->frame_size = MAX(outskirts->frame_size, size);
-        } else if (is_here && (joiner->sample->is_prompt || size == outskirts->frame_size)) {
+            if (is_here && anchor != ANCHOR_NOT_REACHED)
+                outskirts->anchor_depth = depth;
+        } else if (fits && (joiner->sample->is_prompt || size == outskirts->frame_size)) {
             outskirts->low = MIN(outskirts->low, at);
             outskirts->high = MAX(outskirts->high, at);
             is_loop = true;
