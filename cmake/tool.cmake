@@ -2,6 +2,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(TOOL_DEPS REQUIRED IMPORTED_TARGET
   libdw libelf libzstd zlib liblzma jansson libtraceevent)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED) # the library is loaded on first use
 
 # The disassemblers are loaded on first use, by the names that go with their headers.
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)

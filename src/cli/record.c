@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/complain.h"
 #include "cli/event_options.h"
+#include "cli/push_options.h"
 #include "cli/run_options.h"
 #include "cli/sample_options.h"
 #include "cli/window_options.h"
@@ -23,6 +24,7 @@ struct record_settings {
     struct sample_options sample;
     struct text_list functions;
     struct run_options run;
+    struct push_options push;
     const char *output;
     enum verbosity verbosity;
     bool perf_text;
@@ -36,6 +38,7 @@ struct recording {
     struct destination destination;
     struct record_sink *sink;
     struct window_log windows;
+    struct pusher *pusher;
     struct channel *channel;
     struct session *session;
     struct recorder *recorder;
@@ -100,6 +103,30 @@ static void finish_windows(const struct record_settings *s, const struct window_
     free(name);
 }
 
+/* Without a pusher an agent is of no use: it ends, so that its service is started again. */
+static void push_window(void *context, const struct finished_window *window)
+{
+    struct recording *recording = context;
+    if (!pusher_offer(recording->pusher, window->path))
+        run_output_failed(session_run(recording->session), -ECHILD);
+}
+
+static bool finish_pushing(const struct record_settings *s, struct pusher *pusher)
+{
+    struct notes notes = {0};
+    uint64_t pushed;
+    bool has_worked = pusher_finish(pusher, &pushed, &notes);
+    struct terminal terminal = terminal_of(stderr);
+    terminal_notes(&terminal, "", &notes, s->verbosity);
+    notes_free(&notes);
+    char *text = text_format("%s to %s.", format_counted(pushed, "window", "windows").text,
+                             s->push.server.url);
+    if (s->verbosity != VERBOSITY_QUIET)
+        terminal_paragraph(&terminal, STYLE_BOLD, "tacho: pushed ", text);
+    free(text);
+    return has_worked;
+}
+
 static int finish(const struct record_settings *s, struct recording *recording)
 {
     struct recording_summary summary = {0};
@@ -146,7 +173,8 @@ static int prepare(struct record_settings *s, struct recording *recording,
     if (result < 0)
         return result;
     int level = s->sample.compression_level;
-    recording->windows.verbosity = s->verbosity;
+    recording->windows = (struct window_log){s->verbosity, recording->pusher ? push_window : NULL,
+                                             .context = recording};
     recording->sink =
         has_windows(&s->sample.windows)
             ? window_sink_new(&s->sample.windows, recording->path, level, &recording->windows)
@@ -195,6 +223,9 @@ static int check_off_cpu(const struct record_settings *s, struct tacho_error *er
 static int record(struct record_settings *s, struct recording *recording)
 {
     struct tacho_error error;
+    if (s->push.server.url && pusher_start(&recording->pusher, &s->push, &error) < 0)
+        return complain(&error, error.code == -ENOSYS || error.code == -ECHILD ? EXIT_TACHO_FAILED
+                                                                               : EXIT_USAGE);
     if (check_off_cpu(s, &error) < 0)
         return complain(&error, EXIT_USAGE);
     if (event_options_parse(&s->events, s->sample.off_cpu ? "cpu-clock" : "cycles",
@@ -217,7 +248,8 @@ static int record(struct record_settings *s, struct recording *recording)
     session_wait(recording->session, RUN_NO_DEADLINE);
     if (recording->destination.is_stream) /* whose reader may never take the rest */
         process_state_allow_ending();
-    return finish(s, recording);
+    int status = finish(s, recording);
+    return recording->pusher && !finish_pushing(s, recording->pusher) ? EXIT_TACHO_FAILED : status;
 }
 
 static int run_record(void *settings, char **words)
@@ -234,6 +266,7 @@ static int run_record(void *settings, char **words)
         return complain_usage("%s", sample_options_misfit(&s->sample));
     const char *misfit = window_options_finish(
         &s->sample.windows, s->run.target.command && !target_is_attached(&s->run.target));
+    misfit = misfit ?: push_options_finish(&s->push, &s->sample, &s->run.target);
     if (misfit)
         return complain_usage("%s", misfit);
     if (event_options_open(&s->events, &error) < 0)
@@ -244,6 +277,7 @@ static int run_record(void *settings, char **words)
     recorder_free(recording.recorder);
     if (recording.sink)
         recording.sink->free(recording.sink);
+    pusher_free(recording.pusher);
     session_free(recording.session);
     channel_close(recording.channel);
     destination_close(&recording.destination);
@@ -291,6 +325,7 @@ const struct command record_command = {
             {"Gate", gate_option_table, AT(run), NULL},
             {"Output", what_to_write, 0, NULL},
             {"Always on", window_option_table, AT(sample.windows), NULL},
+            {"A fleet", push_option_table, AT(push), NULL},
             {0},
         },
     .runs_a_program = true,

@@ -42,8 +42,8 @@ static bool take_quantity(const char *text, const struct unit_suffix *units, uin
     return false;
 }
 
-static int parse_span(const struct cli_option *option UNUSED, const char *text, void *field,
-                      struct tacho_error *error)
+int parse_span(const struct cli_option *option UNUSED, const char *text, void *field,
+               struct tacho_error *error)
 {
     if (!take_quantity(text, time_units, field) || *(uint64_t *)field < SHORTEST_WINDOW_NS)
         return fail_with(error, -EINVAL, "'%s' is not a time of 10ms or more, such as 30s or 5m",
@@ -51,8 +51,8 @@ static int parse_span(const struct cli_option *option UNUSED, const char *text, 
     return 0;
 }
 
-static int parse_size(const struct cli_option *option UNUSED, const char *text, void *field,
-                      struct tacho_error *error)
+int parse_size(const struct cli_option *option UNUSED, const char *text, void *field,
+               struct tacho_error *error)
 {
     if (!take_quantity(text, size_units, field))
         return fail_with(error, -EINVAL, "'%s' is not a size, such as 500K, 100M or 2G", text);

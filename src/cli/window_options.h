@@ -7,6 +7,9 @@
 #include "perfdata/series.h"
 #include "record/options.h"
 
+option_parser parse_span; /* uint64_t ns, from 30s or 5m */
+option_parser parse_size; /* uint64_t bytes, from 500K or 2G */
+
 /* Its offsets are those of a struct window_options. */
 extern const struct cli_option window_option_table[];
 

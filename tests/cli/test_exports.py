@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from recordings import Recording, folded
 from viewers import (HOSTILE, HOSTILE_THREAD, KNOWN_STACKS, export, hostile_recording,
-                     known_recording, number)
+                     known_recording, number, pprof, pprof_stacks)
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE_STACKS = {("main", name): 10 for name in HOSTILE.values()}
@@ -52,21 +52,6 @@ def test_svg_replaces_what_xml_cannot_hold(reader):
     recording = Recording()
     recording.sample("a\uffffb\ufffe")
     assert svg_stacks(export(reader, recording, "svg")) == {("a\ufffdb\ufffd",): 1}
-
-
-def pprof(shell, path, *words):
-    shell.need("go")
-    return shell.run("go", "tool", "pprof", "-symbolize=none", *words, path).stdout
-
-
-def pprof_stacks(shell, path, *words):
-    stacks = Counter()
-    for trace in re.split(r"^-+\+-+\n", pprof(shell, path, "-traces", *words), flags=re.M)[1:-1]:
-        lines = [line for line in trace.splitlines() if not re.match(r" *\w+:  ", line)]
-        value, leaf = lines[0].split(None, 1)
-        frames = [leaf, *(line.strip() for line in lines[1:])]
-        stacks[tuple(reversed(frames))] += int(number(value))
-    return dict(+stacks)
 
 
 def test_pprof_reads_the_same_totals_of_each_event(reader):

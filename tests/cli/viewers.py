@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 
 from recordings import Recording
 
@@ -74,6 +75,21 @@ def export(shell, recording, kind, *words):
 
 def number(text):
     return float(re.search(r"[-+]?[\d.]+", text.replace(",", "").replace("−", "-"))[0])
+
+
+def pprof(shell, path, *words):
+    shell.need("go")
+    return shell.run("go", "tool", "pprof", "-symbolize=none", *words, path).stdout
+
+
+def pprof_stacks(shell, path, *words):
+    stacks = Counter()
+    for trace in re.split(r"^-+\+-+\n", pprof(shell, path, "-traces", *words), flags=re.M)[1:-1]:
+        lines = [line for line in trace.splitlines() if not re.match(r" *\w+:  ", line)]
+        value, leaf = lines[0].split(None, 1)
+        frames = [leaf, *(line.strip() for line in lines[1:])]
+        stacks[tuple(reversed(frames))] += int(number(value))
+    return dict(+stacks)
 
 
 def read_terminal(master):

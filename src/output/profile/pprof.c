@@ -13,7 +13,10 @@ enum {
     PROFILE_LOCATION = 4,
     PROFILE_FUNCTION = 5,
     PROFILE_STRING = 6,
+    PROFILE_TIME = 9,
     PROFILE_DURATION = 10,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
     PROFILE_COMMENT = 13,
     PROFILE_DEFAULT_TYPE = 14,
 };
@@ -33,6 +36,8 @@ struct pprof {
     const struct profile *profile;
     struct bytes out;
     struct interner strings, locations, functions;
+    bool is_series;
+    struct map mapped; /* the dsos that have been written */
 };
 
 static void put_number(struct bytes *out, unsigned field, uint64_t value)
@@ -74,6 +79,31 @@ static uint32_t string_index(struct pprof *pprof, const char *text)
     return index;
 }
 
+static void put_mapping(struct pprof *pprof, uint32_t dso)
+{
+    if ((*map_at(&pprof->mapped, dso))++)
+        return;
+    struct bytes mapping = {0};
+    put_number(&mapping, MAPPING_ID, dso + 1);
+    put_number(&mapping, MAPPING_FILE, string_index(pprof, pprof->profile->dsos.at[dso].path));
+    put_number(&mapping, MAPPING_BUILD_ID,
+               string_index(pprof, pprof->profile->dsos.at[dso].build_id));
+    put_number(&mapping, MAPPING_HAS_FUNCTIONS, true);
+    put_message(&pprof->out, PROFILE_MAPPING, &mapping);
+}
+
+/* Pyroscope would try to symbolize a location that has no function. */
+static uint32_t function_name(struct pprof *pprof, const struct profile_function *function)
+{
+    const char *binary = pprof->profile->dsos.at[function->dso].name;
+    if (!pprof->is_series || function->kind != FUNCTION_UNKNOWN)
+        return string_index(pprof, function->name);
+    char *name = text_format(binary[0] == '[' ? "%s" : "[%s]", binary);
+    uint32_t index = string_index(pprof, name);
+    free(name);
+    return index;
+}
+
 static uint32_t function_id(struct pprof *pprof, const struct profile_frame *frame)
 {
     uint32_t key[] = {frame->function, string_index(pprof, frame->file ? frame->file : "")}, index;
@@ -81,7 +111,7 @@ static uint32_t function_id(struct pprof *pprof, const struct profile_frame *fra
         struct bytes function = {0};
         put_number(&function, FUNCTION_ID, index + 1);
         put_number(&function, FUNCTION_NAME,
-                   string_index(pprof, pprof->profile->functions.at[frame->function].name));
+                   function_name(pprof, &pprof->profile->functions.at[frame->function]));
         put_number(&function, FUNCTION_FILE, key[1]);
         put_message(&pprof->out, PROFILE_FUNCTION, &function);
     }
@@ -95,11 +125,12 @@ static uint32_t location_id(struct pprof *pprof, const uint32_t *frames, size_t 
     if (!intern_is_new(&pprof->locations, frames, count * sizeof *frames, &index))
         return index + 1;
     const struct profile_function *real = frame_function(pprof->profile, frames[count - 1]);
+    put_mapping(pprof, real->dso);
     struct bytes location = {0};
     put_number(&location, LOCATION_ID, index + 1);
     put_number(&location, LOCATION_MAPPING, real->dso + 1);
     /* Given no line, pprof names the binary, which says more than "[unknown]". */
-    bool nameless = count == 1 && real->kind == FUNCTION_UNKNOWN;
+    bool nameless = count == 1 && real->kind == FUNCTION_UNKNOWN && !pprof->is_series;
     for (size_t i = 0; i < count && !nameless; i++) {
         const struct profile_frame *frame = &pprof->profile->frames.at[frames[i]];
         struct bytes line = {0};
@@ -154,12 +185,17 @@ static void put_sample(struct pprof *pprof, const struct profile_tally *tally)
     put_message(&pprof->out, PROFILE_SAMPLE, &sample);
 }
 
-static void put_sample_type(struct pprof *pprof, const char *name, const char *unit)
+static void put_type(struct pprof *pprof, unsigned field, const char *name, const char *unit)
 {
     struct bytes type = {0};
     put_number(&type, TYPE_NAME, string_index(pprof, name));
     put_number(&type, TYPE_UNIT, string_index(pprof, unit));
-    put_message(&pprof->out, PROFILE_SAMPLE_TYPE, &type);
+    put_message(&pprof->out, field, &type);
+}
+
+static const char *unit_of(const struct profile_event *event)
+{
+    return event->in_ns ? "nanoseconds" : "count";
 }
 
 static void put_sample_types(struct pprof *pprof, uint32_t first_shown)
@@ -168,23 +204,12 @@ static void put_sample_types(struct pprof *pprof, uint32_t first_shown)
     for (uint32_t i = 0; i < profile->events.len; i++) {
         const struct profile_event *event = &profile->events.at[i];
         char *count = text_format("%s_samples", event->name);
-        put_sample_type(pprof, i == first_shown ? "samples" : count, "count");
-        put_sample_type(pprof, event->name, event->in_ns ? "nanoseconds" : "count");
+        put_type(pprof, PROFILE_SAMPLE_TYPE, i == first_shown ? "samples" : count, "count");
+        put_type(pprof, PROFILE_SAMPLE_TYPE, event->name, unit_of(event));
         if (i == first_shown)
             put_number(&pprof->out, PROFILE_DEFAULT_TYPE, string_index(pprof, event->name));
         free(count);
     }
-}
-
-static void put_mapping(struct pprof *pprof, uint32_t dso)
-{
-    struct bytes mapping = {0};
-    put_number(&mapping, MAPPING_ID, dso + 1);
-    put_number(&mapping, MAPPING_FILE, string_index(pprof, pprof->profile->dsos.at[dso].path));
-    put_number(&mapping, MAPPING_BUILD_ID,
-               string_index(pprof, pprof->profile->dsos.at[dso].build_id));
-    put_number(&mapping, MAPPING_HAS_FUNCTIONS, true);
-    put_message(&pprof->out, PROFILE_MAPPING, &mapping);
 }
 
 static bool is_program(const struct profile_dso *dso)
@@ -201,6 +226,33 @@ static void put_mappings(struct pprof *pprof)
                 put_mapping(pprof, dso);
 }
 
+static void put_comments(struct pprof *pprof)
+{
+    const struct profile *profile = pprof->profile;
+    struct notes shown = notes_by_weight(&profile->notes, NOTE_SCOPE);
+    VEC_EACH(note, &shown.list)
+        put_number(&pprof->out, PROFILE_COMMENT, string_index(pprof, note->text));
+    notes_free(&shown);
+    if (profile->filter) {
+        char *comment = text_format("Filtered with %s", profile->filter);
+        put_number(&pprof->out, PROFILE_COMMENT, string_index(pprof, comment));
+        free(comment);
+    }
+}
+
+static struct bytes finish(struct pprof *pprof, uint64_t time_ns, uint64_t duration_ns)
+{
+    put_comments(pprof);
+    put_number(&pprof->out, PROFILE_TIME, time_ns);
+    put_number(&pprof->out, PROFILE_DURATION, duration_ns);
+    gzip_in_place(&pprof->out);
+    interner_free(&pprof->strings);
+    interner_free(&pprof->locations);
+    interner_free(&pprof->functions);
+    map_free(&pprof->mapped);
+    return pprof->out;
+}
+
 void pprof_write(FILE *stream, const struct profile *profile, uint32_t event)
 {
     struct pprof pprof = {.profile = profile};
@@ -209,24 +261,43 @@ void pprof_write(FILE *stream, const struct profile *profile, uint32_t event)
     put_mappings(&pprof);
     VEC_EACH(tally, &profile->tallies)
         put_sample(&pprof, tally);
-    struct notes shown = notes_by_weight(&profile->notes, NOTE_SCOPE);
-    VEC_EACH(note, &shown.list)
-        put_number(&pprof.out, PROFILE_COMMENT, string_index(&pprof, note->text));
-    notes_free(&shown);
-    if (profile->filter) {
-        char *comment = text_format("Filtered with %s", profile->filter);
-        put_number(&pprof.out, PROFILE_COMMENT, string_index(&pprof, comment));
-        free(comment);
-    }
     uint64_t duration = 0;
     VEC_EACH(recording, &profile->recordings)
         duration = MAX(duration, recording->end_ns - recording->start_ns);
-    put_number(&pprof.out, PROFILE_DURATION, duration);
+    struct bytes out =
+        finish(&pprof, profile->recordings.len ? profile->recordings.at->date_ns : 0, duration);
+    fwrite(out.at, 1, out.len, stream);
+    VEC_FREE(&out);
+}
 
-    gzip_in_place(&pprof.out);
-    fwrite(pprof.out.at, 1, pprof.out.len, stream);
-    VEC_FREE(&pprof.out);
-    interner_free(&pprof.strings);
-    interner_free(&pprof.locations);
-    interner_free(&pprof.functions);
+static void put_series_sample(struct pprof *pprof, const struct pprof_sample *from)
+{
+    struct bytes sample = {0}, values = {0};
+    put_locations(pprof, &sample, &pprof->profile->stacks.at[from->stack]);
+    put_varint(&values, from->weight.samples);
+    put_varint(&values, from->weight.period);
+    put_message(&sample, SAMPLE_VALUES, &values);
+    put_label(pprof, &sample, "comm", LABEL_TEXT, string_index(pprof, from->comm));
+    if (from->region)
+        put_label(pprof, &sample, "region", LABEL_TEXT, string_index(pprof, from->region));
+    put_message(&pprof->out, PROFILE_SAMPLE, &sample);
+}
+
+size_t pprof_put_series(struct bytes *out, const struct profile *profile,
+                        const struct pprof_series *series, const struct pprof_sample *samples,
+                        size_t count)
+{
+    const struct profile_event *event = &profile->events.at[series->event];
+    struct pprof pprof = {.profile = profile, .is_series = true};
+    string_index(&pprof, "");
+    put_type(&pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_type(&pprof, PROFILE_SAMPLE_TYPE, series->type, unit_of(event));
+    put_type(&pprof, PROFILE_PERIOD_TYPE, series->type, unit_of(event));
+    put_number(&pprof.out, PROFILE_PERIOD, event->weight.period / MAX(event->weight.samples, 1));
+    size_t done = 0;
+    do
+        put_series_sample(&pprof, &samples[done]);
+    while (++done < count && pprof.out.len < series->size_limit);
+    *out = finish(&pprof, series->time_ns, profile->recordings.at->length_ns);
+    return done;
 }
