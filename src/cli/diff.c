@@ -1,6 +1,7 @@
 #include "profile/diff.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/complain.h"
@@ -16,6 +17,7 @@ enum diff_format { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML, FORMAT_UN
 struct diff_settings {
     const char *output, *separator, *event;
     enum diff_format format;
+    struct diff_place place;
     struct view_options view;
     struct reading_options reading;
 };
@@ -168,13 +170,16 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
 static void write_format(struct diff_settings *settings, const struct diff *diff, FILE *stream)
 {
     struct terminal out = terminal_of(stream);
-    limit_rows(&settings->view, &out);
+    if (settings->place.index && settings->format == FORMAT_TABLE)
+        fputc('\n', stream);
+    if (!settings->place.index)
+        limit_rows(&settings->view, &out);
     if (settings->format == FORMAT_HTML)
         html_write_diff(stream, diff);
     else if (settings->format == FORMAT_JSON)
-        diff_write_json(stream, diff, &settings->view);
+        diff_write_json(stream, diff, settings->place, &settings->view);
     else if (settings->format == FORMAT_CSV)
-        diff_write_csv(stream, diff, &settings->view, settings->separator ?: ",");
+        diff_write_csv(stream, diff, settings->place, &settings->view, settings->separator ?: ",");
     else
         diff_print(diff, &settings->view, &out);
 }
@@ -201,15 +206,34 @@ static int write_diff(struct diff_settings *settings, struct profile *profile,
     return status;
 }
 
+/* With several diffs, each note says which it is about. */
+static void gather_notes(struct notes *all, const struct notes *notes, const char *path)
+{
+    VEC_EACH(note, &notes->list) {
+        char *subject = text_format("%s %s", note->subject, path ?: "");
+        if (path)
+            notes_add_on(all, note->weight, note->key, subject, "With %s: %s", path, note->text);
+        else
+            notes_add_copy(all, note);
+        free(subject);
+    }
+}
+
 static int run_diff(void *data, char **words)
 {
     struct diff_settings *settings = data;
-    const char *paths[DIFF_SIDES] = {DEFAULT_RECORDING ".old", DEFAULT_RECORDING};
-    if (words[0] && words[1] && words[2])
-        return complain_usage("diff compares two recordings, not more");
-    for (size_t i = 0; words[i]; i++)
-        paths[i] = words[i];
+    const char *usual[DIFF_SIDES] = {words[0] ?: DEFAULT_RECORDING ".old", DEFAULT_RECORDING};
+    size_t count = 0;
+    while (words[count])
+        count++;
+    const char *const *paths = count < DIFF_SIDES ? usual : (const char *const *)words;
+    count = MAX(count, DIFF_SIDES);
     settings->format = choose_format(settings);
+    if (count > DIFF_SIDES && settings->format == FORMAT_HTML)
+        return complain_usage("a page compares two recordings, not more");
+    if (count > DIFF_SIDES &&
+        (text_equal(*paths, "-") || (access(*paths, F_OK) == 0 && !can_be_read_again(*paths))))
+        return complain_usage("the first of several recordings must be a file, not a pipe");
     settings->view.whole_names = settings->reading.full_names;
     if (settings->separator && settings->format != FORMAT_CSV)
         return complain_usage("a field separator goes only with CSV");
@@ -222,28 +246,35 @@ static int run_diff(void *data, char **words)
         return complain(&error, EXIT_USAGE);
     struct output_file file;
     int refusal =
-        open_results(&file, settings->output, settings->format == FORMAT_HTML, paths, DIFF_SIDES);
+        open_results(&file, settings->output, settings->format == FORMAT_HTML, paths, count);
     if (refusal)
         return refusal;
 
-    struct profile profile;
-    int status = load_alike(settings, paths, &profile, &error);
-    if (!status)
-        status = write_diff(settings, &profile, &file, &error);
-    status = close_results(&file, &profile.notes, settings->view.verbosity, status, &error);
-    profile_free(&profile);
+    struct notes notes = {0};
+    int status = 0;
+    for (size_t later = 1; !status && later < count; later++) {
+        struct profile profile;
+        settings->place = (struct diff_place){later - 1, count - 1};
+        status = load_alike(settings, (const char *[]){*paths, paths[later]}, &profile, &error)
+                     ?: write_diff(settings, &profile, &file, &error);
+        gather_notes(&notes, &profile.notes, count > DIFF_SIDES ? paths[later] : NULL);
+        profile_free(&profile);
+    }
+    status = close_results(&file, &notes, settings->view.verbosity, status, &error);
+    notes_free(&notes);
     return status;
 }
 
 const struct command diff_command = {
     .name = "diff",
-    .summary = "compare two recordings, function by function",
-    .usage = "[OPTION...] [BEFORE [AFTER]]",
+    .summary = "compare recordings, function by function",
+    .usage = "[OPTION...] [BEFORE [AFTER...]]",
     .description =
         "Shows how each function's share of the events changed, the largest change first, and "
         "marks the changes that sampling noise would explain. Functions are matched by name, so "
         "the two programs may have different file names.\n"
-        "The recordings are perf.data.old and perf.data unless you name others.",
+        "The recordings are perf.data.old and perf.data unless you name others. "
+        "Of more than two, each is compared with the first.",
     .examples = "tacho diff\nCompare the last recording with the one before it.\n"
                 "tacho diff old.data new.data -o diff.html\nWrite a flame graph in red and blue.",
     .groups =

@@ -58,7 +58,7 @@ def test_nothing_to_compare(reader):
     assert "b.data has no samples of cpu-clock" in reader.tacho(
         "diff", "-e", "cpu-clock", "a.data", "b.data", status=1).stderr
     assert "perf.data.old" in reader.tacho("diff", status=1).stderr
-    reader.tacho("diff", "a.data", "a.data", "a.data", status=2)
+    reader.tacho("diff", "a.data", "a.data", "a.data", "-o", "diff.html", status=2)
     assert "--percent-limit does not apply" in reader.tacho(
         "diff", "-o", "diff.html", "--percent-limit", 1, status=2).stderr
 

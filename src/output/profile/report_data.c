@@ -56,7 +56,7 @@ static json_t *ranking_row_json(const struct ranking *ranking, const struct rank
     return object;
 }
 
-static json_t *diff_row_json(const struct diff *diff, const struct diff_row *row)
+static json_t *diff_row_json(const struct diff *diff, const struct diff_row *row, bool with_file)
 {
     const struct profile_function *function = &diff->profile->functions.at[row->function];
     json_t *object = json_object();
@@ -70,6 +70,8 @@ static json_t *diff_row_json(const struct diff *diff, const struct diff_row *row
     json_put_weight(object, "after_self", row->self[DIFF_AFTER], diff->whole[DIFF_AFTER]);
     json_put_weight(object, "before_total", row->total[DIFF_BEFORE], diff->whole[DIFF_BEFORE]);
     json_put_weight(object, "after_total", row->total[DIFF_AFTER], diff->whole[DIFF_AFTER]);
+    if (with_file)
+        json_put(object, "after_file", json_text(diff->profile->recordings.at[DIFF_AFTER].path));
     return object;
 }
 
@@ -147,28 +149,37 @@ void stats_write_csv(FILE *stream, const struct profile *profile, const char *se
 }
 
 static void write_diff(struct data_rows *rows, const struct diff *diff,
-                       const struct view_options *options)
+                       const struct view_options *options, bool with_file)
 {
     VEC_EACH(row, &diff->rows)
         if (diff_row_is_shown(row, options))
-            data_rows_add(rows, diff_row_json(diff, row));
+            data_rows_add(rows, diff_row_json(diff, row, with_file));
 }
 
-void diff_write_json(FILE *stream, const struct diff *diff, const struct view_options *options)
+void diff_write_json(FILE *stream, const struct diff *diff, struct diff_place place,
+                     const struct view_options *options)
 {
     const struct profile_event *event = &diff->profile->events.at[diff->event];
     json_t *document = report_document(&diff->profile->notes);
     json_put(document, "before", event_json(event->name, diff->whole[DIFF_BEFORE], event->in_ns));
     json_put(document, "after", event_json(event->name, diff->whole[DIFF_AFTER], event->in_ns));
+    if (place.count > 1) {
+        json_put(document, "after_file", json_text(diff->profile->recordings.at[DIFF_AFTER].path));
+        fputs(place.index ? ",\n" : "[\n", stream);
+    }
     struct data_rows rows = json_rows_start(stream, document, "rows");
-    write_diff(&rows, diff, options);
+    write_diff(&rows, diff, options, false);
     json_rows_end(&rows);
+    if (place.count > 1 && place.index + 1 == place.count)
+        fputs("]\n", stream);
 }
 
-void diff_write_csv(FILE *stream, const struct diff *diff, const struct view_options *options,
-                    const char *separator)
+void diff_write_csv(FILE *stream, const struct diff *diff, struct diff_place place,
+                    const struct view_options *options, const char *separator)
 {
     struct data_rows rows =
-        csv_rows_start(stream, separator, diff_row_json(diff, &diff->rows.at[0]));
-    write_diff(&rows, diff, options);
+        place.index ? (struct data_rows){stream, .separator = separator}
+                    : csv_rows_start(stream, separator,
+                                     diff_row_json(diff, &diff->rows.at[0], place.count > 1));
+    write_diff(&rows, diff, options, place.count > 1);
 }

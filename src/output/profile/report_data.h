@@ -22,9 +22,16 @@ json_t *profile_stats_json(const struct profile *profile);
 void stats_write_json(FILE *stream, const struct profile *profile);
 void stats_write_csv(FILE *stream, const struct profile *profile, const char *separator);
 
-void diff_write_json(FILE *stream, const struct diff *diff, const struct view_options *options);
-void diff_write_csv(FILE *stream, const struct diff *diff, const struct view_options *options,
-                    const char *separator);
+/* Among the diffs of several recordings with one baseline. Those make an array of documents, or one
+ * table whose rows name their file. */
+struct diff_place {
+    size_t index, count;
+};
+
+void diff_write_json(FILE *stream, const struct diff *diff, struct diff_place place,
+                     const struct view_options *options);
+void diff_write_csv(FILE *stream, const struct diff *diff, struct diff_place place,
+                    const struct view_options *options, const char *separator);
 
 /* With the schema and the notes. */
 json_t *report_document(const struct notes *notes);
