@@ -4,23 +4,12 @@
 #include "base/text.h"
 
 const struct command *const commands[] = {
-    &stat_command,
-    &record_command,
-    &top_command,
-    &trace_command,
-    &sched_command,
-    &report_command,
-    &annotate_command,
-    &script_command,
-    &evlist_command,
-    &buildid_list_command,
-    &diff_command,
-    &compare_command,
-    &merge_command,
-    &list_command,
-    &explain_command,
-    &doctor_command,
-    NULL,
+    &stat_command,         &record_command, &top_command,
+    &trace_command,        &sched_command,  &report_command,
+    &annotate_command,     &script_command, &evlist_command,
+    &buildid_list_command, &inject_command, &diff_command,
+    &compare_command,      &merge_command,  &list_command,
+    &explain_command,      &doctor_command, NULL,
 };
 
 /* A task has the commands from its first up to the next task's. */
@@ -57,7 +46,6 @@ static const struct {
     {"daemon", "Run tacho record under your service manager."},
     {"data", "tacho report --format json, csv, pprof or firefox converts a recording."},
     {"ftrace", "tacho stat --function NAME times the calls of a user function."},
-    {"inject", "tacho reads jitdump files and /tmp/perf-PID.map with no further step."},
     {"iostat", "Name the uncore events with tacho stat -e."},
     {"kallsyms", "Search /proc/kallsyms with grep."},
     {"kmem", "Record the kmem:* tracepoints, and read them with tacho script."},

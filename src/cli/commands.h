@@ -8,7 +8,7 @@ extern const struct command stat_command, record_command, report_command, annota
     doctor_command;
 extern const struct command top_command, trace_command;
 extern const struct command sched_command;
-extern const struct command evlist_command, buildid_list_command;
+extern const struct command evlist_command, buildid_list_command, inject_command;
 
 /* The heading that --help puts above this command, or NULL if it shares the one before. */
 const char *task_starting_at(const struct command *command);

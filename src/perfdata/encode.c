@@ -22,7 +22,16 @@ static void end_with_trailer(struct bytes *out, size_t start, const struct perf_
                              const struct origin *origin)
 {
     put_padding(out, start, sizeof(uint64_t));
-    put_origin(out, origin);
+    if (attr->sample_type & PERF_SAMPLE_TID)
+        put_task(out, origin);
+    if (attr->sample_type & PERF_SAMPLE_TIME)
+        put_u64(out, origin->time);
+    if (attr->sample_type & PERF_SAMPLE_ID)
+        put_u64(out, origin->id);
+    if (attr->sample_type & PERF_SAMPLE_STREAM_ID)
+        put_u64(out, origin->id);
+    if (attr->sample_type & PERF_SAMPLE_CPU)
+        put_u64(out, origin->cpu);
     if (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
         put_u64(out, origin->id);
     record_end(out, start);
@@ -37,11 +46,28 @@ void encode_comm(struct bytes *out, const struct perf_event_attr *attr, const st
     end_with_trailer(out, start, attr, origin);
 }
 
+static void put_file_identity(struct bytes *out, const struct mmap_record *mmap)
+{
+    enum { IDENTITY_SIZE = 24 };
+    size_t start = out->len;
+    if (mmap->build_id) {
+        put_u32(out, mmap->build_id_size);
+        put_bytes(out, mmap->build_id, mmap->build_id_size);
+        put_padding(out, start, IDENTITY_SIZE);
+        return;
+    }
+    put_u32(out, mmap->major);
+    put_u32(out, mmap->minor);
+    put_u64(out, mmap->inode);
+    put_u64(out, mmap->generation);
+}
+
 void encode_mmap(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  const struct mmap_record *mmap)
 {
     bool kernel = origin->pid == NO_ID;
     uint16_t misc = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    misc |= mmap->build_id && !kernel ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
     size_t start = record_begin(out, kernel ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2,
                                 misc | (mmap->is_data ? PERF_RECORD_MISC_MMAP_DATA : 0));
     put_task(out, origin);
@@ -49,10 +75,7 @@ void encode_mmap(struct bytes *out, const struct perf_event_attr *attr, const st
     put_u64(out, mmap->size);
     put_u64(out, mmap->file_offset);
     if (!kernel) {
-        put_u32(out, mmap->major);
-        put_u32(out, mmap->minor);
-        put_u64(out, mmap->inode);
-        put_u64(out, 0); /* the inode's generation */
+        put_file_identity(out, mmap);
         put_u32(out, mmap->protection);
         put_u32(out, mmap->flags);
     }

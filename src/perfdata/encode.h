@@ -23,8 +23,8 @@ static inline void record_end(struct bytes *out, size_t start)
     memcpy(out->at + start + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
-/* These take the attr of the event that the record is to seem to come from. Of the fields that
- * tell a record's origin, it may sample IDENTIFIER, and must sample TID, TIME and CPU. */
+/* These take the attr of the event that the record is to seem to come from. For a sample,
+ * of the fields that tell its origin, it may have IDENTIFIER, and must have TID, TIME and CPU. */
 
 void encode_comm(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  const char *name);

@@ -362,20 +362,21 @@ int extra_decode(const void *record, struct extra *extra, struct tacho_error *er
     return 0;
 }
 
-static int visit_records(struct cursor records, void (*visit)(void *context, struct extra *extra),
-                         void *context, struct tacho_error *error)
+int extras_section_unpack(struct cursor section, struct bytes *out, struct tacho_error *error)
 {
+    unsigned long long size = ZSTD_getFrameContentSize(section.at, section.left);
+    if (size > EXTRAS_SECTION_MAX)
+        return fail_with(error, -EBADMSG, "tacho's section is damaged, or holds more than %d MiB",
+                         EXTRAS_SECTION_MAX >> 20);
+    VEC_RESERVE(out, out->len + size + 1);
+    struct cursor records = cursor_over(out->at + out->len, size);
+    if (ZSTD_decompress(out->at + out->len, size, section.at, section.left) != size)
+        return fail_with(error, -EBADMSG, "tacho's section is damaged");
     while (records.left >= sizeof(struct perf_event_header)) {
-        uint16_t size = record_header(records.at).size;
-        const void *record = take_bytes(&records, size);
-        if (!record || size < sizeof(struct perf_event_header))
+        uint16_t length = record_header(records.at).size;
+        if (!take_bytes(&records, length) || length < sizeof(struct perf_event_header))
             return fail_with(error, -EBADMSG, "tacho's section has a damaged record");
-        struct extra extra;
-        int status = extra_decode(record, &extra, error);
-        if (status < 0)
-            return status;
-        if (extra.kind != EXTRA_NONE)
-            visit(context, &extra);
+        out->len += length;
     }
     return 0;
 }
@@ -383,16 +384,16 @@ static int visit_records(struct cursor records, void (*visit)(void *context, str
 int extras_section_visit(struct cursor section, void (*visit)(void *context, struct extra *extra),
                          void *context, struct tacho_error *error)
 {
-    unsigned long long size = ZSTD_getFrameContentSize(section.at, section.left);
-    if (size > EXTRAS_SECTION_MAX)
-        return fail_with(error, -EBADMSG, "tacho's section is damaged, or holds more than %d MiB",
-                         EXTRAS_SECTION_MAX >> 20);
-    void *records = allocate(size + 1, 1);
-    int status = ZSTD_decompress(records, size, section.at, section.left) == size
-                     ? visit_records(cursor_over(records, size), visit, context, error)
-                     : fail_with(error, -EBADMSG, "tacho's section is damaged");
-    free(records);
-    return status;
+    struct bytes records = {0};
+    int unpacked = extras_section_unpack(section, &records, error), status = 0;
+    for (size_t at = 0; !status && at < records.len; at += record_header(records.at + at).size) {
+        struct extra extra;
+        status = extra_decode(records.at + at, &extra, error);
+        if (extra.kind != EXTRA_NONE)
+            visit(context, &extra);
+    }
+    VEC_FREE(&records);
+    return status ?: unpacked;
 }
 
 bool extra_next_function(struct extra_functions *functions, struct carried_function *function)

@@ -181,7 +181,10 @@ struct extra {
  */
 int extra_decode(const void *record, struct extra *extra, struct tacho_error *error);
 
-/* Decodes the extras of a FEATURE_TACHO section. Each holds during its visit. */
+/* Appends the records of a FEATURE_TACHO section, up to any damage. */
+int extras_section_unpack(struct cursor section, struct bytes *out, struct tacho_error *error);
+
+/* Decodes the extras of such a section. Each holds during its visit. */
 int extras_section_visit(struct cursor section, void (*visit)(void *context, struct extra *extra),
                          void *context, struct tacho_error *error);
 

@@ -30,6 +30,12 @@ void put_attr(struct bytes *out, const struct perf_event_attr *attr, uint32_t si
 /* The host, its CPUs, memory, PMUs and clocks. */
 void features_of_machine(struct features *features, struct machine *machine);
 
+/* For a feature that has nothing to say but that it is there. */
+static inline void features_set_flag(struct features *features, enum feature feature)
+{
+    put_u64(&features->section[feature], 0);
+}
+
 void features_of_command_line(struct features *features, char *const *argv);
 
 /* Fails if the format of a tracepoint cannot be read. */

@@ -44,11 +44,16 @@ enum feature {
     FEATURE_TOTAL_MEM = 10,
     FEATURE_CMDLINE = 11,
     FEATURE_EVENT_DESC = 12,
+    FEATURE_BRANCHES = 15, /* its bit says it all, as does that of FEATURE_STAT */
     FEATURE_PMU_MAPPINGS = 16,
     FEATURE_GROUP_DESC = 17, /* u32 count, then for each: a string, u32 leader, u32 events */
+    FEATURE_AUXTRACE = 18,
+    FEATURE_STAT = 19,
     FEATURE_SAMPLE_TIME = 21,
     FEATURE_CLOCKID = 23,
     FEATURE_DIR_FORMAT = 24,
+    FEATURE_BPF_PROGRAMS = 25,
+    FEATURE_BPF_TYPES = 26,
     FEATURE_COMPRESSED = 27,
     FEATURE_CLOCK_DATA = 29,
     FEATURE_SIMPLEPERF_FILE = 128,

@@ -223,7 +223,8 @@ int header_take_record(struct header *header, const void *record, struct tacho_e
     }
     case RECORD_FEATURE: {
         uint64_t feature = take_u64(&c);
-        if (feature >= FEATURE_BITS || !used_features[feature] || !c.left)
+        if (feature >= FEATURE_BITS ||
+            !(header->all_features || (used_features[feature] && c.left)))
             return 0;
         return header_take_feature(header, (unsigned)feature, bytes_copy(c.at, c.left), c.left,
                                    error);
@@ -305,7 +306,8 @@ static int read_features(struct header *header, const struct input *input,
         entry += sizeof section;
         if (!listed || !input_holds(input, section.offset, section.size)) {
             header->is_cut = true;
-        } else if (used_features[feature]) {
+        } else if (used_features[feature] ||
+                   (header->all_features && section.size <= FEATURE_SIZE_MAX)) {
             void *bytes = read_section(input, section);
             status = bytes ? header_take_feature(header, feature, bytes, section.size, error)
                            : fail_with(error, -E2BIG, "its section for the %s is above %d MiB",

@@ -31,6 +31,7 @@ struct header {
     struct feature_bytes features[FEATURE_BITS]; /* only those that tacho has a use for */
     char *host, *release, *arch, *cpu, *command; /* or NULL */
     bool is_cut;                                 /* the file ends among its features */
+    bool all_features;                           /* keep the others too */
     bool force;                                  /* pass over damaged features */
 };
 

@@ -315,7 +315,8 @@ static struct reader *reader_new(struct record_source **source, struct input inp
     reader->source = (struct record_source){.next = reader_next,
                                             .close = reader_close,
                                             .name = input.name,
-                                            .header.force = options->force};
+                                            .header.force = options->force,
+                                            .header.all_features = options->all_features};
     return reader;
 }
 

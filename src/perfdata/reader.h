@@ -4,8 +4,9 @@
 #include "perfdata/source.h"
 
 struct reader_options {
-    bool force;      /* see struct header */
-    bool rewindable; /* at the price of copying a pipe */
+    bool force;        /* see struct header */
+    bool all_features; /* likewise */
+    bool rewindable;   /* at the price of copying a pipe */
 };
 
 /* Close the source even if this fails. */

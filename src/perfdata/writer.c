@@ -26,6 +26,7 @@ struct writer {
     struct destination *destination;
     ZSTD_CCtx *zstd; /* or NULL */
     int level;
+    bool has_start; /* and so needs an end */
     struct file_header header;
     struct file_section features[FEATURE_BITS];
     struct bytes out; /* what the next write adds */
@@ -66,7 +67,8 @@ static void put_opening_records(struct bytes *out, const struct described_events
         put_string(out, event->name);
         record_end(out, record);
     }
-    extra_put_start(out, start);
+    if (start)
+        extra_put_start(out, start);
 }
 
 static int end_write(struct writer *writer, int result)
@@ -266,6 +268,7 @@ static int writer_begin(struct record_sink *sink, const struct described_events 
                                                 : write_file_header(writer, events, features);
     if (result < 0)
         return result;
+    writer->has_start = start != NULL;
     put_opening_records(&writer->out, events, start);
     return send_out(writer);
 }
@@ -291,14 +294,14 @@ static int writer_finish(struct record_sink *sink, struct features *features,
     struct writer *writer = (struct writer *)sink;
     if (writer->sink.error.code)
         return writer->sink.error.code;
-    if (writer->destination->is_stream) {
+    if (writer->destination->is_stream)
         put_records(writer, extras);
+    else if (writer->has_start || extras->len)
+        extras_section_put(&features->section[FEATURE_TACHO], extras);
+    if (writer->has_start)
         extra_put_end(&writer->out);
-        return send_to_stream(writer);
-    }
-    extras_section_put(&features->section[FEATURE_TACHO], extras);
-    extra_put_end(&writer->out);
-    return append_to_file(writer, features);
+    return writer->destination->is_stream ? send_to_stream(writer)
+                                          : append_to_file(writer, features);
 }
 
 static void writer_free(struct record_sink *sink)

@@ -7,5 +7,6 @@
 
 enum { COMPRESSION_LEVEL_MAX = 22 };
 
-/* It creates the destination and commits it. That must outlast it. Level 0 does not compress. */
+/* It creates the destination and commits it. That must outlast it. Level 0 does not compress.
+ * What is not the recorder's own work begins with NULL for its start. */
 struct record_sink *writer_new(struct destination *destination, int compression_level);

@@ -19,6 +19,16 @@ void build_ids_of_table(struct build_ids *ids, const struct header *header)
         add_once(ids, entry.path, entry.id, entry.in_kernel ? BINARY_KERNEL : BINARY_FILE);
 }
 
+void build_ids_of_binaries(struct build_ids *ids, struct binaries *binaries, const bool *chosen)
+{
+    for (size_t i = 0; i < binaries_count(binaries); i++) {
+        struct binary *binary = binaries_at(binaries, i);
+        if ((!chosen || chosen[i]) && !binary_is(binary, BINARY_INTERPRETED))
+            add_once(ids, binary_key(binary)->path, binary_build_id(binary),
+                     binary_key(binary)->kind);
+    }
+}
+
 int build_ids_of_samples(struct build_ids *ids, struct replay *replay, enum walk_reach reach,
                          struct tacho_error *error)
 {
@@ -37,12 +47,7 @@ int build_ids_of_samples(struct build_ids *ids, struct replay *replay, enum walk
     for (uint32_t i = 0; i < locations->items.len; i++)
         if (location_at(locations, i)->binary)
             is_hit[binary_index(location_at(locations, i)->binary)] = true;
-    for (size_t i = 0; i < binaries_count(binaries); i++) {
-        struct binary *binary = binaries_at(binaries, i);
-        if (is_hit[i] && !binary_is(binary, BINARY_INTERPRETED))
-            add_once(ids, binary_key(binary)->path, binary_build_id(binary),
-                     binary_key(binary)->kind);
-    }
+    build_ids_of_binaries(ids, binaries, is_hit);
     free(is_hit);
     return 0;
 }

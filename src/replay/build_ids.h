@@ -17,8 +17,11 @@ struct build_ids {
 /* Those that the table in its header lists. */
 void build_ids_of_table(struct build_ids *ids, const struct header *header);
 
-/* Plays it to the end, for those that the samples reach. Where the recording has no id, it is that
- * of the file on this machine. */
+/* `chosen` goes by their numbers, or is NULL for all. Where the recording has no id, it is that of
+ * the file on this machine. */
+void build_ids_of_binaries(struct build_ids *ids, struct binaries *binaries, const bool *chosen);
+
+/* Plays the recording to its end, and chooses those that the samples reach. */
 int build_ids_of_samples(struct build_ids *ids, struct replay *replay, enum walk_reach reach,
                          struct tacho_error *error);
 

@@ -201,7 +201,8 @@ int replay_open_source(struct replay **opened, struct record_source *source,
 
 static struct reader_options reading_for(const struct replay_options *options)
 {
-    return (struct reader_options){options->force, survey_is_needed(&options->filter)};
+    return (struct reader_options){.force = options->force,
+                                   .rewindable = survey_is_needed(&options->filter)};
 }
 
 static int open_on_reader(struct replay **opened, struct record_source *source, int status,

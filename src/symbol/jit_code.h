@@ -21,8 +21,10 @@ struct jit_entry {
     uint64_t start, end;
     uint64_t time; /* from when it is there; 0 if unknown */
     const char *name;
-    struct cursor eh_frame; /* as if it lay after the code, at a multiple of 8 bytes */
-    bool is_from_dump;      /* so the runtime gave its time */
+    struct cursor eh_frame;    /* as if it lay after the code, at a multiple of 8 bytes */
+    bool is_from_dump;         /* so the runtime gave its time */
+    uint32_t frames_in_memory; /* how many bytes there really are for it there */
+    uint64_t code_at;          /* where its dump has its instructions; or 0 */
 
     /* jit_code_add() sets the rest. */
     bool is_late;      /* samples that it should have named had been placed already */

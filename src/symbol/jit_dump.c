@@ -49,23 +49,28 @@ static void add_lines(const struct jit_dump *dump, struct jit_code *code,
 }
 
 /* The record has .eh_frame, then .eh_frame_hdr. */
-static struct cursor waiting_eh_frame(const struct jit_dump *dump)
+static void take_waiting_frames(const struct jit_dump *dump, struct jit_entry *entry)
 {
     struct cursor c = cursor_over(dump->eh_frame.at, dump->eh_frame.len);
     uint64_t size = take_u64(&c), header_size = take_u64(&c);
-    take_u64(&c); /* how much of it is mapped */
-    return take_cursor(&c, size - MIN(header_size, size));
+    uint64_t mapped = take_u64(&c);
+    entry->frames_in_memory = (uint32_t)MIN(mapped, size);
+    entry->eh_frame = take_cursor(&c, size - MIN(header_size, size));
 }
 
-static void take_load(struct jit_dump *dump, struct jit_code *code, struct cursor c, uint64_t time)
+static void take_load(struct jit_dump *dump, struct jit_code *code, struct cursor c,
+                      uint64_t position, uint64_t time)
 {
-    struct jit_entry entry = {
-        .time = time, .eh_frame = waiting_eh_frame(dump), .is_from_dump = true};
+    const uint8_t *body = c.at;
+    struct jit_entry entry = {.time = time, .is_from_dump = true};
+    take_waiting_frames(dump, &entry);
     take_bytes(&c, 16); /* the process, the thread, and the address again */
     entry.start = take_u64(&c);
     entry.end = entry.start + take_u64(&c);
     uint64_t index = take_u64(&c);
     entry.name = take_string(&c);
+    if (entry.end - entry.start <= c.left)
+        entry.code_at = position + (size_t)(c.at - body);
     if (!c.overrun && jit_code_add(code, entry)) {
         add_lines(dump, code, &entry);
         *map_at(&dump->entry_by_index, index) = code->entries.len - 1;
@@ -109,7 +114,7 @@ static bool take_records(struct jit_dump *dump, struct jit_code *code, struct cu
         dump->position += size;
         time = dump->has_own_clock ? dump->looked_at : time;
         if (kind == CODE_LOAD)
-            take_load(dump, code, body, time);
+            take_load(dump, code, body, dump->position - size + PREFIX_SIZE, time);
         else if (kind == CODE_MOVE)
             take_move(dump, code, body, time);
         else if (kind == CODE_DEBUG_INFO)
@@ -135,7 +140,7 @@ static bool read_header(struct jit_dump *dump)
     uint32_t magic = take_u32(&c);
     take_u32(&c); /* the version */
     dump->position = take_u32(&c);
-    take_u32(&c); /* the machine */
+    dump->machine = (uint16_t)take_u32(&c);
     dump->is_v8 = take_u32(&c) == V8_PADDING;
     take_bytes(&c, 12); /* the process and the time */
     dump->has_own_clock = take_u64(&c) & FLAG_ARCH_TIMESTAMP;

@@ -13,6 +13,7 @@ struct jit_dump {
     struct jit_file file;
     uint8_t header[JIT_DUMP_HEADER_SIZE];
     uint64_t position; /* 0 until the header has been read */
+    uint16_t machine;  /* EM_* */
     bool has_own_clock, is_v8;
     bool has_ended; /* at damage, or because another program has written it anew */
     uint64_t looked_at;

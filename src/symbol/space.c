@@ -176,15 +176,20 @@ static void recognize_runtime(struct process *process, const char *path)
         jit_runs_on(process->jit, process->runtime);
 }
 
-static enum binary_kind kind_of(const struct new_mapping *record)
+bool is_anonymous_path(const char *path)
 {
     static const char *const anonymous[] = {
         "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
         "[heap]", "[stack",    "[anon",          "/memfd:doublemapper"};
     for (size_t i = 0; i < COUNT_OF(anonymous); i++)
-        if (text_starts_with(record->path, anonymous[i]))
-            return BINARY_JIT;
-    if (!*record->path)
+        if (text_starts_with(path, anonymous[i]))
+            return true;
+    return !*path;
+}
+
+static enum binary_kind kind_of(const struct new_mapping *record)
+{
+    if (is_anonymous_path(record->path))
         return BINARY_JIT;
     if (text_equal(record->path, "[vdso]"))
         return BINARY_VDSO;

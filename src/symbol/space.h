@@ -26,6 +26,9 @@ struct place {
     uint64_t offset;       /* see binary.h; without a binary, the address */
 };
 
+/* Whether a mapping with this path has no file, so that its code is generated. */
+bool is_anonymous_path(const char *path);
+
 /* `binaries` must outlive the spaces. */
 struct spaces *spaces_new(struct binaries *binaries);
 void spaces_free(struct spaces *spaces);
