@@ -162,6 +162,22 @@ static void take_presets(const struct option_parser *parser)
                 entry->option->parse(entry->option, preset->value, entry->field, NULL);
 }
 
+static int parse_and_run(struct option_parser *parser, void *settings, int argc, char **argv)
+{
+    int status = GO_ON;
+    while (status == GO_ON) {
+        int code = getopt_long(argc, argv, parser->shorts.at, parser->longs.at, NULL);
+        if (code == -1)
+            break;
+        take_optional_number(entry_for(parser, code), argv);
+        status = take_option(parser, code, argv[optind - 1]);
+    }
+    VEC_FREE(&parser->entries);
+    VEC_FREE(&parser->longs);
+    VEC_FREE(&parser->shorts);
+    return status == GO_ON ? parser->command->run(settings, argv + optind) : status;
+}
+
 int command_main(const struct command *command, int argc, char **argv)
 {
     /* The settings, and whatever parsers hang on them, last as long as the process. */
@@ -172,19 +188,18 @@ int command_main(const struct command *command, int argc, char **argv)
     struct option_parser parser = {.command = command};
     add_entries(&parser, settings);
     take_presets(&parser);
+    return parse_and_run(&parser, settings, argc, argv);
+}
 
-    int status = GO_ON;
-    while (status == GO_ON) {
-        int code = getopt_long(argc, argv, parser.shorts.at, parser.longs.at, NULL);
-        if (code == -1)
-            break;
-        take_optional_number(entry_for(&parser, code), argv);
-        status = take_option(&parser, code, argv[optind - 1]);
-    }
-    VEC_FREE(&parser.entries);
-    VEC_FREE(&parser.longs);
-    VEC_FREE(&parser.shorts);
-    return status == GO_ON ? command->run(settings, argv + optind) : status;
+int command_continue(const struct command *command, void *settings, char **words)
+{
+    struct option_parser parser = {.command = command};
+    add_entries(&parser, settings);
+    int count = 0;
+    while (words[count])
+        count++;
+    optind = 0;
+    return parse_and_run(&parser, settings, count, words);
 }
 
 int command_nest(const struct command *command, struct text_list *words, char **rest)

@@ -75,7 +75,11 @@ extern const struct command *const commands[]; /* ends with NULL */
 /* Parses argv, whose first word is the command's name, and runs the command. */
 int command_main(const struct command *command, int argc, char **argv);
 
-/* The same from within another command, for these words, which it frees, and then the rest. */
+/* After a subcommand, which is the first word: parses the rest into the same settings, and runs. */
+int command_continue(const struct command *command, void *settings, char **words);
+
+/* Like command_main(), from within another command, for these words, which it frees, and then the
+ * rest. */
 int command_nest(const struct command *command, struct text_list *words, char **rest);
 
 /* tacho's own command line, as it was typed. */

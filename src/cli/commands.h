@@ -7,7 +7,7 @@ extern const struct command stat_command, record_command, report_command, annota
     script_command, diff_command, compare_command, merge_command, list_command, explain_command,
     doctor_command;
 extern const struct command top_command, trace_command;
-extern const struct command sched_command;
+extern const struct command sched_command, stat_report_command;
 extern const struct command evlist_command, buildid_list_command, inject_command;
 
 /* The heading that --help puts above this command, or NULL if it shares the one before. */

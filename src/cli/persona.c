@@ -15,6 +15,7 @@ static const struct preset perf_presets[] = {
     {"stat", "keep-going", NULL},
     {"stat", "otherwise-all-cpus", NULL},
     {"stat", "prctl", "off"},
+    {"stat report", "perf-text", NULL},
 
     {"record", "perf-text", NULL},
     {"record", "stacks-on-request", NULL},

@@ -1,16 +1,22 @@
 /* tacho stat: counts events. */
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/rank.h"
 #include "base/text.h"
 #include "cli/budget_options.h"
+#include "cli/commands.h"
 #include "cli/complain.h"
 #include "cli/counting_options.h"
+#include "cli/cpu_part_options.h"
 #include "cli/metric_options.h"
+#include "cli/reading_options.h"
 #include "cli/run_options.h"
 #include "cli/stat_output.h"
 #include "run/target/run.h"
 #include "stat/measure/drill.h"
 #include "stat/measure/mean.h"
+#include "stat/recording/write.h"
 #include "support/memory.h"
 
 enum { MOST_RUNS = 100000, LONGEST_INTERVAL_MS = 24 * 3600 * 1000 };
@@ -22,8 +28,13 @@ struct stat_settings {
     struct stat_output output;
     unsigned detail;
     bool no_events, per_thread, no_multiplex, no_merge, keep_going;
-    unsigned cpu_parts; /* a bit for each part_kind that was asked for */
+    unsigned cpu_parts;
     uint64_t runs, interval_ms, intervals_left;
+
+    /* Of stat record. */
+    const char *recording_path;
+    struct destination destination;
+    struct stat_writer *writer;
 };
 
 static const char default_events[] = "task-clock,context-switches,cpu-migrations,page-faults,"
@@ -46,24 +57,16 @@ static int parse_detail(const struct cli_option *option UNUSED, const char *text
     return 0;
 }
 
-/* The option's name ends with that of the kind, unless it is -A. */
-static int parse_cpu_part(const struct cli_option *option, const char *text UNUSED, void *field,
-                          struct tacho_error *error UNUSED)
-{
-    enum part_kind kind = PART_NODE;
-    while (kind > PART_CPU && !text_ends_with(option->name, result_part_kind_name(kind)))
-        kind--;
-    *(unsigned *)field |= 1U << kind;
-    return 0;
-}
-
 static const char *find_misfit(const struct stat_settings *s)
 {
     const struct target_options *target = &s->run.target;
-    if (target->command &&
-        (text_equal(*target->command, "record") || text_equal(*target->command, "report")))
-        return "perf's stat record and stat report are not commands of tacho: save a result with "
-               "--format json -o FILE, and give it to tacho compare";
+    if (s->recording_path && (s->runs > 1 || s->no_multiplex || s->counting.metrics.drill))
+        return "stat record keeps one run, so it cannot go with -r, --no-multiplex or --drill; "
+               "--format json -o FILE saves any result";
+    if (s->recording_path && s->output.path && text_equal(s->recording_path, s->output.path))
+        return "the table and the recording cannot go to the same file";
+    if (s->recording_path && s->no_events)
+        return "stat record needs an event, so it cannot go with -n";
     if (s->runs > MOST_RUNS)
         return "-r allows up to 100,000 runs";
     if (s->interval_ms > LONGEST_INTERVAL_MS)
@@ -80,8 +83,8 @@ static const char *find_misfit(const struct stat_settings *s)
         return "--drill cannot go with -r, -I, --per-thread, -M or --metric";
     if (s->intervals_left && !s->interval_ms)
         return "--interval-count needs -I";
-    if (s->cpu_parts & (s->cpu_parts - 1))
-        return "choose one of -A, --per-core, --per-die, --per-socket and --per-node";
+    if (cpu_parts_misfit(s->cpu_parts))
+        return cpu_parts_misfit(s->cpu_parts);
     if (s->cpu_parts && !target_is_cpu_wide(target))
         return s->cpu_parts == 1U << PART_CPU
                    ? "-A needs -a, -C or -G"
@@ -93,11 +96,25 @@ static const char *find_misfit(const struct stat_settings *s)
     return NULL;
 }
 
+/* As in perf, counts that go down a pipe are for its reader to print. */
+static bool prints_counts(const struct stat_settings *s)
+{
+    return !s->destination.is_standard_output || s->output.path || s->output.log_fd;
+}
+
+static void on_cpu(void *context, int cpu, const struct tacho_reading *readings)
+{
+    stat_writer_cpu(((struct stat_settings *)context)->writer, cpu, readings);
+}
+
 static int on_interval(void *context, struct result *interval, uint64_t at_ns)
 {
     struct stat_settings *s = context;
     metrics_apply_to_result(s->counting.formulas, interval);
-    if (!stat_output_interval(&s->output, interval, at_ns))
+    int code = s->writer ? stat_writer_interval(s->writer, interval, at_ns) : 0;
+    if (code < 0)
+        return code;
+    if (prints_counts(s) && !stat_output_interval(&s->output, interval, at_ns))
         return -s->output.interval_errno;
     return --s->intervals_left ? 0 : INTERVALS_OVER;
 }
@@ -111,25 +128,31 @@ static int measure_once(struct stat_settings *s, const struct measure_options *o
     return (s->no_multiplex ? measure_in_passes : measure)(out, options, error);
 }
 
-/* An interrupted run would spoil the mean, so it stands only if it is the first. */
-static int measure_runs(struct stat_settings *s, struct result *result, struct tacho_error *error)
+static struct measure_options options_of(struct stat_settings *s)
 {
     struct measure_options options = counting_options_for(&s->counting, &s->run);
     options.per_thread = s->per_thread;
     options.per_cpu = s->cpu_parts != 0;
-    options.cpu_part = s->cpu_parts ? (enum part_kind)__builtin_ctz(s->cpu_parts) : PART_CPU;
+    options.cpu_part = cpu_parts_kind(s->cpu_parts);
     options.default_events = !s->counting.events.events.texts.len && !s->detail &&
                              !metrics_asked_for(&s->counting.metrics);
     options.runs_without_events = s->keep_going;
     options.interval_ns = s->interval_ms * NS_PER_MS;
     options.on_interval = on_interval;
+    options.on_cpu = s->recording_path ? on_cpu : NULL;
     options.context = s;
+    return options;
+}
 
+/* An interrupted run would spoil the mean, so it stands only if it is the first. */
+static int measure_runs(struct stat_settings *s, const struct measure_options *options,
+                        struct result *result, struct tacho_error *error)
+{
     VEC(struct result) runs = {0};
     struct measurement last = {0};
     int code = 0, last_status = 0;
     while (code == 0 && !last.interrupted && runs.len < s->runs) {
-        code = measure_once(s, &options, &last, error);
+        code = measure_once(s, options, &last, error);
         last_status = last.result.exit_status;
         if (code == 0 && last.interrupted && runs.len)
             result_free(&last.result);
@@ -150,6 +173,19 @@ static int measure_runs(struct stat_settings *s, struct result *result, struct t
     return code;
 }
 
+static int open_recording(struct stat_settings *s, const struct measure_options *options,
+                          const struct rank *rank, struct tacho_error *error)
+{
+    static const int output_to_stderr[] = {STDIN_FILENO, STDERR_FILENO, STDERR_FILENO};
+    char *path = must_have(rank_expand_path(rank, s->recording_path));
+    int code = output_spares_command(path, s->run.target.command, error)
+                   ?: destination_find(&s->destination, path, error);
+    free(path);
+    if (s->destination.is_standard_output)
+        s->run.target.stdio = output_to_stderr;
+    return code ?: stat_writer_open(&s->writer, &s->destination, options, cli_argv, error);
+}
+
 static int count_and_report(struct stat_settings *s)
 {
     struct tacho_error error;
@@ -157,8 +193,13 @@ static int count_and_report(struct stat_settings *s)
     if (stat_output_open(&s->output, &rank, s->budgets.baseline_path, s->run.target.command,
                          &error) < 0)
         return complain(&error, error.code == -EINVAL ? EXIT_USAGE : EXIT_TACHO_FAILED);
+    struct measure_options options = options_of(s);
+    if (s->recording_path && open_recording(s, &options, &rank, &error) < 0) {
+        stat_output_close(&s->output, NULL);
+        return complain_of_output(&error, error.code == -EINVAL ? EXIT_USAGE : EXIT_TACHO_FAILED);
+    }
     struct result result;
-    if (measure_runs(s, &result, &error) < 0) {
+    if (measure_runs(s, &options, &result, &error) < 0) {
         stat_output_close(&s->output, NULL);
         return complain(&error, run_failure_status(&error));
     }
@@ -168,9 +209,12 @@ static int count_and_report(struct stat_settings *s)
     probe_events_add_notes(&s->counting.list, &result.notes);
     metrics_apply_to_result(s->counting.formulas, &result);
     budgets_note_baseline(&s->budgets, "this run", result_span(&result), &result.notes);
-    stat_output_result(&s->output, &result, &s->run.target);
 
     int status = result.exit_status;
+    if (s->writer && stat_writer_finish(s->writer, &result, &error) < 0)
+        status = complain_of_output(&error, EXIT_TACHO_FAILED);
+    if (prints_counts(s))
+        stat_output_result(&s->output, &result, &s->run.target);
     if (stat_output_close(&s->output, &error) < 0)
         status = complain_of_output(&error, EXIT_TACHO_FAILED);
     struct budget_findings findings = {0};
@@ -194,7 +238,7 @@ static int check_unmerged(const struct event_list *list, struct tacho_error *err
     return 0;
 }
 
-static int run_stat(void *settings, char **words)
+static int run_counting(void *settings, char **words)
 {
     struct stat_settings *s = settings;
     struct tacho_error error;
@@ -211,6 +255,8 @@ static int run_stat(void *settings, char **words)
         code = check_unmerged(&s->counting.list, &error);
     int status =
         code == 0 ? count_and_report(s) : complain(&error, counting_failure_status(&error));
+    stat_writer_free(s->writer);
+    destination_close(&s->destination);
     counting_options_close(&s->counting);
     return status;
 }
@@ -231,11 +277,6 @@ static const struct cli_option how_to_count[] = {
     {0, "interval-count", "N", parse_count, AT(intervals_left), "end the run after N intervals"},
     {0, "per-thread", NULL, parse_switch, AT(per_thread),
      "give counts and regions for each thread"},
-    {'A', "no-aggr", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each CPU"},
-    {0, "per-core", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each core"},
-    {0, "per-die", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each die"},
-    {0, "per-socket", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each socket"},
-    {0, "per-node", NULL, parse_cpu_part, AT(cpu_parts), "give counts for each NUMA node"},
     {0, "keep-going", NULL, parse_switch, AT(keep_going), NULL},
     {0, "no-merge", NULL, parse_switch, AT(no_merge), NULL},
     {'B', "big-num", NULL, parse_nothing, 0, NULL},
@@ -259,8 +300,6 @@ static const struct refused_option refused[] = {
     {0, "metric-no-merge", NULL},
     {0, "metric-only", "--format json lists the metrics apart from the events."},
     {0, "no-scale", "--format json has each raw count; --no-multiplex avoids scaling."},
-    {0, "per-cache", "Use --per-die or --per-core."},
-    {0, "per-cluster", "Use --per-die or --per-core."},
     {0, "percore-show-thread", "Use -A for each CPU."},
     {0, "pre", "tacho compare --prepare runs a command before each run."},
     {0, "post", "tacho compare --prepare runs a command between runs."},
@@ -270,34 +309,75 @@ static const struct refused_option refused[] = {
     {0},
 };
 
+static const struct cli_option where_to_record[] = {
+    {'o', "output", "FILE", parse_text, AT(recording_path),
+     "where to record (perf.data), or - for a pipe; before the word record, where to print"},
+    {0},
+};
+
+/* stat has all but the first, whose -o hides that of the last. */
+static const struct option_group groups[] = {
+    {"Recording", where_to_record, 0, NULL},
+    {"Events", event_option_table, AT(counting.events), NULL},
+    {"Metrics", metric_option_table, AT(counting.metrics), NULL},
+    {"Functions", function_option_table, AT(counting), NULL},
+    {"Counting", how_to_count, 0, refused},
+    {"Parts", cpu_part_option_table, AT(cpu_parts), cpu_part_refused_table},
+    {"Target", target_option_table, AT(run), NULL},
+    {"Gate", gate_option_table, AT(run), NULL},
+    {"Budgets", budget_option_table, AT(budgets), NULL},
+    {"Output", stat_output_option_table, AT(output), NULL},
+    {0},
+};
+
+static const struct command stat_record_command = {
+    .name = "stat record",
+    .summary = "count events, and store the counts in perf.data",
+    .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]\n[OPTION...] -p PID | -t TID | -a",
+    .description = "Counts and prints as stat does. tacho stat report and perf stat report read "
+                   "the recording. The previous one is kept as perf.data.old.",
+    .examples = "tacho stat record -a -I 1000 sleep 60\nKeep a minute's counts of each CPU.",
+    .groups = groups,
+    .runs_a_program = true,
+    .run = run_counting,
+};
+
+/* Options may come before a subcommand too. After --, its name is that of a program. */
+static int run_stat(void *settings, char **words)
+{
+    struct stat_settings *s = settings;
+    const char *word = words[0] && !text_equal(words[-1], "--") ? words[0] : "";
+    if (text_equal(word, "record")) {
+        s->recording_path = DEFAULT_RECORDING;
+        return command_continue(&stat_record_command, s, words);
+    }
+    if (!text_equal(word, "report"))
+        return run_counting(s, words);
+    struct text_list before = {0};
+    for (char **each = words - optind; each < words; each++)
+        VEC_PUSH(&before.texts, *each);
+    return command_nest(&stat_report_command, &before, words + 1);
+}
+
 const struct command stat_command = {
     .name = "stat",
     .summary = "count events in a command, a process or the whole machine",
-    .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]\n[OPTION...] -p PID | -t TID | -a",
+    .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]\n[OPTION...] -p PID | -t TID | -a\n"
+             "record [OPTION...] [-o FILE] [--] COMMAND [ARGUMENT...]\nreport [OPTION...] [FILE]",
     .description =
         "Counts events, and prints them to standard error. Every count has a status: counted, "
         "scaled, not-counted, unsupported or denied. A note gives the cause of each that is "
         "missing.\n"
-        "A program that marks regions with libtacho gets a table of them too.",
+        "A program that marks regions with libtacho gets a table of them too.\n"
+        "stat record also stores the counts in perf.data, and stat report prints them again.",
     .examples = "tacho stat ./app\nCount the usual events.\n"
                 "tacho stat -D -1 ./app\nCount only between the program's prctl calls.\n"
                 "tacho stat --function solve ./app\nCount each call of one function.\n"
                 "tacho stat --topdown ./app\nFind what holds the CPU back.\n"
                 "tacho stat -I 1000 -p 4242\nWatch a running process.",
-    .groups =
-        (const struct option_group[]){
-            {"Events", event_option_table, AT(counting.events), NULL},
-            {"Metrics", metric_option_table, AT(counting.metrics), NULL},
-            {"Functions", function_option_table, AT(counting), NULL},
-            {"Counting", how_to_count, 0, refused},
-            {"Target", target_option_table, AT(run), NULL},
-            {"Gate", gate_option_table, AT(run), NULL},
-            {"Budgets", budget_option_table, AT(budgets), NULL},
-            {"Output", stat_output_option_table, AT(output), NULL},
-            {0},
-        },
+    .groups = groups + 1,
     .runs_a_program = true,
     .settings_size = sizeof(struct stat_settings),
-    .defaults = &(const struct stat_settings){.runs = 1},
+    .defaults = &(const struct stat_settings){.runs = 1, .destination.fd = -1},
     .run = run_stat,
 };

@@ -207,9 +207,7 @@ int inject(const char *input, struct destination *destination, const struct inje
     }
     injection.sink->free(injection.sink);
     replay_close(injection.replay);
-    VEC_EACH(event, &injection.events.list)
-        VEC_FREE(&event->ids);
-    VEC_FREE(&injection.events.list);
+    described_events_free(&injection.events);
     features_free(&injection.features);
     VEC_FREE(&injection.out);
     VEC_FREE(&injection.late_extras);

@@ -172,6 +172,15 @@ void extra_put_gate_closed(struct bytes *out, uint64_t time_ns)
     extra_end(out, record);
 }
 
+void extra_put_result(struct bytes *out, const char *json)
+{
+    for (; *json; json += strnlen(json, EXTRA_TEXT_MAX)) {
+        size_t record = extra_begin(out, EXTRA_RESULT);
+        put_text(out, json);
+        extra_end(out, record);
+    }
+}
+
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
                         const struct carried_jit_item *items, size_t count)
 {
@@ -322,6 +331,9 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
     case EXTRA_GATE_CLOSED:
         extra->gate_closed_ns = take_u64(c);
         return EXTRA_GATE_CLOSED;
+    case EXTRA_RESULT:
+        extra->result = take_string(c);
+        return EXTRA_RESULT;
     case EXTRA_JIT_CODE:
         take_jit_code(c, &extra->functions);
         return EXTRA_JIT_CODE;

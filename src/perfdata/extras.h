@@ -73,6 +73,7 @@ enum extra_kind {
     EXTRA_SPAN,
     EXTRA_GATE_CLOSED, /* precedes the samples that were taken after it opened again */
     EXTRA_NAMES_ANEW,  /* later samples need no EXTRA_FUNCTIONS or EXTRA_SOURCE from before it */
+    EXTRA_RESULT,      /* of stat record: the next piece of a JSON document */
 };
 
 struct extra_start {
@@ -171,6 +172,7 @@ struct extra {
         struct extra_unsampled unsampled;
         struct extra_span span;
         uint64_t gate_closed_ns;
+        const char *result;
         struct extra_region region;
         struct extra_edges edges;
         struct extra_interpreted interpreted;
@@ -208,6 +210,7 @@ void extra_put_source(struct bytes *out, const struct extra_functions *binary,
 void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsampled);
 void extra_put_span(struct bytes *out, const struct extra_span *span);
 void extra_put_gate_closed(struct bytes *out, uint64_t time_ns);
+void extra_put_result(struct bytes *out, const char *json);
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
                         const struct carried_jit_item *items, size_t count);
 void extra_put_edges(struct bytes *out, const struct recorded_edge *edges, size_t count);

@@ -11,12 +11,19 @@
 
 #define TRACING_MAGIC "\027\010\104tracing0.6"
 
-static void put_header_string(struct bytes *out, const char *text)
+void put_header_string(struct bytes *out, const char *text)
 {
     put_u32(out, (uint32_t)roundup(strlen(text) + 1, HEADER_STRING_ALIGN));
     size_t start = out->len;
     put_string(out, text);
     put_padding(out, start, HEADER_STRING_ALIGN);
+}
+
+void described_events_free(struct described_events *events)
+{
+    VEC_EACH(event, &events->list)
+        VEC_FREE(&event->ids);
+    VEC_FREE(&events->list);
 }
 
 uint32_t described_attr_size(const struct described_events *events)

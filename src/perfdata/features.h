@@ -18,10 +18,14 @@ struct described_events {
     VEC(struct described_event) list;
 };
 
+void described_events_free(struct described_events *events);
+
 /* An empty section is left out. All zero is empty. */
 struct features {
     struct bytes section[FEATURE_BITS];
 };
+
+void put_header_string(struct bytes *out, const char *text);
 
 /* perf refuses an attr longer than its own, so this is the least that holds them all. */
 uint32_t described_attr_size(const struct described_events *events);

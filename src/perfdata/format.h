@@ -44,6 +44,8 @@ enum feature {
     FEATURE_TOTAL_MEM = 10,
     FEATURE_CMDLINE = 11,
     FEATURE_EVENT_DESC = 12,
+    FEATURE_CPU_TOPOLOGY = 13,
+    FEATURE_NUMA_TOPOLOGY = 14,
     FEATURE_BRANCHES = 15, /* its bit says it all, as does that of FEATURE_STAT */
     FEATURE_PMU_MAPPINGS = 16,
     FEATURE_GROUP_DESC = 17, /* u32 count, then for each: a string, u32 leader, u32 events */
@@ -69,7 +71,12 @@ enum tool_record {
     RECORD_TRACING_DATA = 66, /* u32 size of a payload that follows the record */
     RECORD_BUILD_ID = 67,
     RECORD_FINISHED_ROUND = 68,
-    RECORD_AUXTRACE = 71,                   /* u64 size of a payload that follows the record */
+    RECORD_AUXTRACE = 71,   /* u64 size of a payload that follows the record */
+    RECORD_THREAD_MAP = 73, /* this and the next four: see stat/recording/format.h */
+    RECORD_CPU_MAP = 74,
+    RECORD_STAT_CONFIG = 75,
+    RECORD_STAT = 76,
+    RECORD_STAT_ROUND = 77,
     RECORD_EVENT_UPDATE = 78,               /* u64 kind, u64 id, then the value */
     RECORD_FEATURE = 80,                    /* u64 feature, then what its section would hold */
     RECORD_COMPRESSED = 81,                 /* the next bytes of one zstd stream of records */
@@ -82,7 +89,7 @@ enum tool_record {
 
 #define UNNAMED_GROUP "{anon_group}"
 
-enum { EVENT_UPDATE_NAME = 2 };
+enum { EVENT_UPDATE_UNIT, EVENT_UPDATE_SCALE, EVENT_UPDATE_NAME };
 
 /* RECORD_BUILD_ID, and each entry of FEATURE_BUILD_ID. A padded path follows. */
 struct build_id_entry {

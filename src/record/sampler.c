@@ -498,9 +498,7 @@ void sampler_close(struct sampler *sampler)
         close_all(&sampler->fds[kind]);
     short_tasks_free(&sampler->short_tasks);
     rings_close(&sampler->rings);
-    VEC_EACH(event, &sampler->described.list)
-        VEC_FREE(&event->ids);
-    VEC_FREE(&sampler->described.list);
+    described_events_free(&sampler->described);
     VEC_FREE(&sampler->request.events);
     map_free(&sampler->event_of_id);
     arena_free(&sampler->names);

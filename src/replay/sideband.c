@@ -122,6 +122,11 @@ static void take_extra(void *context, struct extra *extra)
 
 int replay_take_tool_record(struct replay *replay, const void *record, struct tacho_error *error)
 {
+    if (record_header(record).type == RECORD_STAT_CONFIG) {
+        error_describe(error, -EINVAL, "it holds the counts of stat record, and no samples");
+        error_remedy(error, "Read it with tacho stat report.");
+        return -EINVAL;
+    }
     if (record_header(record).type == RECORD_BUILD_ID) {
         replay_make_binaries(replay);
         carry_build_ids(replay->binaries, cursor_over(record, record_header(record).size));

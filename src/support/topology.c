@@ -18,18 +18,24 @@ static int64_t node_of(struct machine *machine, int cpu)
     return 0;
 }
 
+void topology_name_unit(struct topology_unit *unit, enum topology_level level)
+{
+    static const char *const labels[] = {"S", "-D", "-C"};
+    if (level == TOPOLOGY_NODE)
+        snprintf(unit->name, sizeof unit->name, "N%" PRId64, unit->ids[0]);
+    for (size_t i = 0, used = 0; i <= level && level <= TOPOLOGY_CORE; i++)
+        used += (size_t)snprintf(unit->name + used, sizeof unit->name - used, "%s%" PRId64,
+                                 labels[i], unit->ids[i]);
+}
+
 bool topology_unit_of(struct machine *machine, enum topology_level level, int cpu,
                       struct topology_unit *unit)
 {
     static const char *const files[] = {"physical_package_id", "die_id", "core_id"};
-    static const char *const labels[] = {"S", "-D", "-C"};
     *unit = (struct topology_unit){0};
-    if (level == TOPOLOGY_NODE) {
+    if (level == TOPOLOGY_NODE)
         unit->ids[0] = node_of(machine, cpu);
-        snprintf(unit->name, sizeof unit->name, "N%" PRId64, unit->ids[0]);
-        return true;
-    }
-    for (size_t i = 0, used = 0; i <= level && i < COUNT_OF(files); i++) {
+    for (size_t i = 0; i <= level && level <= TOPOLOGY_CORE; i++) {
         char text[32];
         bool found = machine_read(machine, text, sizeof text,
                                   "devices/system/cpu/cpu%d/topology/%s", cpu, files[i]) == 0 &&
@@ -37,9 +43,8 @@ bool topology_unit_of(struct machine *machine, enum topology_level level, int cp
         if (!found && i != TOPOLOGY_DIE) /* only x86 has dies */
             return false;
         unit->ids[i] = MAX(unit->ids[i], 0); /* -1 where there is only one */
-        used += (size_t)snprintf(unit->name + used, sizeof unit->name - used, "%s%" PRId64,
-                                 labels[i], unit->ids[i]);
     }
+    topology_name_unit(unit, level);
     return true;
 }
 

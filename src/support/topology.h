@@ -14,6 +14,9 @@ struct topology_unit {
 bool topology_unit_of(struct machine *machine, enum topology_level level, int cpu,
                       struct topology_unit *unit);
 
+/* By its ids. */
+void topology_name_unit(struct topology_unit *unit, enum topology_level level);
+
 int topology_compare(const struct topology_unit *a, const struct topology_unit *b);
 
 /* How many units have a CPU online; 0 if that is not known. */

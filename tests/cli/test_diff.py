@@ -40,6 +40,19 @@ def test_largest_change_first_and_noise_marked(reader):
         ("sort", "-30.0000", "400")]
 
 
+def test_each_of_several_is_compared_with_the_first(reader):
+    for name, hot in ("a", 100), ("b", 300), ("c", 900):
+        save(reader, name, {"hot": hot, "cold": 1000 - hot})
+    documents = diff(reader, "a", "b", "c")
+    assert [each.pop("after_file") for each in documents] == ["b", "c"]
+    assert documents == [diff(reader, "a", "b"), diff(reader, "a", "c")]
+    rows = csv.DictReader(io.StringIO(reader.tacho("diff", "-t,", "a", "b", "c").stdout))
+    assert [(row["after_file"], float(row["self_change"])) for row in rows
+            if row["symbol"] == "hot"] == [("b", 20), ("c", 80)]
+    assert reader.tacho("diff", "a", "b", "c").stdout == "\n".join(
+        reader.tacho("diff", "a", later).stdout for later in "bc")
+
+
 def test_two_draws_from_one_program_are_noise(reader):
     choose = random.Random(1)
     functions = [f"f{number}" for number in range(100)]

@@ -66,11 +66,7 @@ static char *name_of(const struct stat_line *line)
     if (!line->event)
         return text_copy("");
     char *name = stat_line_in_region(line, line->event->name);
-    if (!(line->event->reading.flags & TACHO_READING_USER_ONLY))
-        return name;
-    const char *own = line->event->name, *mark = strrchr(own, '/') ?: strrchr(own, ':');
-    bool has_modifiers = mark && !mark[1 + strspn(mark + 1, "ukhpPGHSDIWeb")];
-    text_append(&name, "", "%s", has_modifiers ? "u" : ":u");
+    text_append(&name, "", "%s", result_user_only_suffix(line->event));
     return name;
 }
 

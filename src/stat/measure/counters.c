@@ -193,6 +193,9 @@ void run_counters_report(struct run_counters *counters, enum report_span span, d
                       "Some counters could not be read, and are left out: %s.", strerror(-code));
         take_span(&report, site, readings);
         add_readings(&result->counts, readings);
+        int cpu = counters->sites.list.at[site].gated.cpu;
+        if (cpu >= 0 && counters->options->on_cpu)
+            counters->options->on_cpu(counters->options->context, cpu, readings);
         if (!counters->site_labels[site])
             continue;
         struct result_part *part = part_named(&report, counters->site_labels[site]);

@@ -5,11 +5,7 @@
 
 static bool unit_of(const struct measure_options *options, int cpu, struct topology_unit *unit)
 {
-    static const enum topology_level levels[] = {[PART_CORE] = TOPOLOGY_CORE,
-                                                 [PART_DIE] = TOPOLOGY_DIE,
-                                                 [PART_SOCKET] = TOPOLOGY_SOCKET,
-                                                 [PART_NODE] = TOPOLOGY_NODE};
-    return topology_unit_of(options->machine, levels[options->cpu_part], cpu, unit);
+    return topology_unit_of(options->machine, result_part_level(options->cpu_part), cpu, unit);
 }
 
 char *cpu_parts_name(const struct measure_options *options, int cpu)

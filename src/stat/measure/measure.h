@@ -23,6 +23,9 @@ struct measure_options {
      * returns 0 to go on, INTERVALS_OVER to end the run, or the negative errno of its output. */
     uint64_t interval_ns;
     int (*on_interval)(void *context, struct result *interval, uint64_t at_ns);
+
+    /* Unless NULL, gets a reading of each event for each CPU, before each interval and result. */
+    void (*on_cpu)(void *context, int cpu, const struct tacho_reading *readings);
     void *context;
 };
 

@@ -26,6 +26,10 @@ void result_write_json_after_intervals(const struct result *result, FILE *stream
  * nothing to free. */
 int result_load(struct result *result, const char *path, struct tacho_error *error);
 
+/* Into an empty result, which the caller frees even if this fails. `path` is for messages. */
+int result_from_json(struct result *result, const json_t *document, const char *path,
+                     struct tacho_error *error);
+
 /* The "events" and "metrics" members of a document, for those who write one line at a time. */
 void result_counts_to_json(const struct result_counts *counts, json_t *object);
 

@@ -310,7 +310,7 @@ static void read_document(struct result_reader *reader, const json_t *document,
         read_part(reader, item, result);
 }
 
-static int from_json(struct result *result, const json_t *document, const char *path,
+int result_from_json(struct result *result, const json_t *document, const char *path,
                      struct tacho_error *error)
 {
     struct result_reader reader = {0};
@@ -337,7 +337,8 @@ int result_load(struct result *result, const char *path, struct tacho_error *err
     json_t *document;
     int status = json_file_read(&document, path, error);
     if (status == 0) {
-        status = from_json(result, json_object_get(document, "job") ?: document, path, error);
+        status =
+            result_from_json(result, json_object_get(document, "job") ?: document, path, error);
         json_decref(document);
     }
     if (status < 0)

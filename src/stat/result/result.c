@@ -99,26 +99,40 @@ void result_counts_free(struct result_counts *counts)
     result_clear_metrics(counts);
 }
 
-void result_free(struct result *result)
+void result_clear_parts(struct result *result)
 {
-    VEC_EACH(word, &result->command)
-        free(*word);
     VEC_EACH(part, &result->parts) {
         free(part->name);
         result_counts_free(&part->counts);
     }
+    VEC_FREE(&result->parts);
+}
+
+void result_free(struct result *result)
+{
+    VEC_EACH(word, &result->command)
+        free(*word);
+    result_clear_parts(result);
     VEC_EACH(region, &result->regions) {
         free(region->name);
         free(region->thread);
         result_counts_free(&region->counts);
     }
     VEC_FREE(&result->command);
-    VEC_FREE(&result->parts);
     VEC_FREE(&result->regions);
     result_counts_free(&result->counts);
     notes_free(&result->notes);
     free(result->host);
     *result = result_empty();
+}
+
+enum topology_level result_part_level(enum part_kind kind)
+{
+    static const enum topology_level levels[] = {[PART_CORE] = TOPOLOGY_CORE,
+                                                 [PART_DIE] = TOPOLOGY_DIE,
+                                                 [PART_SOCKET] = TOPOLOGY_SOCKET,
+                                                 [PART_NODE] = TOPOLOGY_NODE};
+    return levels[kind];
 }
 
 const char *result_part_kind_name(enum part_kind kind)
@@ -155,6 +169,15 @@ bool result_is_user_only(const char *name, const char *written)
     const char *rest = after_name(name, written);
     return rest &&
            (text_equal(rest, ":u") || (text_equal(rest, "u") && text_ends_with(written, "/")));
+}
+
+const char *result_user_only_suffix(const struct result_event *event)
+{
+    if (!(event->reading.flags & TACHO_READING_USER_ONLY))
+        return "";
+    const char *mark = strrchr(event->name, '/') ?: strrchr(event->name, ':');
+    bool has_modifiers = mark && !mark[1 + strspn(mark + 1, "ukhpPGHSDIWeb")];
+    return has_modifiers ? "u" : ":u";
 }
 
 const struct result_event *result_find_event(const struct result_counts *counts, const char *name)

@@ -7,6 +7,7 @@
 
 #include "base/vec.h"
 #include "support/notes.h"
+#include "support/topology.h"
 
 /* Every string here is owned. A double that is unknown is NAN, never 0. */
 
@@ -109,15 +110,21 @@ struct result_region *result_add_region(struct result *result, const char *name,
 struct result_metric *result_add_metric(struct result_counts *counts, const char *name,
                                         const char *unit, double value);
 void result_clear_metrics(struct result_counts *counts);
+void result_clear_parts(struct result *result);
 void result_counts_free(struct result_counts *counts);
 
 const char *result_part_kind_name(enum part_kind kind); /* "thread", "cpu", "socket"... */
+
+enum topology_level result_part_level(enum part_kind kind); /* from PART_CORE on */
 
 /* Whether two names differ only in letter case, and in which of " -_" parts their words. */
 bool result_same_name(const char *a, const char *b);
 
 /* Whether `name` is `written` narrowed to user mode: "cycles:u", "cpu/cycles/u". */
 bool result_is_user_only(const char *name, const char *written);
+
+/* What perf adds to the name of an event that had to be narrowed so; otherwise "". */
+const char *result_user_only_suffix(const struct result_event *event);
 
 /* NULL if there is none. An event's user-only form will do if there is no other. */
 const struct result_event *result_find_event(const struct result_counts *counts, const char *name);
