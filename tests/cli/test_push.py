@@ -4,6 +4,7 @@ import base64
 import gzip
 import os
 import re
+import select
 import signal
 import socket
 import time
@@ -13,11 +14,12 @@ from pathlib import Path
 import pytest
 from conftest import NOBODY
 from ingest_server import IngestServer
-from record_tools import number, stats, work
+from record_tools import number, stats, under, wait_for_samples, work
 from viewers import pprof, pprof_stacks
 
 SOURCE = Path(__file__).resolve().parents[2]
 FAULTS = ["-e", "page-faults", "-c", "1", "--call-graph", "fp"]
+PATIENT = "--push-wait=2m"
 SECRET = "glc_9f8e7d6c5b4a39281706"
 
 
@@ -37,7 +39,7 @@ def server(stopped_server):
 
 def push(shell, url, *words, command=None, **more):
     """A run of one window."""
-    return shell.tacho("record", *FAULTS, "--switch-output", "--push", url, *words,
+    return shell.tacho("record", *FAULTS, "--switch-output", "--push", url, PATIENT, *words,
                        *(command or work(shell, "faults", 0, 100)), **more)
 
 
@@ -66,7 +68,7 @@ class Agent:
         loop = 'while read n; do "$0" faults 0 $n; echo done; done'
         self.messages = ""
         self.process = shell.start("tacho", "record", *FAULTS, "--switch-output", "--push", url,
-                                   *words, "sh", "-c", loop, *work(shell), **more)
+                                   PATIENT, *words, "sh", "-c", loop, *work(shell), **more)
 
     def __enter__(self):
         return self
@@ -118,7 +120,7 @@ def test_a_window_arrives_whole_with_its_time_and_labels(anyone, server):
 
 def test_timed_windows_add_up_and_have_the_type_that_grafana_knows(sh, server):
     done = sh.tacho("record", "-e", "cpu-clock", "-c", 1000000, "--switch-output=100ms",
-                    "--switch-max-files=1", "--push", server.url + "/prefix/", "--push-wait=2m",
+                    "--switch-max-files=1", "--push", server.url + "/prefix/", PATIENT,
                     *work(sh, "split", 150))
     uploads = server.take_all()
     assert len(uploads) == number(r"pushed (\d+) windows", done.stderr) > 1
@@ -131,7 +133,7 @@ def test_timed_windows_add_up_and_have_the_type_that_grafana_knows(sh, server):
 
 
 def test_waits_go_up_as_wall_time_and_not_as_cpu(root, server):
-    done = root.tacho("record", "--off-cpu", "--switch-output", "--push", server.url,
+    done = root.tacho("record", "--off-cpu", "--switch-output", "--push", server.url, PATIENT,
                       *work(root, "naps", 50))
     slept = {}
     for upload in server.take_all():
@@ -179,7 +181,7 @@ def test_a_full_spool_drops_the_oldest_and_counts_them(sh, stopped_server):
 @pytest.mark.parametrize("status", [429, 500, 503])
 def test_a_passing_failure_is_tried_again(sh, server, status):
     server.statuses = [status]
-    push(sh, server.url, "--push-wait=2m")
+    push(sh, server.url)
     assert [planted(sh, upload) for upload in server.take_all()] == [1] and server.requests == 2
 
 
@@ -199,9 +201,29 @@ def test_the_pusher_dies_with_the_recorder_and_its_own_death_is_told(sh, server)
     server.awake.clear()
     with Agent(sh, server.url) as agent:
         agent.window(1)
-        os.kill(agent.pusher(), signal.SIGKILL)
+        pusher = os.pidfd_open(agent.pusher())
+        signal.pidfd_send_signal(pusher, signal.SIGKILL)
+        select.select([pusher], [], [], 120)
+        os.close(pusher)
         agent.window(2)
         assert "tacho-push, has died" in agent.end(status=125)
+
+
+def test_an_agent_that_is_told_to_stop_pushes_its_last_window(sh, server):
+    program = sh.start(*work(sh, "split", 600_000))
+    agent = sh.start("tacho", "record", "-e", "cpu-clock", "-p", program.pid, "--switch-output=1h",
+                     "--push", server.url, PATIENT)
+    try:
+        wait_for_samples(sh)
+        agent.terminate()
+        messages = agent.communicate(timeout=120)[1]
+    finally:
+        for process in agent, program:
+            process.kill()
+            process.communicate()
+    [upload] = server.take_all()
+    assert agent.returncode == 0 and upload.labels["service_name"] == "record_work"
+    assert under(samples(sh, upload), "alpha", "burn") > 0, messages
 
 
 def test_tls_is_checked(sh, stopped_server):
@@ -234,7 +256,7 @@ def test_credentials_come_from_a_file_as_people_save_it(user, server, text, head
 def test_credentials_reach_only_the_server(anyone, server):
     server.statuses = [503]
     command = ["sh", "-c", "env; cat /proc/$PPID/environ /proc/$PPID/cmdline"]
-    done = push(anyone, server.url, "-z0", "-v", "--call-graph=dwarf", "--push-wait=2m",
+    done = push(anyone, server.url, "-z0", "-v", "--call-graph=dwarf",
                 command=command, env={"TACHO_PUSH_CREDENTIALS": SECRET})
     upload = server.take()
     assert upload.headers["Authorization"] == f"Bearer {SECRET}"
@@ -293,7 +315,7 @@ def test_the_example_service_labels_cgroups_that_are_gone_by_then(root, cgroup, 
     os.chown(root.folder, NOBODY, NOBODY)
     container = "5e" * 32
     agent = root.start(*as_the_unit_says(), "tacho", "record", *FAULTS, "-G", cgroup.name,
-                       "--switch-output", "--push", server.url, "--push-wait=2m",
+                       "--switch-output", "--push", server.url, PATIENT,
                        "sh", "-c", "echo ready; read line")
     assert agent.stdout.readline() == "ready\n", agent.stderr.read()
     for hundreds, name in enumerate(["web@1.service", f"docker-{container}.scope"], 1):
