@@ -90,7 +90,7 @@ static const char *find_misfit(const struct stat_settings *s)
                    ? "-A needs -a, -C or -G"
                    : "--per-core, --per-die, --per-socket and --per-node need -a, -C or -G";
     if (s->per_thread && target_is_cpu_wide(target))
-        return "--per-thread needs a command, -p or -t, and cannot go with -a, -C or -G";
+        return "--per-thread cannot go with -C or -G";
     if (s->no_events && (s->counting.events.events.texts.len || s->detail))
         return "-n cannot go with -e or -d";
     return NULL;
@@ -245,6 +245,10 @@ static int run_counting(void *settings, char **words)
     if (run_options_finish(&s->run, words, &error) < 0 || stat_output_check(&s->output, &error) < 0)
         return complain(&error, EXIT_USAGE);
     s->counting.metrics.topdown |= s->counting.metrics.drill;
+    if (s->per_thread && s->run.target.all_cpus) { /* counters on CPUs cannot tell threads apart */
+        s->run.target.all_cpus = false;
+        s->run.target.all_processes = true;
+    }
     if (find_misfit(s))
         return complain_usage("%s", find_misfit(s));
     if (budgets_prepare(&s->budgets, &error) < 0)

@@ -134,6 +134,8 @@ static char *describe(const struct target_options *target)
         text_append(&text, "", "cgroup %s", target->cgroups);
     if (target_is_cpu_wide(target))
         text_append(&text, " on ", "%s%s", *cpus ? "CPU " : "every CPU", cpus);
+    if (target->all_processes)
+        text_append(&text, "", "every process");
     VEC_EACH(pid, &target->pids.ids)
         text_append(&text, ", ", "process %d", *pid);
     VEC_EACH(tid, &target->tids.ids)
@@ -152,11 +154,11 @@ static char *describe_as_perf(const struct target_options *target)
         text_append(&list, ",", "%d", *id);
     for (char **word = *list ? NULL : target->command; word && *word; word++)
         text_append(&list, " ", "%s", *word);
-    char *text = *cpus                        ? text_format("'CPU(s) %s'", cpus)
-                 : target_is_cpu_wide(target) ? text_copy("'system wide'")
-                 : target->pids.ids.len       ? text_format("process id '%s'", list)
-                 : target->tids.ids.len       ? text_format("thread id '%s'", list)
-                                              : text_format("'%s'", list);
+    char *text = *cpus ? text_format("'CPU(s) %s'", cpus)
+                 : target_is_cpu_wide(target) || target->all_processes ? text_copy("'system wide'")
+                 : target->pids.ids.len ? text_format("process id '%s'", list)
+                 : target->tids.ids.len ? text_format("thread id '%s'", list)
+                                        : text_format("'%s'", list);
     free(list);
     return text;
 }

@@ -7,5 +7,5 @@ bool target_is_cpu_wide(const struct target_options *options)
 
 bool target_is_attached(const struct target_options *options)
 {
-    return options->pids.ids.len || options->tids.ids.len;
+    return options->pids.ids.len || options->tids.ids.len || options->all_processes;
 }

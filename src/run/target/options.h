@@ -15,6 +15,7 @@ struct id_list {
 struct target_options {
     char **command; /* ends with NULL; or NULL. With another target, it only times the run */
     struct id_list pids, tids;
+    bool all_processes; /* in place of a list of them */
     bool all_cpus;
     bool otherwise_all_cpus; /* for want of any other target */
     struct cpus cpus;        /* none for every CPU */

@@ -426,10 +426,10 @@ int run_start(struct run *run, struct tacho_error *error)
                   latecomers);
 
     if (run->target.forbidden)
-        notes_add(
-            &run->outcome.notes, NOTE_INCOMPLETE, "forbidden-descendants",
-            "%zu of the descendants are left out: they are another user's. Run tacho as root.",
-            run->target.forbidden);
+        notes_add(&run->outcome.notes, NOTE_INCOMPLETE, "forbidden-descendants",
+                  "%zu of the %s are left out: they are another user's. Run tacho as root.",
+                  run->target.forbidden,
+                  run->options->target.all_processes ? "processes" : "descendants");
 
     bool exec_enables = target_is_the_command(&run->target);
     VEC_EACH(fd, &run->ungated.fds)

@@ -106,6 +106,16 @@ static bool is_forbidden(pid_t pid)
     return forbidden;
 }
 
+static void add_unless_forbidden(struct target *target, pid_t pid)
+{
+    if (thread_has_ended(pid))
+        return;
+    if (is_forbidden(pid))
+        target->forbidden++;
+    else
+        add_process(target, pid);
+}
+
 static void find_descendants(struct target *target)
 {
     struct id_list family = {0};
@@ -113,15 +123,22 @@ static void find_descendants(struct target *target)
         VEC_PUSH(&family.ids, *pid);
     size_t named = family.ids.len;
     add_descendants(&family);
-    for (size_t i = named; i < family.ids.len; i++) {
-        if (thread_has_ended(family.ids.at[i]))
-            continue;
-        if (is_forbidden(family.ids.at[i]))
-            target->forbidden++;
-        else
-            add_process(target, family.ids.at[i]);
-    }
+    for (size_t i = named; i < family.ids.len; i++)
+        add_unless_forbidden(target, family.ids.at[i]);
     VEC_FREE(&family.ids);
+}
+
+/* Once the command exists, as it is one of them. */
+static int find_all_processes(struct target *target, struct tacho_error *error)
+{
+    struct id_list all = {0};
+    all_processes(&all);
+    VEC_EACH(pid, &all.ids)
+        if (*pid != getpid())
+            add_unless_forbidden(target, *pid);
+    VEC_FREE(&all.ids);
+    sort_and_drop_repeats(target);
+    return target->threads.len ? 0 : fail_with(error, -EACCES, "this user may measure no process");
 }
 
 static int add_named_process(struct target *target, pid_t id, struct tacho_error *error)
@@ -167,6 +184,8 @@ int target_open(struct target *target, const struct target_options *options,
         result = find_threads(target, error);
     if (result == 0 && options->command)
         result = child_hold(&target->child, options, error);
+    if (result == 0 && options->all_processes)
+        result = find_all_processes(target, error);
     if (result == 0 && target_is_the_command(target))
         VEC_PUSH(&target->threads, {target->child.pid, target->child.pid});
     return result;
@@ -256,7 +275,7 @@ void target_watch(struct target *target, struct watchers *watchers)
 
 bool target_has_gone(const struct target *target)
 {
-    if (target->living)
+    if (target->living || target->options->all_processes)
         return false;
     VEC_EACH(tid, &target->options->tids.ids)
         if (!thread_has_ended(*tid))
