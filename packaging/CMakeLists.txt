@@ -43,8 +43,8 @@ set(CPACK_PACKAGE_DESCRIPTION
   "tacho counts and samples performance events on Linux, for a whole program or
 for one region, function or phase of it, and reports on its own recordings and
 on perf's. This package holds the command, libtacho with its headers, Fortran
-module and Python package, and a libpapi for programs that are told to
-use it.")
+module and Python package, and a perf and a libpapi for programs that are told
+to use them.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)

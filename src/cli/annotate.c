@@ -144,7 +144,7 @@ static int run_annotate(void *data, char **words)
         return complain_usage("annotate takes one function; -i names a recording");
     settings->function = settings->function ?: words[0];
     if (!settings->inputs.texts.len)
-        VEC_PUSH(&settings->inputs.texts, DEFAULT_RECORDING);
+        VEC_PUSH(&settings->inputs.texts, default_input());
     if (settings->format == ANNOTATE_FORMAT_UNSET)
         settings->format =
             (enum annotate_format)format_by_ending(settings->output, endings, COUNT_OF(endings));

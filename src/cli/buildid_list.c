@@ -50,7 +50,7 @@ static int run_buildid_list(void *data, char **words)
         return complain_usage("buildid-list reads one file at a time");
     if (s->of_kernel)
         return print_alone(build_id_of_kernel(NULL), "the running kernel");
-    const char *path = words[0] ?: s->input ?: DEFAULT_RECORDING;
+    const char *path = words[0] ?: s->input ?: default_input();
     struct stat status;
     struct elf_file *file;
     if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || elf_file_open(&file, path) < 0)

@@ -19,7 +19,7 @@ static int run_evlist(void *data, char **words)
         return complain_usage("-g cannot go with -v, -F or --trace-fields");
     struct record_source *source;
     struct tacho_error error;
-    int status = reader_open(&source, words[0] ?: s->input ?: DEFAULT_RECORDING, &s->reading, &error);
+    int status = reader_open(&source, words[0] ?: s->input ?: default_input(), &s->reading, &error);
     /* A pipe names its events among its records, and so does a file that has lost its end. */
     struct timed_record record;
     if (status == 0 && (source->is_pipe || !source->header.features[FEATURE_EVENT_DESC].size))

@@ -15,7 +15,7 @@ struct list_settings {
     struct event_options events;
     const char *output;
     enum list_format format;
-    bool json, names_only, no_descriptions;
+    bool json, names_only, no_descriptions, perf_text;
 };
 
 static enum style style_of(const char *opens)
@@ -62,6 +62,37 @@ static void print_text(const struct listing *listing, const struct list_settings
     terminal_notes(&terminal, listing->items.len ? "\n" : "", &listing->notes, VERBOSITY_NORMAL);
 }
 
+static bool listing_has_events(const struct listing *listing)
+{
+    return listing->items.len && !text_equal(listing->items.at[0].kind, "metric");
+}
+
+/* perf lists only what the machine has. */
+static void print_as_perf(const struct listing *listing, FILE *stream)
+{
+    static const char *const kinds[][2] = {
+        {"hardware", "Hardware event"}, {"cache", "Hardware cache event"},
+        {"software", "Software event"}, {"tool", "Tool event"},
+        {"pmu", "Kernel PMU event"},    {"tracepoint", "Tracepoint event"},
+    };
+    VEC_EACH(item, &listing->items) {
+        size_t kind = 0;
+        while (kind < COUNT_OF(kinds) && !text_equal(kinds[kind][0], item->kind))
+            kind++;
+        if (kind == COUNT_OF(kinds) || text_equal(item->opens, "unsupported"))
+            continue;
+        char *names = text_copy(item->name), *others = text_copy(item->also);
+        for (char *rest, *other = strtok_r(others, ", ", &rest); other;
+             other = strtok_r(NULL, ", ", &rest))
+            text_append(&names, " OR ", "%s", other);
+        char *safe = printable(names, "");
+        fprintf(stream, "  %-50s [%s]\n", safe, kinds[kind][1]);
+        free(safe);
+        free(others);
+        free(names);
+    }
+}
+
 static void print_csv(const struct listing *listing, FILE *stream)
 {
     static const char *const titles[] = {"name", "kind", "opens", "also", "description"};
@@ -100,7 +131,9 @@ static void print_names(const struct listing *listing, bool with_metrics, FILE *
 {
     VEC_EACH(item, &listing->items)
         if (with_metrics || !text_equal(item->kind, "metric")) {
-            char *name = printable(item->name, " ");
+            char *name = printable(item->name, "");
+            for (char *blank = name; (blank = strchr(blank, ' '));)
+                *blank = '_'; /* which -M takes for the same */
             fprintf(stream, "%s\n", name);
             free(name);
         }
@@ -113,7 +146,7 @@ static int list(const struct list_settings *settings, char **patterns, struct ou
     struct listing_request request = {
         .patterns = patterns,
         .try_opening = !settings->names_only,
-        .fold_tracepoints = format == FORMAT_TEXT && !settings->names_only,
+        .fold_tracepoints = format == FORMAT_TEXT && !settings->names_only && !settings->perf_text,
     };
     struct listing listing;
     int code =
@@ -127,6 +160,8 @@ static int list(const struct list_settings *settings, char **patterns, struct ou
         print_json(&listing, stream);
     else if (format == FORMAT_CSV)
         print_csv(&listing, stream);
+    else if (settings->perf_text && listing_has_events(&listing))
+        print_as_perf(&listing, stream);
     else
         print_text(&listing, settings, stream);
     if (!listing.items.len)
@@ -160,6 +195,7 @@ static const struct cli_option options[] = {
      "print only the names, and open nothing"},
     {0, "no-desc", NULL, parse_switch, offsetof(struct list_settings, no_descriptions),
      "leave the descriptions out"},
+    {0, "perf-text", NULL, parse_switch, offsetof(struct list_settings, perf_text), NULL},
     {'d', "desc", NULL, parse_nothing, 0, NULL},
     {0, "deprecated", NULL, parse_nothing, 0, NULL},
     {0},

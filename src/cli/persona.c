@@ -23,6 +23,11 @@ static const struct preset perf_presets[] = {
     {"record", "compression-level", "0"},
     {"record", "otherwise-all-cpus", NULL},
     {"record", "prctl", "off"},
+
+    {"report", "perf-text", NULL},
+    {"report", "no-inline", NULL},
+    {"script", "cpu-on-request", NULL},
+    {"list", "perf-text", NULL},
     {0},
 };
 
@@ -98,9 +103,19 @@ static void die_of_interruption(int status)
 const struct persona *persona(void)
 {
     static const struct preset none[] = {{0}};
-    static const struct persona tacho = {none, EXIT_USAGE, tacho_failure_status,
-                                         print_tacho_version, NULL};
-    static const struct persona perf = {perf_presets, PERF_NO_COMMAND, perf_failure_status,
-                                        print_perf_version, die_of_interruption};
+    static const struct persona tacho = {
+        .presets = none,
+        .no_command_status = EXIT_USAGE,
+        .failure_status = tacho_failure_status,
+        .print_version = print_tacho_version,
+    };
+    static const struct persona perf = {
+        .presets = perf_presets,
+        .no_command_status = PERF_NO_COMMAND,
+        .failure_status = perf_failure_status,
+        .prefers_pipe = true,
+        .print_version = print_perf_version,
+        .end = die_of_interruption,
+    };
     return text_equal(program_invocation_short_name, "perf") ? &perf : &tacho;
 }

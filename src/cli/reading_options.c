@@ -5,8 +5,16 @@
 
 #include "base/text.h"
 #include "cli/complain.h"
+#include "cli/persona.h"
 #include "output/term/progress.h"
 #include "profile/sort_keys.h"
+
+const char *default_input(void)
+{
+    struct stat input;
+    bool is_piped = fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode);
+    return is_piped && persona()->prefers_pipe ? "-" : DEFAULT_RECORDING;
+}
 
 int parse_names(const struct cli_option *option UNUSED, const char *text, void *field,
                 struct tacho_error *error UNUSED)
@@ -119,7 +127,8 @@ const struct refused_option refused_reading_options[] = {
     {0, "itrace", "tacho does not decode processor traces."},
     {0, "no-demangle", "--full-names tells overloads apart."},
     {0, "max-stack", "--percent-limit prunes a tree."},
-    {0, "percentage", "Shares are always of the samples that pass the filters."},
+    {0, "percentage",
+     "Shares are of the samples that pass the filters; under the name perf, of all samples."},
     {0, "guestmount", NULL},
     {0, "guestkallsyms", NULL},
     {0},

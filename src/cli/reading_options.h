@@ -7,6 +7,9 @@
 #include "support/output_file.h"
 
 #define DEFAULT_RECORDING "perf.data"
+
+/* The recording to read if none is named. */
+const char *default_input(void);
 #define LIMIT_UNSET (-1.0)
 
 struct reading_options {

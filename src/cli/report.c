@@ -19,7 +19,7 @@ struct report_settings {
     bool branches;
     const char *callers, *callees, *source;
     enum tree_side tree;
-    bool with_code, stats, tasks, header, header_only, tui;
+    bool with_code, stats, tasks, header, header_only, tui, stdio;
     bool call_graph_lacks_value;
     struct view_request request;
     struct reading_options reading;
@@ -49,8 +49,10 @@ static int parse_call_graph(const struct cli_option *option UNUSED, const char *
                             struct tacho_error *error)
 {
     struct report_settings *settings = field;
-    settings->tree = TREE_TOP;
     settings->call_graph_lacks_value = !text;
+    if (settings->request.perf_text)
+        return graph_options_parse(&settings->request.perf.graph, text ?: "graph", error);
+    settings->tree = TREE_TOP;
     char *copy = text_copy(text ?: "graph"), *rest = copy;
     int status = 0;
     for (char *word; !status && (word = strsep(&rest, ","));)
@@ -59,6 +61,17 @@ static int parse_call_graph(const struct cli_option *option UNUSED, const char *
         settings->tree = TREE_NONE;
     free(copy);
     return status;
+}
+
+static int parse_fields(const struct cli_option *option UNUSED, const char *text, void *field,
+                        struct tacho_error *error)
+{
+    struct view_request *request = field;
+    if (request->perf_text)
+        return perf_fields_parse(&request->perf.fields, &request->keys, text, error);
+    error_describe(error, -EINVAL, "tacho takes perf's list of columns only under the name perf");
+    error_remedy(error, "Use --sort, -n and --show-total-period, or --format csv.");
+    return -EINVAL;
 }
 
 static int parse_quantum(const struct cli_option *option, const char *text, void *field,
@@ -131,7 +144,9 @@ static const struct cli_option output_options[] = {
      "leave out headings, and notes unless they say that a number is incomplete"},
     {'v', "verbose", NULL, parse_verbose, AT(request.options.verbosity),
      "add notes on how the numbers came about"},
-    {0, "stdio", NULL, parse_nothing, 0, NULL},
+    {0, "stdio", NULL, parse_switch, AT(stdio), NULL},
+    {0, "perf-text", NULL, parse_switch, AT(request.perf_text), NULL},
+    {'F', "fields", "FIELD,...", parse_fields, AT(request), NULL},
     {0},
 };
 
@@ -143,7 +158,6 @@ static const struct refused_option refused[] = {
     {'G', "inverted", "Use --tree top or --tree bottom."},
     {'p', "parent", "Use --callers FUNCTION."},
     {0, "exclude-other", "Use --callees FUNCTION."},
-    {'F', "fields", "Use --sort, -n and --show-total-period, or --format csv."},
     {'H', "hierarchy", "Give --sort several keys."},
     {'T', "threads", "Use --sort comm,tid."},
     {'U', "hide-unresolved", "Use --dsos."},
@@ -169,7 +183,7 @@ static int take_words(struct report_settings *settings, char **words, struct tac
             return -EINVAL;
     }
     if (!settings->inputs.texts.len)
-        VEC_PUSH(&settings->inputs.texts, DEFAULT_RECORDING);
+        VEC_PUSH(&settings->inputs.texts, default_input());
     return 0;
 }
 
@@ -180,7 +194,7 @@ static enum view_format choose_format(const struct report_settings *settings)
     };
     if (settings->request.format != FORMAT_UNSET)
         return settings->request.format;
-    return settings->request.separator
+    return settings->request.separator && !settings->request.perf_text
                ? VIEW_AS_CSV
                : (enum view_format)format_by_ending(settings->output, endings, COUNT_OF(endings));
 }
@@ -210,6 +224,22 @@ static const struct view *choose_view(const struct report_settings *settings)
         option = choices[i].given ? choices[i].option : option;
     }
     return view_find(option, settings->request.format);
+}
+
+/* In place of tacho's table, perf has the browser on a terminal, and elsewhere its own table. */
+static const struct view *view_as_perf(struct report_settings *settings)
+{
+    struct view_request *request = &settings->request;
+    request->perf.separator = request->separator;
+    request->separator = NULL;
+    if (!request->keys.len)
+        request->keys = (struct sort_keys){{SORT_COMM, SORT_DSO, SORT_SYMBOL}, .len = 3};
+    settings->tui = !settings->stdio && !settings->output && !settings->header &&
+                    !request->perf.separator && !request->perf.fields.len && isatty(STDIN_FILENO) &&
+                    isatty(STDOUT_FILENO);
+    if (!settings->tui)
+        request->perf.names = filter_take_names(&settings->reading.replay.filter);
+    return view_find(settings->tui ? "--tui" : PERF_VIEW, VIEW_AS_TABLE);
 }
 
 /* The first option given that the view has no use for, or NULL. */
@@ -368,6 +398,9 @@ static int run_report(void *data, char **words)
     if (settings->tasks)
         return report_tasks(settings);
     const struct view *view = choose_view(settings);
+    if (settings->request.perf_text && settings->request.format == VIEW_AS_TABLE && view &&
+        !view->option)
+        view = view_as_perf(settings);
     if (view && view->uses & USES_WAITS && !(view->uses & USES_SORT) &&
         settings->request.keys.len == 1 && settings->request.keys.at[0] == SORT_WAKER) {
         settings->request.follows_wakers = true; /* which is how a tree goes by them */

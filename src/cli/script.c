@@ -41,6 +41,7 @@ static const struct cli_option options[] = {
      "also print the context switches of record --switch-events"},
     {0, "show-lost-events", NULL, parse_switch, AT(script.records.losses),
      "also print where records were lost"},
+    {0, "cpu-on-request", NULL, parse_switch, AT(script.cpu_on_request), NULL},
     {0, "no-itrace", NULL, parse_nothing, 0, NULL},
     {'v', "verbose", NULL, parse_verbose, AT(verbosity), "add notes on how the numbers came about"},
     {'c', NULL, "NAME,...", parse_names, AT(reading.replay.filter.comms), NULL},
@@ -76,7 +77,7 @@ static int run_script(void *data, char **words)
         return complain_usage("perf's `script %s` is not in tacho. " NO_SCRIPTS, words[0]);
     if (words[0] && (words[1] || settings->input))
         return complain_usage("script prints one recording at a time");
-    const char *path = words[0] ?: settings->input ?: DEFAULT_RECORDING;
+    const char *path = words[0] ?: settings->input ?: default_input();
     struct tacho_error error;
     if (reading_options_check(&settings->reading, &error) < 0)
         return complain(&error, EXIT_USAGE);

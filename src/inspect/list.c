@@ -17,6 +17,7 @@ struct lister {
     const struct listing_request *request;
     struct machine *machine;
     struct interner names; /* the boxes of an uncore unit repeat theirs */
+    struct interner groups;
     const char *tracepoint_opens[2];
 };
 
@@ -165,9 +166,25 @@ static int list_events(struct lister *l, struct catalog *catalog, struct tacho_e
     return code;
 }
 
+static void offer_groups(struct lister *l, const char *groups)
+{
+    char *copy = text_copy(groups);
+    for (char *rest, *group = strtok_r(copy, ",; ", &rest); group;
+         group = strtok_r(NULL, ",; ", &rest)) {
+        size_t known = l->groups.items.len;
+        if (intern(&l->groups, group) == known)
+            VEC_PUSH(&l->listing->items, {text_copy(group), "metric", text_copy(""),
+                                          text_copy("a group of metrics"), ""});
+    }
+    free(copy);
+}
+
 static void offer_metric(struct lister *l, const char *name, const char *groups,
                          const char *description)
 {
+    for (char **pattern = l->request->patterns; *pattern; pattern++)
+        if (strcasecmp(*pattern, "metricgroups") == 0)
+            offer_groups(l, groups);
     offer(l,
           (struct listed){text_copy(name), "metric", text_copy(groups), text_copy(description), ""},
           name);
@@ -189,6 +206,7 @@ int listing_make(struct listing *listing, const struct listing_request *request,
     for (size_t i = 0; i < count; i++)
         offer_metric(&lister, metrics[i].name, metrics[i].groups, metrics[i].description);
     interner_free(&lister.names);
+    interner_free(&lister.groups);
     if (code < 0)
         listing_free(listing);
     return code;

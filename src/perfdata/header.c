@@ -21,6 +21,7 @@ static const char *const used_features[FEATURE_BITS] = {
     [FEATURE_CMDLINE] = "command line",
     [FEATURE_EVENT_DESC] = "event names",
     [FEATURE_GROUP_DESC] = "groups",
+    [FEATURE_COMPRESSED] = "compression",
     [FEATURE_CLOCK_DATA] = "time of day",
     [FEATURE_SIMPLEPERF_FILE] = "symbols",
     [FEATURE_SIMPLEPERF_META] = "event names",
@@ -135,14 +136,13 @@ static char *take_command(struct cursor *c)
 static bool parse_feature(struct header *header, unsigned feature, struct cursor c)
 {
     char **const texts[] = {
-        [FEATURE_HOSTNAME] = &header->host,
-        [FEATURE_OSRELEASE] = &header->release,
-        [FEATURE_ARCH] = &header->arch,
+        [FEATURE_HOSTNAME] = &header->host, [FEATURE_OSRELEASE] = &header->release,
+        [FEATURE_VERSION] = &header->tool,  [FEATURE_ARCH] = &header->arch,
         [FEATURE_CPUDESC] = &header->cpu,
     };
     if (feature < COUNT_OF(texts) && texts[feature])
         replace_text(texts[feature], take_header_string(&c));
-    else if (feature == FEATURE_VERSION || feature == FEATURE_CPUID)
+    else if (feature == FEATURE_CPUID)
         free(take_header_string(&c));
     else if (feature == FEATURE_CMDLINE)
         replace_text(&header->command, take_command(&c));
@@ -345,6 +345,7 @@ void header_free(struct header *header)
     map_free(&header->event_of_tracepoint);
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++)
         free(header->features[feature].bytes);
+    free(header->tool);
     free(header->host);
     free(header->release);
     free(header->arch);

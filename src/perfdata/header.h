@@ -29,7 +29,7 @@ struct header {
     VEC(struct recorded_event) events;
     struct map event_of_id, event_of_tracepoint;
     struct feature_bytes features[FEATURE_BITS]; /* only those that tacho has a use for */
-    char *host, *release, *arch, *cpu, *command; /* or NULL */
+    char *host, *release, *arch, *cpu, *command, *tool; /* or NULL */
     bool is_cut;                                 /* the file ends among its features */
     bool all_features;                           /* keep the others too */
     bool force;                                  /* pass over damaged features */

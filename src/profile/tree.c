@@ -2,14 +2,6 @@
 
 #include "support/memory.h"
 
-struct tree_builder {
-    struct tree *tree;
-    const struct profile *profile;
-    const struct tree_options *options;
-    struct map children;   /* by parent and function */
-    uint32_t *first_alike; /* by function */
-};
-
 uint32_t *tree_first_alike(const struct profile *profile)
 {
     uint32_t *first = allocate(profile->functions.len, sizeof *first);
@@ -28,12 +20,16 @@ uint32_t *tree_first_alike(const struct profile *profile)
     return first;
 }
 
-static uint32_t child_of(struct tree_builder *builder, uint32_t parent,
+void tree_start(struct tree *tree)
+{
+    *tree = (struct tree){0};
+    VEC_PUSH(&tree->nodes, {.function = PROFILE_NONE});
+}
+
+static uint32_t child_of(struct tree *tree, uint32_t parent, uint32_t function,
                          const struct profile_frame *frame)
 {
-    struct tree *tree = builder->tree;
-    uint32_t function = builder->first_alike[frame->function];
-    uint64_t *child = map_at(&builder->children, (uint64_t)parent << 32 | function);
+    uint64_t *child = map_at(&tree->children, (uint64_t)parent << 32 | function);
     if (!*child) {
         *child = tree->nodes.len;
         VEC_PUSH(&tree->nodes, {function, parent, .inlined = true, .inferred = true});
@@ -43,49 +39,63 @@ static uint32_t child_of(struct tree_builder *builder, uint32_t parent,
     return (uint32_t)*child;
 }
 
-static const struct profile_frame *frame_at(const struct tree_builder *builder,
-                                            const struct profile_stack *stack, uint32_t step)
+static const struct profile_frame *
+frame_at(const struct profile *profile, struct profile_stack stack, bool inverted, uint32_t step)
 {
-    uint32_t index = builder->options->inverted ? step : stack->depth - 1 - step;
-    return &builder->profile->frames.at[stack->frames[index]];
+    return &profile->frames.at[stack.frames[inverted ? step : stack.depth - 1 - step]];
+}
+
+void tree_add(struct tree *tree, const struct profile *profile, const uint32_t *first_alike,
+              struct profile_stack stack, bool inverted, struct weight weight)
+{
+    uint32_t node = 0;
+    for (uint32_t step = 0; step < stack.depth; step++) {
+        const struct profile_frame *frame = frame_at(profile, stack, inverted, step);
+        node = child_of(tree, node, first_alike[frame->function], frame);
+    }
+    weight_add(&tree->nodes.at[node].self, weight);
 }
 
 /* Of a focus that recurs, the first appearance counts, so that no sample counts twice. */
-static void add_tally(struct tree_builder *builder, const struct profile_tally *tally)
+static bool cut_at_focus(struct profile_stack *stack, const struct profile *profile,
+                         const struct tree_options *options)
 {
-    const struct profile_stack *stack = &builder->profile->stacks.at[tally->stack];
-    uint32_t step = 0, node = 0;
-    const bool *focus = builder->options->focus;
-    while (focus && !focus[frame_at(builder, stack, step)->function])
-        if (++step == stack->depth || builder->options->focus_is_first)
-            return;
-    for (; step < stack->depth; step++)
-        node = child_of(builder, node, frame_at(builder, stack, step));
-    weight_add(&builder->tree->nodes.at[node].self, tally->weight);
+    while (options->focus &&
+           !options->focus[frame_at(profile, *stack, options->inverted, 0)->function]) {
+        if (--stack->depth == 0 || options->focus_is_first)
+            return false;
+        stack->frames += options->inverted;
+    }
+    return true;
 }
+
+struct tree_order {
+    struct tree *tree;
+    const struct profile *profile;
+};
 
 static int compare_nodes(const void *a, const void *b, void *context)
 {
-    const struct tree_builder *builder = context;
-    const struct tree_node *nodes = builder->tree->nodes.at;
+    const struct tree_order *order = context;
+    const struct tree_node *nodes = order->tree->nodes.at;
     const struct tree_node *x = &nodes[*(const uint32_t *)a], *y = &nodes[*(const uint32_t *)b];
-    const struct profile_function *functions = builder->profile->functions.at;
+    const struct profile_function *functions = order->profile->functions.at;
     return weight_compare(x->total, y->total)
                ?: strcmp(functions[x->function].name, functions[y->function].name)
                ?: COMPARE(x, y);
 }
 
-static void sort_children(struct tree_builder *builder)
+static void sort_children(struct tree_order *order)
 {
-    struct tree_node *nodes = builder->tree->nodes.at;
+    struct tree_node *nodes = order->tree->nodes.at;
     VEC(uint32_t) siblings = {0};
-    VEC_EACH(parent, &builder->tree->nodes) {
+    VEC_EACH(parent, &order->tree->nodes) {
         siblings.len = 0;
         for (uint32_t child = parent->first_child; child; child = nodes[child].next_sibling)
             VEC_PUSH(&siblings, child);
         if (siblings.len < 2)
             continue;
-        qsort_r(siblings.at, siblings.len, sizeof *siblings.at, compare_nodes, builder);
+        qsort_r(siblings.at, siblings.len, sizeof *siblings.at, compare_nodes, order);
         parent->first_child = siblings.at[0];
         for (size_t i = 0; i < siblings.len; i++)
             nodes[siblings.at[i]].next_sibling = i + 1 < siblings.len ? siblings.at[i + 1] : 0;
@@ -93,19 +103,9 @@ static void sort_children(struct tree_builder *builder)
     VEC_FREE(&siblings);
 }
 
-void tree_build(struct tree *tree, const struct profile *profile,
-                const struct tree_options *options)
+void tree_finish(struct tree *tree, const struct profile *profile)
 {
-    *tree = (struct tree){0};
-    VEC_PUSH(&tree->nodes, {.function = PROFILE_NONE});
-    struct tree_builder builder = {.tree = tree, .profile = profile, .options = options};
-    builder.first_alike = tree_first_alike(profile);
-    VEC_EACH(tally, &profile->tallies)
-        if (tally->event == options->event)
-            add_tally(&builder, tally);
-    map_free(&builder.children);
-    free(builder.first_alike);
-
+    map_free(&tree->children);
     for (size_t i = tree->nodes.len - 1; i > 0; i--) {
         struct tree_node *node = &tree->nodes.at[i], *parent = &tree->nodes.at[node->parent];
         weight_add(&node->total, node->self);
@@ -113,7 +113,21 @@ void tree_build(struct tree *tree, const struct profile *profile,
         node->next_sibling = parent->first_child;
         parent->first_child = (uint32_t)i;
     }
-    sort_children(&builder);
+    sort_children(&(struct tree_order){tree, profile});
+}
+
+void tree_build(struct tree *tree, const struct profile *profile,
+                const struct tree_options *options)
+{
+    tree_start(tree);
+    uint32_t *first_alike = tree_first_alike(profile);
+    VEC_EACH(tally, &profile->tallies) {
+        struct profile_stack stack = profile->stacks.at[tally->stack];
+        if (tally->event == options->event && cut_at_focus(&stack, profile, options))
+            tree_add(tree, profile, first_alike, stack, options->inverted, tally->weight);
+    }
+    free(first_alike);
+    tree_finish(tree, profile);
 }
 
 void tree_free(struct tree *tree)

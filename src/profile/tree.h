@@ -23,11 +23,18 @@ struct tree_node {
 
 struct tree {
     VEC(struct tree_node) nodes; /* the root is first, and a parent comes before its children */
+    struct map children;         /* by parent and function, until it is finished */
 };
 
 void tree_build(struct tree *tree, const struct profile *profile,
                 const struct tree_options *options);
 void tree_free(struct tree *tree);
+
+/* The steps of tree_build(), for a tree of other stacks. */
+void tree_start(struct tree *tree);
+void tree_add(struct tree *tree, const struct profile *profile, const uint32_t *first_alike,
+              struct profile_stack stack, bool inverted, struct weight weight);
+void tree_finish(struct tree *tree, const struct profile *profile);
 
 /* For each function, the first that a tree takes it for: as in a ranking, binaries of one name are
  * one, though their folders or builds differ. The caller frees them. */

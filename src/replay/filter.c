@@ -288,6 +288,17 @@ bool filter_looks_at_origin(const struct filter *filter)
            filter->regions.texts.len || filter->slowest > 0 || filter->times.ranges.len;
 }
 
+struct filter filter_take_names(struct filter *filter)
+{
+    struct filter names = {.comms = filter->comms,
+                           .dsos = filter->dsos,
+                           .symbols = filter->symbols,
+                           .symbol_part = filter->symbol_part};
+    filter->comms = filter->dsos = filter->symbols = (struct name_list){0};
+    filter->symbol_part = NULL;
+    return names;
+}
+
 bool filter_looks_at_symbols(const struct filter *filter)
 {
     return filter->symbols.texts.len || filter->symbol_part;

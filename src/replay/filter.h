@@ -97,6 +97,9 @@ struct code_names {
 /* At whose a sample is, or at where or when it was taken. */
 bool filter_looks_at_origin(const struct filter *filter);
 
+/* Moves the names of threads, binaries and functions into a filter of their own. */
+struct filter filter_take_names(struct filter *filter);
+
 bool filter_looks_at_symbols(const struct filter *filter);
 bool filter_excludes(const struct filter *filter, const char *symbol);
 bool filter_looks_at_code(const struct filter *filter);

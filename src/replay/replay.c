@@ -44,6 +44,10 @@ char *replay_describe(const struct replay *replay)
     put_comment(&text, "cmdline : ", header->command ?: replay->command);
     VEC_EACH(event, &header->events)
         put_comment(&text, "event : name = ", event->name);
+    struct cursor packing = header_feature(header, FEATURE_COMPRESSED);
+    take_u32(&packing); /* its version */
+    if (take_u32(&packing) == COMPRESSION_ZSTD)
+        put_comment(&text, "compressed : Zstd, level = ", format_count(take_u32(&packing)).text);
     put_string(&text, "# ========\n#\n");
     return (char *)text.at;
 }

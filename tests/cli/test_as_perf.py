@@ -8,6 +8,7 @@ import signal
 
 import pytest
 from conftest import BUILD
+from recordings import Recording
 
 NUMBER = re.compile(r" *\d+(\.\d+)?")
 
@@ -32,9 +33,12 @@ def shape(text):
                                      ["-j", "-I", "60000"], ["-x,", "-I", "60000", "--summary"]])
 def test_stat_has_perfs_layout(anyone, link, options):
     anyone.need("perf")
-    words = ["stat", "-e", "task-clock,page-faults", *options, "true"]
-    ours, theirs = (anyone.run(perf, *words, env={"LC_ALL": "C"}).stderr for perf in (link, "perf"))
-    assert shape(ours) == shape(theirs)
+    words = ["stat", "-e", "task-clock,page-faults", *options, "sleep", "0.1"]
+
+    def layout(perf):
+        return shape(anyone.run(perf, *words, env={"LC_ALL": "C"}).stderr)
+    # perf prints no interval if the command has ended by its first look.
+    assert layout(link) in (layout("perf") for _ in range(5))
 
 
 def test_stat_has_exactly_perfs_keys(sh, link):
@@ -87,3 +91,128 @@ def test_record_takes_stacks_only_on_request(anyone, link, options, has_stacks):
     assert "sample_freq }: 4000," in event
     assert ("CALLCHAIN" in event) == has_stacks
     assert ("STACK_USER" in event) == ("--call-graph" in options)
+
+
+def test_stat_counts_every_thread_with_all_cpus(root, link):
+    root.need("unshare")
+    alone = ["unshare", "-pf", "--mount-proc"]
+    if root.run(*alone, "true", status=None).returncode:
+        pytest.skip("namespaces are not allowed here")
+    done = root.run(*alone, "sh", "-c", '"$@"; exit', "sh", link, "stat", "-x,", "-a",
+                    "--per-thread", "-e", "page-faults:u", root.workload("report_lines"))
+    counts = dict(line.split(",")[:2] for line in done.stderr.splitlines())
+    assert counts.pop("sh-1") and 400 < int(*counts.values()) < 5000
+
+
+def test_the_names_that_list_prints_serve_as_arguments(sh, link):
+    assert "CPUs_utilized" in sh.run(link, "list", "--raw-dump", "metrics").stdout.split()
+    assert "CPUs_utilized" in sh.run(link, "stat", "-M", "CPUs_utilized", "true").stderr
+    groups = sh.run(link, "list", "--raw-dump", "metricgroups").stdout.split()
+    assert groups.count("branches") == 1 and "branch_MPKI" not in groups
+    assert re.search(r"^  page-faults OR faults +\[Software event\]$",
+                     sh.run(link, "list", "sw").stdout, re.M)
+
+
+def table(text):
+    """A report without its advice, and with single spaces, as widths depend on hidden rows."""
+    return [re.sub(r"\.{3,}", "...", " ".join(line.split())) for line in text.splitlines()
+            if "--header" not in line and "(Tip: " not in line and line.strip("# ")]
+
+
+@pytest.mark.parametrize("options", [
+    "", "-n --show-total-period", "--sort dso", "--sort pid", "--sort sym -t ;", "-q",
+    "-F overhead,sample,sym", "--dsos report_lines", "--comms report_lines --symbols holder"])
+def test_report_has_perfs_table(sh, link, options):
+    sh.need("perf")
+    sh.run("perf", "record", "-N", "-B", "--no-bpf-event", "-o", "perf.data", "-e", "page-faults:u",
+           "-c", "1", sh.workload("report_lines"))
+    ours, theirs = (table(sh.run(perf, "report", "--stdio", "--percent-limit", "50",
+                                 *options.split()).stdout) for perf in (link, "perf"))
+    assert ours == theirs and any("%" in line for line in ours)
+
+
+@pytest.fixture
+def calls(reader):
+    recording = Recording()
+    recording.sample("main;parse;libc`read", 6)
+    recording.sample("main;solve;libc`read", 1)
+    recording.sample("main;solve", 3)
+    recording.save(reader.folder / "perf.data")
+    return reader
+
+
+@pytest.mark.parametrize("options, text", [
+    ("-S main", """
+   100.00%     0.00%  app      app
+            |
+            ---main
+               |
+               |--60.00%--parse
+               |          read
+               |
+                --40.00%--solve
+                          |
+                           --10.00%--read"""),
+    ("--no-children -d libc", """
+    70.00%  app      [.] read
+            |
+            ---read
+               |
+               |--60.00%--parse
+               |          main
+               |
+                --10.00%--solve
+                          main"""),
+    ("--no-children -s sym -g folded,20,caller,count", """
+    70.00%  [.] read
+6 main;parse;read
+    30.00%  [.] solve
+3 main;solve"""),
+    ("-s sym -g none -d app", """
+   100.00%     0.00%  [.] main
+    60.00%     0.00%  [.] parse
+    40.00%    30.00%  [.] solve""")], ids=["callees", "callers", "folded", "none"])
+def test_report_draws_perfs_graphs(calls, link, options, text):
+    printed = calls.run(link, "report", "-q", *options.split()).stdout
+    assert "".join(f"\n{line.rstrip()}" for line in printed.splitlines() if line) == text
+
+
+def test_report_keeps_tachos_other_formats(calls, link):
+    for options in ["--format", "csv"], ["--tree", "top"], ["--format", "folded"]:
+        assert calls.run(link, "report", *options).stdout == calls.tacho("report", *options).stdout
+
+
+@pytest.mark.parametrize("options, has_cpu", [([], False), (["--sample-cpu"], True)])
+def test_script_shows_the_cpu_only_on_request(anyone, link, options, has_cpu):
+    anyone.run(link, "record", "-e", "page-faults", "-c", "1", *options, "true")
+    assert bool(re.search(r" \[\d+\] ", anyone.run(link, "script").stdout)) == has_cpu
+
+
+def test_a_pipe_comes_before_perf_data(calls, link):
+    piped = Recording()
+    piped.sample("main;piped")
+    (calls.folder / "piped").write_bytes(piped.as_pipe())
+    for command in "script", "report":
+        assert "piped" in calls.run("sh", "-c", f"cat piped | {link} {command}").stdout
+        assert "parse" in calls.run("sh", "-c", f"{link} {command} <piped").stdout
+        assert "parse" in calls.run("sh", "-c", f"true | tacho {command}").stdout
+
+
+def test_the_command_lines_of_jmh_perfasm(anyone, link):
+    anyone.run(link, "record", "--count", "1", "--event", "page-faults:u", "--output", "a.perfbin",
+               anyone.workload("report_lines"))
+    done = anyone.run(link, "script", "--fields", "time,event,ip,sym,dso", "--input", "a.perfbin")
+    lines = [re.fullmatch(r" *[\d.]+: +page-faults:u: +[0-9a-f]+ (.*) \(.*\)", line)
+             for line in (done.stdout + done.stderr).splitlines()]
+    assert all(lines) and [line[1] for line in lines].count("holder") == 400
+
+
+@pytest.mark.parametrize("options", [
+    "--call-graph dwarf,64000 -g -z=3",
+    "--call-graph dwarf,8192 --switch-events --aio -z --sample-cpu --mmap-pages 128K"],
+    ids=["cargo-flamegraph", "hotspot"])
+def test_the_command_lines_of_other_clients(anyone, link, options):
+    anyone.run(link, "record", "-o", "out", "-e", "page-faults:u", "-c", "100", *options.split(),
+               anyone.workload("report_lines"))
+    text = anyone.run(link, "script", "--force", "--no-inline", "-i", "out").stdout
+    assert len(re.findall(r" holder\+.*\n.* main\+", text)) >= 2

@@ -78,6 +78,12 @@ def test_libpapi_is_off_the_search_path_and_finds_libtacho(sh, libdir):
                                 env={"LD_LIBRARY_PATH": str(libdir / "tacho")}).stdout
 
 
+def test_the_link_named_perf_is_off_the_path_and_finds_tacho(sh, prefix, libdir):
+    assert not (prefix / "bin/perf").exists()
+    assert (libdir / "tacho/perf").resolve() == prefix / "bin/tacho"
+    assert sh.run(libdir / "tacho/perf", "--version").stdout.startswith("perf version")
+
+
 def test_each_header_stands_alone(sh, prefix):
     for header in (prefix / "include/tacho").iterdir():
         sh.run("gcc", "-std=c11", *STRICT, "-fsyntax-only", f"-I{prefix}/include", "-xc", "-",

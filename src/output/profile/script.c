@@ -1,6 +1,7 @@
 #include "output/profile/script.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "output/profile/script_frames.h"
 #include "output/profile/trace_fields.h"
 #include "output/term/padded.h"
@@ -52,12 +53,24 @@ static void put_header_once(struct script *script)
     free(description);
 }
 
+/* tacho records every sample's CPU. perf does for tracepoints, for whole CPUs, and on request. */
+static unsigned fields_of(const struct script *script, const struct perf_event_attr *attr)
+{
+    const struct header *header = replay_header(script->replay);
+    struct perf_event_attr shown = *attr;
+    if (script->options->cpu_on_request && text_starts_with(header->tool ?: "", "tacho") &&
+        (attr->inherit || attr->enable_on_exec) && !(attr->sample_type & PERF_SAMPLE_RAW) &&
+        !strstr(header->command ?: "", " --sample-cpu"))
+        shown.sample_type &= ~(uint64_t)PERF_SAMPLE_CPU;
+    return script_fields_of(&script->options->fields, &shown);
+}
+
 static struct event_layout make_layout(struct script *script, const struct replayed_sample *sample)
 {
     struct replay *replay = script->replay;
     const struct perf_event_attr *attr = &sample->event->attr;
     struct event_layout layout = {printable(sample->event->name, ""),
-                                  .fields = script_fields_of(&script->options->fields, attr)};
+                                  .fields = fields_of(script, attr)};
     layout.shows_stack = attr_has_stacks(attr) && !script->options->hide_callers;
     script->frames.locations = replay_locations(replay);
     script->fields_shown |= layout.fields;
@@ -301,7 +314,7 @@ static void put_record(void *context, const struct timed_record *record)
     char *text = script_record_text(&script->options->records, record->bytes, &task);
     if (!text)
         return;
-    struct event_layout layout = {.fields = script_fields_of(&script->options->fields, attr),
+    struct event_layout layout = {.fields = fields_of(script, attr),
                                   .shows_stack =
                                       attr_has_stacks(attr) && !script->options->hide_callers};
     if (layout.fields & FIELD_TOD && !time_of_day_offset(header, &script->day_offset))

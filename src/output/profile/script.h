@@ -14,6 +14,7 @@ struct script_options {
     struct naming_options naming;
     uint64_t max_stack; /* or 0 */
     bool hide_callers, nanoseconds, header;
+    bool cpu_on_request; /* shows the CPU by default only where perf would have recorded it */
 };
 
 /* Stops early if the stream fails, which the caller checks. Adds to the replay's notes. */

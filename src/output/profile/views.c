@@ -33,12 +33,21 @@ static void write_ranking(struct view_input *input, const struct terminal *out)
         ranking_print(&input->ranking, event, &request->options, out);
 }
 
+static void write_as_perf(struct view_input *input, const struct terminal *out)
+{
+    struct view_request *request = &input->request;
+    perf_report_print(out->stream, &input->profile, request->event ? input->event : PROFILE_NONE,
+                      &request->keys, &request->perf, &request->options);
+}
+
 static void write_stats(struct view_input *input, const struct terminal *out)
 {
     if (input->request.format == VIEW_AS_JSON)
         stats_write_json(out->stream, &input->profile);
     else if (input->request.format == VIEW_AS_CSV)
         stats_write_csv(out->stream, &input->profile, input->request.separator);
+    else if (input->request.perf_text)
+        perf_stats_print(out->stream, &input->profile);
     else
         stats_print(&input->profile, out);
 }
@@ -159,6 +168,8 @@ enum {
 
 static const struct view views[] = {
     {NULL, AS_ROWS, NEEDS_RANKING, USES_STACKS | USES_CHILDREN | USES_SORT, write_ranking, NULL},
+    {PERF_VIEW, AS_TABLE, NEEDS_ALL_EVENTS, USES_COLUMNS | USES_CHILDREN | USES_SORT, write_as_perf,
+     NULL},
     {"--branch-stack", AS_ROWS, NEEDS_ONE_EVENT | NEEDS_BRANCHES, USES_COLUMNS | USES_SORT,
      write_branches, check_branches},
     {"--tree top", AS_TABLE, NEEDS_ONE_EVENT, USES_STACKS | USES_CHILDREN, write_callees, NULL},
@@ -222,7 +233,8 @@ struct profile_options view_start(const struct view *view, struct view_input *in
         .core_types_apart = input->request.core_types_apart ||
                             (input->request.event && names_a_core_type(input->request.event)),
         .event = input->request.event,
-        .shows_all_events = !input->request.event && view->needs & NEEDS_RANKING,
+        .shows_all_events =
+            !input->request.event && view->needs & (NEEDS_RANKING | NEEDS_ALL_EVENTS),
         .fields = keys->fields,
         .starts_at_callers = view->needs & NEEDS_RANKING && !filter_looks_at_code(filter),
         .waits = wait_reading_for(view, &input->request),

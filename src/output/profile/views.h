@@ -2,7 +2,7 @@
  * `tacho report` the option that asks for it. */
 #pragma once
 
-#include "output/profile/report_text.h"
+#include "output/profile/perf_report.h"
 #include "profile/builder.h"
 #include "profile/ranking.h"
 
@@ -20,6 +20,8 @@ enum view_format {
     VIEW_FORMAT_COUNT,
 };
 
+#define PERF_VIEW "--stdio"
+
 /* What a view needs of the profile. */
 enum view_need {
     NEEDS_RANKING = 1 << 0, /* and so no stacks are kept */
@@ -28,7 +30,8 @@ enum view_need {
     NEEDS_TIMELINE = 1 << 3,
     NEEDS_ONE_EVENT = 1 << 4, /* it leaves the others out */
     NEEDS_ADDRESSES = 1 << 5,
-    NEEDS_BRANCHES = 1 << 6, /* and no stacks */
+    NEEDS_BRANCHES = 1 << 6,   /* and no stacks */
+    NEEDS_ALL_EVENTS = 1 << 7, /* as a ranking does */
 };
 
 /* The options that it has a use for. */
@@ -51,6 +54,8 @@ struct view_request {
     uint64_t slice_ns;
     bool by_total, core_types_apart, follows_wakers;
     struct view_options options;
+    bool perf_text; /* for tables */
+    struct perf_report perf;
 };
 
 struct view_input {

@@ -57,7 +57,11 @@ static struct remark remark_of(const struct stat_line *line)
         if (strstr(metric->name, wordings[i].metric))
             return (struct remark){metric->value, wordings[i].decimals, wordings[i].sign,
                                    text_copy(wordings[i].words)};
-    return (struct remark){metric->value, 2, " ", stat_line_metric_label(line)};
+    /* The names of perf's metrics are single words, and -M takes them so too. */
+    char *label = stat_line_metric_label(line);
+    for (char *at = label + strlen(metric->unit) + !!*metric->unit; (at = strchr(at, ' '));)
+        *at = '_';
+    return (struct remark){metric->value, 2, " ", label};
 }
 
 /* perf tells by an event's name that the kernel's share had to be left out. */
