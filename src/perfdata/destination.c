@@ -72,6 +72,23 @@ int destination_find_hidden(struct destination *destination, const char *path,
     return result;
 }
 
+static bool is_of_invoker(const struct stat *file, const char *variable)
+{
+    uint64_t uid;
+    return text_to_u64(getenv(variable) ?: "", &uid) && uid == file->st_uid;
+}
+
+/* hotspot makes an empty file before it records as root, to be able to read the result. Only the
+ * user behind pkexec or sudo may: anyone could plant such a file. */
+static int take_placeholders_owner(const struct destination *destination)
+{
+    struct stat file;
+    if (geteuid() != 0 || lstat(destination->path, &file) < 0 || file.st_size ||
+        !(is_of_invoker(&file, "PKEXEC_UID") || is_of_invoker(&file, "SUDO_UID")))
+        return 0;
+    return fchown(destination->fd, file.st_uid, file.st_gid);
+}
+
 int destination_create(struct destination *destination, struct tacho_error *error)
 {
     if (destination->is_stream)
@@ -83,6 +100,7 @@ int destination_create(struct destination *destination, struct tacho_error *erro
     if (destination->fd >= 0) {
         flock(destination->fd, LOCK_EX | LOCK_NB); /* tells other runs that it is in use */
         destination->temporary = temporary;
+        take_placeholders_owner(destination); /* some file systems have no owners */
         return 0;
     }
     int result = fail_system(error, -errno, "cannot create %s", destination->name);

@@ -28,11 +28,11 @@ struct feature_bytes {
 struct header {
     VEC(struct recorded_event) events;
     struct map event_of_id, event_of_tracepoint;
-    struct feature_bytes features[FEATURE_BITS]; /* only those that tacho has a use for */
+    struct feature_bytes features[FEATURE_BITS];        /* only those that tacho has a use for */
     char *host, *release, *arch, *cpu, *command, *tool; /* or NULL */
-    bool is_cut;                                 /* the file ends among its features */
-    bool all_features;                           /* keep the others too */
-    bool force;                                  /* pass over damaged features */
+    bool is_cut;                                        /* the file ends among its features */
+    bool all_features;                                  /* keep the others too */
+    bool force;                                         /* pass over damaged features */
 };
 
 /* For a seekable input. Features that a cut file has lost are left out. */

@@ -7,7 +7,7 @@ import shutil
 import signal
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, NOBODY
 from recordings import Recording
 
 NUMBER = re.compile(r" *\d+(\.\d+)?")
@@ -216,3 +216,15 @@ def test_the_command_lines_of_other_clients(anyone, link, options):
                anyone.workload("report_lines"))
     text = anyone.run(link, "script", "--force", "--no-inline", "-i", "out").stdout
     assert len(re.findall(r" holder\+.*\n.* main\+", text)) >= 2
+
+
+@pytest.mark.parametrize("invoker, content, owner", [
+    ({"PKEXEC_UID": str(NOBODY)}, "", NOBODY), ({"SUDO_UID": str(NOBODY)}, "", NOBODY),
+    ({"SUDO_UID": "1"}, "", 0), ({}, "", 0), ({"SUDO_UID": str(NOBODY)}, "earlier", 0)])
+def test_hotspots_empty_file_keeps_its_owner(root, link, invoker, content, owner):
+    file = root.folder / "out"
+    file.write_text(content)
+    os.chown(file, NOBODY, NOBODY)
+    root.run(link, "record", "-o", file, "-e", "page-faults", "-c", "1", "true",
+             env={"SUDO_UID": "", "PKEXEC_UID": "", **invoker})
+    assert (file.stat().st_uid, file.stat().st_mode & 0o777) == (owner, 0o600)
