@@ -7,6 +7,9 @@ enum {
                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 };
 
+/* A cursor whose address goes to no call stays in registers. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 static const struct origin no_origin = {.pid = NO_ID, .tid = NO_ID, .cpu = NO_ID};
 
 static uint64_t count_bits(uint64_t bits)
@@ -46,8 +49,8 @@ static inline void take_id_and_cpu(struct cursor *c, uint64_t type, struct origi
 }
 
 /* The fields of a sample that come before its period. */
-static inline void take_sample_head(struct cursor *c, uint64_t type, struct origin *origin,
-                                    uint64_t *ip, uint64_t *address)
+static ALWAYS_INLINE void take_sample_head(struct cursor *c, uint64_t type, struct origin *origin,
+                                           uint64_t *ip, uint64_t *address)
 {
     *origin = no_origin;
     origin->id = take_if(c, type & PERF_SAMPLE_IDENTIFIER);
@@ -82,6 +85,23 @@ uint64_t decode_id(const struct perf_event_attr *attr, const void *record)
     return take_u64(&c);
 }
 
+bool decode_time(const struct perf_event_attr *attr, const void *record, uint64_t *time)
+{
+    uint64_t type = attr->sample_type;
+    if (unlikely(record_header(record).type != PERF_RECORD_SAMPLE)) {
+        struct origin origin;
+        bool whole = decode_origin(attr, record, &origin);
+        *time = origin.time;
+        return whole;
+    }
+    struct cursor c = record_body(record);
+    take_if(&c, type & PERF_SAMPLE_IDENTIFIER);
+    take_if(&c, type & PERF_SAMPLE_IP);
+    take_if(&c, type & PERF_SAMPLE_TID);
+    *time = take_if(&c, type & PERF_SAMPLE_TIME);
+    return !c.overrun;
+}
+
 bool decode_origin(const struct perf_event_attr *attr, const void *record, struct origin *origin)
 {
     uint64_t type = attr->sample_type;
@@ -102,7 +122,8 @@ bool decode_origin(const struct perf_event_attr *attr, const void *record, struc
     return !c.overrun;
 }
 
-static void take_counters(struct cursor *c, uint64_t format, struct counter_values *values)
+static ALWAYS_INLINE void take_counters(struct cursor *c, uint64_t format,
+                                        struct counter_values *values)
 {
     uint64_t times = format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
     bool group = format & PERF_FORMAT_GROUP;
@@ -122,7 +143,7 @@ static void take_counters(struct cursor *c, uint64_t format, struct counter_valu
     values->count = values->words.count / values->stride;
 }
 
-static struct words take_branches(struct cursor *c, uint64_t branch_type)
+static ALWAYS_INLINE struct words take_branches(struct cursor *c, uint64_t branch_type)
 {
     uint64_t count = take_u64(c);
     take_if(c, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
@@ -132,7 +153,7 @@ static struct words take_branches(struct cursor *c, uint64_t branch_type)
     return branches;
 }
 
-static void take_user_stack(struct cursor *c, struct sample *sample)
+static ALWAYS_INLINE void take_user_stack(struct cursor *c, struct sample *sample)
 {
     sample->stack_room = take_u64(c);
     if (sample->stack_room) {

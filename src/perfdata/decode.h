@@ -166,6 +166,8 @@ uint64_t decode_id(const struct perf_event_attr *attr, const void *record);
 
 /* For a sample or any other record of the kernel's; quicker than decode_sample. */
 bool decode_origin(const struct perf_event_attr *attr, const void *record, struct origin *origin);
+/* Only that part of it. */
+bool decode_time(const struct perf_event_attr *attr, const void *record, uint64_t *time);
 
 bool decode_sample(const struct perf_event_attr *attr, const void *record, struct sample *sample);
 

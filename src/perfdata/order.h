@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/vec.h"
+#include "support/memory.h"
 
 struct timed_record {
     uint64_t time;
@@ -28,6 +28,9 @@ void order_end_round(struct order *order, bool last);
 /* The oldest ready record, or NULL. Of those with one time, the first added comes first. */
 static inline const struct timed_record *order_take(struct order *order)
 {
+    enum { AHEAD = 4, LINES = 4 }; /* a record has left the cache while it waited for its round */
+    if (order->taken + AHEAD < order->ready)
+        prefetch_lines(order->queue.at[order->taken + AHEAD].bytes, LINES);
     return order->taken < order->ready ? &order->queue.at[order->taken++] : NULL;
 }
 

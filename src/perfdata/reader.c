@@ -222,15 +222,13 @@ static int take_kernel_record(struct reader *reader, struct timed_record *record
         record->event = 0;
     const struct perf_event_attr *attr =
         record->event == NO_EVENT ? NULL : &reader->source.header.events.at[record->event].attr;
-    struct origin origin;
-    if (!attr || (!decode_origin(attr, record->bytes, &origin) && is_sample)) {
+    if (!attr || (!decode_time(attr, record->bytes, &record->time) && is_sample)) {
         reader->source.stray_records++;
         return 0;
     }
-    record->time = origin.time;
     reader->defers_chains |=
         attr_defers_chains(attr) || record_header(record->bytes).type == RECORD_CALLCHAIN_DEFERRED;
-    if (!attr->sample_id_all || !origin.time || origin.time == UINT64_MAX)
+    if (!attr->sample_id_all || !record->time || record->time == UINT64_MAX)
         return 1;
     order_add(&reader->order, *record);
     reader->queued_in_round++;

@@ -4,7 +4,11 @@
 
 #include "perfdata/decode.h"
 
-enum { BLOCK_SIZE = 512 * 1024, HEADER_SIZE = sizeof(struct perf_event_header) };
+enum {
+    BLOCK_SIZE = 512 * 1024,
+    READ_SIZE = 128 * 1024, /* so that it is still in the cache when it is cut into records */
+    HEADER_SIZE = sizeof(struct perf_event_header),
+};
 
 static size_t available(const struct window *window)
 {
@@ -45,7 +49,7 @@ static bool read_more(struct stream *stream)
 {
     struct window *window = &stream->stored;
     size_t room = make_room(stream, window);
-    room = MIN(room, stream->limit - stream->offset);
+    room = MIN(MIN(room, READ_SIZE), stream->limit - stream->offset);
     ssize_t got = input_read_some(stream->input, window->block + window->end, room, stream->offset);
     if (got > 0) {
         window->end += (size_t)got;

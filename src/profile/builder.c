@@ -1,5 +1,8 @@
 /* Samples are first added up by their locations, which costs one lookup each. Whenever those sums
- * outgrow the caches, and at the end, their new locations are named and they become tallies. */
+ * outgrow the caches, and at the end, their new locations are named and they become tallies.
+ *
+ * Both steps can be left to a worker, while the caller's thread replays on. The profile is then the
+ * worker's: whatever else touches it must wait for the worker first. */
 #include "profile/builder.h"
 
 #include "profile/caveats.h"
@@ -12,26 +15,33 @@
 #include "support/numbers.h"
 
 enum {
-    POLL_INTERVAL = 1 << 12, /* samples */
+    POLL_INTERVAL = 1 << 11, /* samples */
+    BACKLOG_SIZE_MAX = 2 << 20,
     STAND_INS_MAX = 1 << 22,
-    SUMS_SIZE = 4 << 20,
-    SUMS_SIZE_WHILE_PRELOADING = 32 << 20,
+    SUMS_SIZE = 3 << 20,
+    SUMS_SIZE_WHILE_PRELOADING = 24 << 20,
 };
 
 /* The work on one recording. */
 struct current_recording {
     struct replay *replay; /* NULL between recordings */
+    struct backlog backlog;
+    struct slicer slicer;
+    VEC(struct region_call) calls; /* for the timeline */
+    bool reads_fields, uses_worker;
+    uint64_t samples_added;
+    uint64_t passed_over; /* of no use to the view, whatever the filter says */
+    uint64_t recorded_before, taken_before, lost_before; /* the profile's, of earlier recordings */
+    struct preloader preloader;
+
+    /* The worker, and what is its while it is busy. */
+    struct background worker;
+    struct backlog handed_over;
+    bool names_come_last;
     struct sums sums;
     struct branch_sums branches;
     struct event_numbers events;
     struct tallier tallier;
-    struct slicer slicer;
-    struct preloader preloader;
-    VEC(struct region_call) calls; /* for the timeline */
-    bool reads_fields;
-    uint64_t samples_added;
-    uint64_t passed_over; /* of no use to the view, whatever the filter says */
-    uint64_t recorded_before, taken_before, lost_before; /* the profile's, of earlier recordings */
 };
 
 struct profile_builder {
@@ -79,7 +89,8 @@ void profile_builder_begin(struct profile_builder *builder, struct replay *repla
         .events.core_types_apart = options->core_types_apart,
         .events.reading = options->waits,
         .events.waits = replay_waits(replay),
-        .slicer = {profile, replay, options->slice_ns, .follows_wakers = options->follows_wakers},
+        .slicer = {profile, replay, options->slice_ns, .follows_wakers = options->follows_wakers,
+                   .keeps_samples = options->timeline},
         .tallier =
             {
                 .profile = profile,
@@ -101,6 +112,7 @@ void profile_builder_begin(struct profile_builder *builder, struct replay *repla
         .taken_before = profile->samples_taken,
         .lost_before = profile->lost,
     };
+    current->uses_worker = options->in_background && !options->branches && !current->reads_fields;
     if (options->timeline)
         replay_watch_calls(replay, keep_call, current);
     VEC_PUSH(&profile->recordings, {.path = profile_keep_text(profile, path)});
@@ -143,37 +155,76 @@ static void describe_recording(struct profile *profile, const struct current_rec
     free(description);
 }
 
+/* Takes from the replay all that is needed to tally the backlog. */
+static void hand_over_backlog(struct profile_builder *builder)
+{
+    struct current_recording *current = &builder->current;
+    background_wait(&current->worker);
+    event_numbers_update(&current->events, builder->profile, replay_header(current->replay),
+                         &current->backlog);
+    add_regions(builder);
+    tallier_catch_up(&current->tallier);
+    current->names_come_last = replay_names_come_last(current->replay);
+    struct backlog empty = current->handed_over;
+    current->handed_over = current->backlog;
+    current->backlog = empty;
+}
+
+static void add_backlog(struct profile_builder *builder)
+{
+    hand_over_backlog(builder);
+    sums_add(&builder->current.sums, &builder->current.handed_over);
+}
+
 static void move_sums_to_profile(struct profile_builder *builder, bool last)
 {
     struct current_recording *current = &builder->current;
-    describe_recording(builder->profile, current);
-    sums_settle(&current->sums);
-    event_numbers_update(&current->events, builder->profile, replay_header(current->replay),
-                         &current->sums);
-    add_regions(builder);
     if (builder->options->depth == DEPTH_COUNTS)
         tallier_count(&current->tallier, &current->sums);
     else
         tallier_add(&current->tallier, &current->sums, last);
-    tallier_add_branches(&current->tallier, &current->branches);
-    branch_sums_free(&current->branches);
+    if (builder->options->branches) {
+        tallier_add_branches(&current->tallier, &current->branches);
+        branch_sums_free(&current->branches);
+    }
     sums_clear(&current->sums);
+}
+
+static void flush(struct profile_builder *builder, bool last)
+{
+    background_wait(&builder->current.worker);
+    describe_recording(builder->profile, &builder->current);
+    add_backlog(builder);
+    move_sums_to_profile(builder, last);
 }
 
 void profile_builder_flush(struct profile_builder *builder)
 {
     if (builder->current.samples_added)
+        flush(builder, false);
+}
+
+static void work_off_backlog(void *builder)
+{
+    struct current_recording *current = &((struct profile_builder *)builder)->current;
+    sums_add(&current->sums, &current->handed_over);
+    size_t limit = current->preloader.background.is_busy ? SUMS_SIZE_WHILE_PRELOADING : SUMS_SIZE;
+    if (current->sums.all.len > limit && !current->names_come_last)
         move_sums_to_profile(builder, false);
 }
 
 static void between_samples(struct profile_builder *builder)
 {
     struct current_recording *current = &builder->current;
-    if (replay_names_come_last(current->replay))
+    if (!replay_names_come_last(current->replay))
+        preloader_poll(&current->preloader, replay_locations(current->replay));
+    if (current->worker.is_busy && current->backlog.sums.len < BACKLOG_SIZE_MAX)
         return;
-    preloader_poll(&current->preloader, replay_locations(current->replay));
-    if (current->sums.size > (current->preloader.is_busy ? SUMS_SIZE_WHILE_PRELOADING : SUMS_SIZE))
-        move_sums_to_profile(builder, false);
+    hand_over_backlog(builder);
+    if (current->uses_worker)
+        background_start(&current->worker, work_off_backlog, builder);
+    else
+        work_off_backlog(builder);
 }
 
 /* False for a sample that the filter leaves out. */
@@ -223,7 +274,7 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
     if (unlikely(current->reads_fields) && !read_fields(builder, sample, &key, &summand.period))
         return;
     if (options->depth == DEPTH_COUNTS) {
-        sums_add(&current->sums, &key, NULL, 0, summand);
+        backlog_add(&current->backlog, &key, NULL, 0, summand);
     } else {
         const struct chain *chain = replay_frames(
             current->replay, options->depth == DEPTH_STACKS ? WALK_ALL_FRAMES : WALK_SAMPLED_FRAME);
@@ -232,10 +283,13 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
         key.region = sample->region;
         key.truncated = chain->truncated;
         key.lacks_address = !chain->frames[0].address;
-        if (unlikely(sample->state || options->slice_ns))
-            slicer_add(&current->slicer, &current->sums, sample, key, chain, summand);
-        else
-            sums_add(&current->sums, &key, chain->frames, chain->depth, summand);
+        if (unlikely(sample->state || options->slice_ns)) {
+            background_wait(&current->worker);
+            current->uses_worker = false;
+            slicer_add(&current->slicer, &current->backlog, sample, key, chain, summand);
+        } else {
+            backlog_add(&current->backlog, &key, chain->frames, chain->depth, summand);
+        }
     }
     if (options->branches && sample->sample->branches.count)
         branch_sums_add(&current->branches, current->replay, sample);
@@ -262,18 +316,23 @@ static void add_unsampled(struct profile_builder *builder, const struct replay_s
     uint64_t step = (summary->last_sample - summary->first_sample) / left.samples;
     for (uint64_t time = summary->first_sample; left.samples; left.samples--, time += step) {
         uint64_t period = left.period / left.samples;
-        sums_add(&current->sums, &key, NULL, 0, (struct summand){time, period, false});
+        backlog_add(&current->backlog, &key, NULL, 0, (struct summand){time, period, false});
         left.period -= period;
+        if (left.samples % POLL_INTERVAL == 0)
+            add_backlog(builder);
     }
 }
 
 static void close_recording(struct profile_builder *builder)
 {
     struct current_recording *current = &builder->current;
+    background_free(&current->worker);
     field_reader_end(&builder->fields, current->replay);
     preloader_free(&current->preloader);
     tallier_free(&current->tallier);
     slicer_free(&current->slicer);
+    backlog_free(&current->backlog);
+    backlog_free(&current->handed_over);
     sums_free(&current->sums);
     branch_sums_free(&current->branches);
     event_numbers_free(&current->events);
@@ -289,8 +348,9 @@ void profile_builder_end(struct profile_builder *builder)
     struct profile *profile = builder->profile;
     struct current_recording *current = &builder->current;
     struct replay_summary summary = replay_summary(current->replay);
+    background_wait(&current->worker);
     add_unsampled(builder, &summary);
-    move_sums_to_profile(builder, true);
+    flush(builder, true);
     mark_weighed_events(builder);
     tallier_end_timeline(&current->tallier, current->calls.at, current->calls.len);
     profile->recordings.at[profile->recordings.len - 1].is_filtered_out =

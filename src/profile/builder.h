@@ -34,6 +34,9 @@ struct profile_options {
     bool follows_wakers;     /* into their stacks */
     uint64_t slice_ns;       /* keeps slices of time apart; or 0 */
 
+    /* Lets another thread change the profile, and call the sink, between the calls here. */
+    bool in_background;
+
     /* Unless NULL, takes the tallies in the profile's place, which then has no stacks either, and
      * whose size no longer depends on them. Not with `timeline`. */
     tally_sink *sink;

@@ -88,7 +88,7 @@ static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
 
 /* An event that only tracks mappings is left out, unless it turns out to have samples. */
 void event_numbers_update(struct event_numbers *numbers, struct profile *profile,
-                          const struct header *header, const struct sums *sums)
+                          const struct header *header, const struct backlog *backlog)
 {
     for (size_t i = numbers->of_name.len; i < profile->events.len; i++) /* of earlier recordings */
         *map_at(&numbers->of_name, (uintptr_t)profile->events.at[i].name) = i + 1;
@@ -98,12 +98,11 @@ void event_numbers_update(struct event_numbers *numbers, struct profile *profile
         if (!tracks && !is_absorbed(numbers, i))
             numbers->list.at[i].in_profile = event_of(numbers, profile, header, i);
     }
-    for (size_t sum = 0; sum < sums->totals.len; sum++) {
-        uint32_t recorded = sum_key(sums, sum)->event;
-        struct event_number *number = &numbers->list.at[recorded];
+    VEC_EACH(recorded, &backlog->events) {
+        struct event_number *number = &numbers->list.at[*recorded];
         number->is_sampled = true;
         if (number->in_profile == PROFILE_NONE)
-            number->in_profile = event_of(numbers, profile, header, recorded);
+            number->in_profile = event_of(numbers, profile, header, *recorded);
     }
 }
 

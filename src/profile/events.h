@@ -21,9 +21,9 @@ struct event_numbers {
     bool lacks_cpus;               /* some event does not say where its samples were taken */
 };
 
-/* Takes in the events that are new in the header, and those that the sums show to have samples. */
+/* Takes in the events that are new in the header, and those that have samples in the backlog. */
 void event_numbers_update(struct event_numbers *numbers, struct profile *profile,
-                          const struct header *header, const struct sums *sums);
+                          const struct header *header, const struct backlog *backlog);
 
 void note_repeated_events(const struct event_numbers *numbers, const struct profile *profile,
                           const char *recording, struct notes *notes);

@@ -279,6 +279,7 @@ void namer_free(struct namer *namer)
     }
     VEC_FREE(&namer->kept);
     VEC_FREE(&namer->sources);
+    VEC_FREE(&namer->nameless);
     map_free(&namer->periods);
     interner_free(&namer->dso_keys);
     interner_free(&namer->function_keys);

@@ -27,6 +27,7 @@ struct namer {
     struct interner dso_keys, function_keys, frame_keys;
     VEC(struct dso_source) sources;
     size_t sources_kept; /* how many point into `kept` */
+    VEC(bool) nameless;  /* by frame */
     struct map periods;  /* by the event, and the frame in which its samples were taken */
     VEC(struct binaries *) kept;
 };

@@ -40,6 +40,7 @@ int profile_load(struct profile *profile, const char *const *paths, size_t count
     struct load_options agreed = *asked, *options = &agreed;
     options->replay.waits = options->profile.waits;
     options->replay.wakers = options->profile.only_blocked || options->profile.follows_wakers;
+    options->profile.in_background = true;
     struct profile_builder *builder = profile_builder_new(profile, &options->profile);
     int status = 0;
     for (size_t i = 0; !status && i < count; i++)

@@ -24,7 +24,11 @@ static uint64_t amount_of(struct weight weight)
 
 void namer_count(struct namer *namer, uint32_t event, uint32_t frame, struct weight weight)
 {
-    if (frame != PROFILE_NONE && is_nameless(namer->profile, frame_function(namer->profile, frame)))
+    const struct profile *profile = namer->profile;
+    while (namer->nameless.len < profile->frames.len)
+        VEC_PUSH(&namer->nameless,
+                 is_nameless(profile, frame_function(profile, (uint32_t)namer->nameless.len)));
+    if (frame != PROFILE_NONE && namer->nameless.at[frame])
         *map_at(&namer->periods, (uint64_t)event << 32 | frame) += amount_of(weight);
 }
 

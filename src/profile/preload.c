@@ -4,7 +4,7 @@
 #include "symbol/source.h"
 
 /* The answers are of no use yet, but the binaries keep what they read to find them. */
-static void *preload(void *context)
+static void preload(void *context)
 {
     struct preloader *preloader = context;
     VEC_EACH(location, &preloader->work) {
@@ -14,22 +14,12 @@ static void *preload(void *context)
         if (preloader->debug_information)
             binary_inlines(location->binary, location->offset, frames);
     }
-    preloader->is_busy = false;
-    return NULL;
-}
-
-static void join(struct preloader *preloader)
-{
-    if (preloader->has_thread)
-        pthread_join(preloader->thread, NULL);
-    preloader->has_thread = false;
 }
 
 void preloader_poll(struct preloader *preloader, const struct interner *locations)
 {
-    if (preloader->is_busy)
+    if (preloader->background.is_busy)
         return;
-    join(preloader);
     preloader->work.len = 0;
     while (preloader->locations_seen < locations->items.len) {
         const struct location *location =
@@ -38,17 +28,13 @@ void preloader_poll(struct preloader *preloader, const struct interner *location
             !(*map_at(&preloader->binaries_seen, (uintptr_t)location->binary))++)
             VEC_PUSH(&preloader->work, *location);
     }
-    if (!preloader->work.len)
-        return;
-    preloader->is_busy = true;
-    preloader->has_thread = pthread_create(&preloader->thread, NULL, preload, preloader) == 0;
-    if (!preloader->has_thread)
-        preloader->is_busy = false;
+    if (preloader->work.len)
+        background_start(&preloader->background, preload, preloader);
 }
 
 void preloader_free(struct preloader *preloader)
 {
-    join(preloader);
+    background_free(&preloader->background);
     VEC_FREE(&preloader->work);
     map_free(&preloader->binaries_seen);
 }

@@ -2,17 +2,13 @@
  * is still being read. All zero is idle. */
 #pragma once
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "stack/walker.h"
+#include "support/background.h"
 
 struct preloader {
     bool debug_information; /* as well as symbols */
 
-    pthread_t thread;
-    bool has_thread;
-    atomic_bool is_busy;
+    struct background background;
     VEC(struct location) work; /* one for each binary */
     size_t locations_seen;
     struct map binaries_seen;

@@ -177,16 +177,30 @@ static inline struct row_state *row_of(struct ranker *ranker, uint32_t context, 
     return &ranker->states.at[ranker->frames.at[frame].row];
 }
 
-static void add_to_totals(struct ranker *ranker, uint32_t context, struct profile_stack stack,
-                          struct weight weight)
+/* Nearly every frame of a table passes here. Stops at one that has no row in this context yet, so
+ * that the loop has no call in it and stays in registers. */
+static const uint32_t *add_to_known_rows(const struct ranker *ranker, uint32_t context,
+                                         const uint32_t *at, const uint32_t *end,
+                                         struct weight weight)
 {
+    const struct frame_state *frames = ranker->frames.at;
+    struct row_state *states = ranker->states.at;
     uint64_t tally = ranker->tallies_seen;
-    for (uint32_t i = 0; i < stack.depth; i++) {
-        struct row_state *row = row_of(ranker, context, stack.frames[i]);
+    for (; at < end && frames[*at].context == context; at++) {
+        struct row_state *row = &states[frames[*at].row];
         if (row->last_tally != tally)
             weight_add(&row->shares.total, weight);
         row->last_tally = tally;
     }
+    return at;
+}
+
+static void add_to_totals(struct ranker *ranker, uint32_t context, struct profile_stack stack,
+                          struct weight weight)
+{
+    const uint32_t *at = stack.frames, *end = at + stack.depth;
+    while ((at = add_to_known_rows(ranker, context, at, end, weight)) < end)
+        find_row(ranker, context, *at);
 }
 
 static void add_state_times(struct ranking *ranking, uint32_t context, struct profile_stack stack,

@@ -4,23 +4,26 @@
 
 #include "profile/profile.h"
 #include "stack/walker.h"
-#include "support/intern_batch.h"
+#include "support/bytes.h"
 
 #define LOCATION_INFERRED (UINT32_C(1) << 31)
 
-/* What the samples of one sum share, numbered as in their recording. Its locations follow it,
- * some with LOCATION_INFERRED. */
+/* What the samples of one sum share, numbered as in their recording. */
 struct sum_key {
     uint32_t event, thread, cpu, region;
     uint32_t fields, timing; /* as in the profile */
     uint8_t truncated;
     uint8_t unsampled;      /* they only stand for CPU time that has none, and have no locations */
     uint16_t lacks_address; /* as do waits that were recorded without privilege */
+    uint32_t depth;         /* backlog_add() sets it */
 };
 
 struct sum {
     struct weight weight;
     uint64_t records; /* samples, but counting those that read a group once */
+    uint32_t number;
+    struct sum_key key;
+    uint32_t locations[]; /* some with LOCATION_INFERRED */
 };
 
 struct summand {
@@ -28,36 +31,47 @@ struct summand {
     bool starts_record;
 };
 
-struct sums {
-    struct interner keys;
-    VEC(struct sum) totals; /* by the number of their key */
-    size_t size;            /* about how many bytes those two take */
-    bool keeps_samples;
-    VEC(struct profile_sample) samples; /* each with its sum in place of a tally */
+struct backlog_entry {
+    uint64_t time;
+    uint32_t hash, size; /* of its sum */
+};
 
-    struct intern_batch batch;
-    struct summand waiting[INTERN_BATCH];
+/* Samples that wait to be added, which another thread may do. */
+struct backlog {
+    struct bytes sums; /* one for each sample */
+    VEC(struct backlog_entry) entries;
+    VEC(uint32_t) events; /* of the samples, once for each run of them */
+};
+
+struct sums {
+    struct bytes all;        /* one after the other, so that a lookup waits for memory once */
+    struct hash_index index; /* to where each starts */
+    size_t count;
+    bool keeps_samples;
+    VEC(struct profile_sample) samples; /* each with its sum's number in place of a tally */
 };
 
 /* `frames` may be none. */
-void sums_add(struct sums *sums, const struct sum_key *key, const struct frame *frames,
-              size_t depth, struct summand summand);
+void backlog_add(struct backlog *backlog, const struct sum_key *key, const struct frame *frames,
+                 size_t depth, struct summand summand);
+void backlog_free(struct backlog *backlog);
 
-/* Call this before looking at the sums: the last few samples wait in a batch. */
-void sums_settle(struct sums *sums);
+/* Empties the backlog. */
+void sums_add(struct sums *sums, struct backlog *backlog);
+
+static inline size_t sum_size(size_t depth)
+{
+    return roundup(offsetof(struct sum, locations) + depth * sizeof(uint32_t),
+                   _Alignof(struct sum));
+}
+
+/* The first for NULL, and NULL after the last. */
+static inline const struct sum *sums_next(const struct sums *sums, const struct sum *sum)
+{
+    size_t at = sum ? (size_t)((const uint8_t *)sum - sums->all.at) + sum_size(sum->key.depth) : 0;
+    return at < sums->all.len ? (const struct sum *)(sums->all.at + at) : NULL;
+}
 
 /* Forgets them all, but keeps the memory. */
 void sums_clear(struct sums *sums);
-
-static inline const struct sum_key *sum_key(const struct sums *sums, size_t sum)
-{
-    return sums->keys.items.at[sum].bytes;
-}
-
-static inline const uint32_t *sum_locations(const struct sums *sums, size_t sum, size_t *depth)
-{
-    *depth = (sums->keys.items.at[sum].size - sizeof(struct sum_key)) / sizeof(uint32_t);
-    return (const uint32_t *)(sum_key(sums, sum) + 1);
-}
-
 void sums_free(struct sums *sums);

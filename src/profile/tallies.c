@@ -3,22 +3,22 @@
 #include "base/text.h"
 #include "symbol/source.h"
 
-static void count_sum(struct tallier *tallier, const struct sums *sums, size_t sum)
+static void count_sum(struct tallier *tallier, const struct sum *sum)
 {
     struct profile *profile = tallier->profile;
-    const struct sum_key *key = sum_key(sums, sum);
+    const struct sum_key *key = &sum->key;
     struct profile_event *event =
         &profile->events.at[tallier->events->list.at[key->event].in_profile];
-    weight_add(&event->weight, sums->totals.at[sum].weight);
-    event->state_ns[timing_of(profile, key->timing)->state] += sums->totals.at[sum].weight.period;
-    event->stand_ins += key->unsampled ? sums->totals.at[sum].weight.samples : 0;
-    profile->samples_taken += sums->totals.at[sum].records;
+    weight_add(&event->weight, sum->weight);
+    event->state_ns[timing_of(profile, key->timing)->state] += sum->weight.period;
+    event->stand_ins += key->unsampled ? sum->weight.samples : 0;
+    profile->samples_taken += sum->records;
 }
 
 void tallier_count(struct tallier *tallier, const struct sums *sums)
 {
-    for (size_t sum = 0; sum < sums->totals.len; sum++)
-        count_sum(tallier, sums, sum);
+    for (const struct sum *sum = NULL; (sum = sums_next(sums, sum));)
+        count_sum(tallier, sum);
 }
 
 /* Adds a thread when it is first used, so that those filtered out are not there. */
@@ -28,7 +28,7 @@ static uint32_t thread_of(struct tallier *tallier, uint32_t number)
     while (tallier->threads.len <= number)
         VEC_PUSH(&tallier->threads, 0);
     if (!tallier->threads.at[number]) {
-        const struct named_thread *thread = replay_thread(tallier->replay, number);
+        const struct named_thread *thread = tallier->known_threads.items.at[number].bytes;
         VEC_PUSH(&profile->threads,
                  {profile_keep_text(profile, thread->comm), thread->pid, thread->tid,
                   (uint32_t)profile->recordings.len - 1, thread->cgroup});
@@ -40,7 +40,7 @@ static uint32_t thread_of(struct tallier *tallier, uint32_t number)
 static uint32_t address_at(struct tallier *tallier, uint32_t location)
 {
     return address_of(tallier->addresses, tallier->profile, &tallier->named,
-                      replay_locations(tallier->replay), location & ~LOCATION_INFERRED);
+                      &tallier->known_locations, location & ~LOCATION_INFERRED);
 }
 
 static bool is_in_tracer(const struct tallier *tallier, uint32_t location)
@@ -55,13 +55,13 @@ static bool is_in_tracer(const struct tallier *tallier, uint32_t location)
 }
 
 /* A tracepoint's stack starts where it fired, and not in the code that reports it. */
-static const uint32_t *locations_of(const struct tallier *tallier, const struct sums *sums,
-                                    size_t sum, size_t *depth)
+static const uint32_t *locations_of(const struct tallier *tallier, const struct sum *sum,
+                                    size_t *depth)
 {
-    const uint32_t *locations = sum_locations(sums, sum, depth);
+    const uint32_t *locations = sum->locations;
+    *depth = sum->key.depth;
     const struct profile_event *event =
-        &tallier->profile->events
-             .at[tallier->events->list.at[sum_key(sums, sum)->event].in_profile];
+        &tallier->profile->events.at[tallier->events->list.at[sum->key.event].in_profile];
     if (!event->is_tracepoint)
         return locations;
     size_t skipped = event->is_call && tallier->starts_at_callers && *depth > 1;
@@ -72,11 +72,11 @@ static const uint32_t *locations_of(const struct tallier *tallier, const struct 
 }
 
 /* With no stack or weight yet. */
-static struct profile_tally tally_of(struct tallier *tallier, const struct sums *sums, size_t sum)
+static struct profile_tally tally_of(struct tallier *tallier, const struct sum *sum)
 {
     size_t depth;
-    const uint32_t *locations = locations_of(tallier, sums, sum, &depth);
-    const struct sum_key *key = sum_key(sums, sum);
+    const uint32_t *locations = locations_of(tallier, sum, &depth);
+    const struct sum_key *key = &sum->key;
     return (struct profile_tally){
         .event = tallier->events->list.at[key->event].in_profile,
         .thread = thread_of(tallier, key->thread),
@@ -116,17 +116,17 @@ static uint32_t find_or_add_tally(struct tallier *tallier, const struct profile_
     return tallier->further_tallies.at[further];
 }
 
-static void keep_waiting_sums(struct tallier *tallier, const struct sums *sums)
+static void keep_waiting_sums(struct tallier *tallier)
 {
     struct profile *profile = tallier->profile;
     uint32_t stacks[INTERN_BATCH];
     size_t count = intern_batch_run(&tallier->stacks, &profile->stack_frames, stacks);
     for (size_t i = 0; i < count; i++) {
-        size_t sum = tallier->waiting[i];
-        struct profile_tally tally = tally_of(tallier, sums, sum);
+        const struct sum *sum = tallier->waiting[i];
+        struct profile_tally tally = tally_of(tallier, sum);
         tally.stack = stacks[i];
-        uint32_t number = tallier->tallies.at[sum] = find_or_add_tally(tallier, &tally);
-        weight_add(&profile->tallies.at[number].weight, sums->totals.at[sum].weight);
+        uint32_t number = tallier->tallies.at[sum->number] = find_or_add_tally(tallier, &tally);
+        weight_add(&profile->tallies.at[number].weight, sum->weight);
     }
 }
 
@@ -156,46 +156,46 @@ static uint32_t *put_located(struct tallier *tallier, uint32_t *to, const uint32
 }
 
 /* Puts them in the batch, as its next item. */
-static struct profile_stack put_frames(struct tallier *tallier, const struct sums *sums, size_t sum)
+static struct profile_stack put_frames(struct tallier *tallier, const struct sum *sum)
 {
     size_t depth;
-    const uint32_t *locations = locations_of(tallier, sums, sum, &depth);
-    const struct profile_timing *timing = timing_of(tallier->profile, sum_key(sums, sum)->timing);
+    const uint32_t *locations = locations_of(tallier, sum, &depth);
+    const struct profile_timing *timing = timing_of(tallier->profile, sum->key.timing);
     struct bytes *out = &tallier->stacks.bytes;
     uint32_t *first = put_room(out, (depth * INLINE_DEPTH_MAX + 2) * sizeof *first), *to = first;
     if (unlikely(timing->shows_waker)) {
         to = put_located(tallier, to, locations, timing->waker_depth);
         *to++ = namer_waker_frame(tallier->namer, timing);
     }
-    if (unlikely(timing->state == THREAD_RUNNABLE) && sum_key(sums, sum)->lacks_address)
+    if (unlikely(timing->state == THREAD_RUNNABLE) && sum->key.lacks_address)
         *to++ = namer_runnable_frame(tallier->namer);
     else
         to = put_located(tallier, to, locations + timing->waker_depth, depth - timing->waker_depth);
-    if (sum_key(sums, sum)->truncated)
+    if (sum->key.truncated)
         *to++ = namer_truncated_frame(tallier->namer);
-    if (sum_key(sums, sum)->unsampled)
+    if (sum->key.unsampled)
         *to++ = namer_unsampled_frame(tallier->namer);
     out->len = (size_t)((uint8_t *)to - out->at);
     return (struct profile_stack){first, (uint32_t)(to - first)};
 }
 
-static void add_sum(struct tallier *tallier, const struct sums *sums, size_t sum)
+static void add_sum(struct tallier *tallier, const struct sum *sum)
 {
-    struct profile_stack stack = put_frames(tallier, sums, sum);
-    count_sum(tallier, sums, sum);
-    const struct sum_key *key = sum_key(sums, sum);
+    struct profile_stack stack = put_frames(tallier, sum);
+    count_sum(tallier, sum);
+    const struct sum_key *key = &sum->key;
     namer_count(tallier->namer, tallier->events->list.at[key->event].in_profile,
-                key->lacks_address ? PROFILE_NONE : stack.frames[0], sums->totals.at[sum].weight);
+                key->lacks_address ? PROFILE_NONE : stack.frames[0], sum->weight);
     if (tallier->sink) {
-        struct profile_tally tally = tally_of(tallier, sums, sum);
-        tally.weight = sums->totals.at[sum].weight;
+        struct profile_tally tally = tally_of(tallier, sum);
+        tally.weight = sum->weight;
         tallier->sink(tallier->sink_context, &tally, stack);
         tallier->stacks.bytes.len = 0;
         return;
     }
     tallier->waiting[tallier->stacks.count] = sum;
     if (intern_batch_end_item(&tallier->stacks))
-        keep_waiting_sums(tallier, sums);
+        keep_waiting_sums(tallier);
 }
 
 static bool takes_location(const struct tallier *tallier, uint32_t location)
@@ -223,11 +223,11 @@ static bool is_excluded(struct tallier *tallier, uint32_t location)
 }
 
 /* A waker's frames have no say. */
-static bool is_wanted(struct tallier *tallier, const struct sums *sums, size_t sum)
+static bool is_wanted(struct tallier *tallier, const struct sum *sum)
 {
     const struct filter *filter = replay_filter(tallier->replay);
-    size_t depth, first = timing_of(tallier->profile, sum_key(sums, sum)->timing)->waker_depth;
-    const uint32_t *locations = locations_of(tallier, sums, sum, &depth);
+    size_t depth, first = timing_of(tallier->profile, sum->key.timing)->waker_depth;
+    const uint32_t *locations = locations_of(tallier, sum, &depth);
     for (size_t i = first; filter->excluded.texts.len && i < depth; i++)
         if (is_excluded(tallier, locations[i] & ~LOCATION_INFERRED))
             return false;
@@ -270,20 +270,26 @@ static void add_samples(struct tallier *tallier, const struct sums *sums)
                      {sample->time_ns, sample->period, tallier->tallies.at[sample->tally]});
 }
 
+void tallier_catch_up(struct tallier *tallier)
+{
+    interner_mirror(&tallier->known_threads, replay_threads(tallier->replay));
+    interner_mirror(&tallier->known_locations, replay_locations(tallier->replay));
+}
+
 void tallier_add(struct tallier *tallier, const struct sums *sums, bool last)
 {
     const struct replay *replay = tallier->replay;
-    namer_name(tallier->namer, replay_binaries(replay), replay_locations(replay), last,
+    namer_name(tallier->namer, replay_binaries(replay), &tallier->known_locations, last,
                &tallier->named);
     bool filters =
         filter_looks_at_code(replay_filter(replay)) || replay_filter(replay)->excluded.texts.len;
-    VEC_RESERVE(&tallier->tallies, sums->totals.len);
-    for (size_t sum = 0; sum < sums->totals.len; sum++) {
-        tallier->tallies.at[sum] = PROFILE_NONE;
-        if (!filters || is_wanted(tallier, sums, sum))
-            add_sum(tallier, sums, sum);
+    VEC_RESERVE(&tallier->tallies, sums->count);
+    for (const struct sum *sum = NULL; (sum = sums_next(sums, sum));) {
+        tallier->tallies.at[sum->number] = PROFILE_NONE;
+        if (!filters || is_wanted(tallier, sum))
+            add_sum(tallier, sum);
     }
-    keep_waiting_sums(tallier, sums);
+    keep_waiting_sums(tallier);
     add_samples(tallier, sums);
 }
 
@@ -332,6 +338,8 @@ void tallier_end_timeline(struct tallier *tallier, const struct region_call *cal
 
 void tallier_free(struct tallier *tallier)
 {
+    interner_free(&tallier->known_threads);
+    interner_free(&tallier->known_locations);
     named_locations_free(&tallier->named);
     interner_free(&tallier->further_keys);
     VEC_FREE(&tallier->further_tallies);

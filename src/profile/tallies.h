@@ -6,6 +6,7 @@
 #include "profile/frames.h"
 #include "profile/sums.h"
 #include "replay/replay.h"
+#include "support/intern_batch.h"
 
 /* Takes a tally that the profile does not keep, so its `stack` is no index. Equal ones may recur.
  */
@@ -26,19 +27,24 @@ struct tallier {
     uint32_t first_region;            /* the profile's number for the recording's first */
     size_t first_stack, first_sample; /* how many the profile had before */
 
+    struct interner known_threads, known_locations; /* mirrors of the replay's */
     struct named_locations named;
     VEC(uint32_t) threads; /* the profile's plus 1, by the recording's numbers */
     VEC(uint32_t) tallies; /* by sum; PROFILE_NONE if it is filtered out */
     struct map exclusions; /* by location: 1 if the filter excludes it, 2 if not */
 
     struct intern_batch stacks;
-    size_t waiting[INTERN_BATCH]; /* the sums whose stacks those are */
+    const struct sum *waiting[INTERN_BATCH]; /* whose stacks those are */
 
     /* Most stacks have one tally, which needs no table to find it. */
     VEC(uint32_t) first_tallies;
     struct interner further_keys;
     VEC(uint32_t) further_tallies;
 };
+
+/* Learns of the replay's new threads and locations. The replay may then go on, on another thread,
+ * while sums that it gave before are added. */
+void tallier_catch_up(struct tallier *tallier);
 
 /* Leaves out the code that the replay's filter does not want. `last` if no more sums will come. */
 void tallier_add(struct tallier *tallier, const struct sums *sums, bool last);

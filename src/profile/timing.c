@@ -51,8 +51,9 @@ static void gather_frames(struct slicer *slicer, const struct replayed_sample *s
         VEC_PUSH(&slicer->frames, chain->frames[i]);
 }
 
-void slicer_add(struct slicer *slicer, struct sums *sums, const struct replayed_sample *sample,
-                struct sum_key key, const struct chain *chain, struct summand summand)
+void slicer_add(struct slicer *slicer, struct backlog *backlog,
+                const struct replayed_sample *sample, struct sum_key key, const struct chain *chain,
+                struct summand summand)
 {
     enum { SLICES_MAX = 1 << 20 }; /* a damaged sample may claim to last for years */
     const struct waker *waker = &sample->waker;
@@ -65,7 +66,7 @@ void slicer_add(struct slicer *slicer, struct sums *sums, const struct replayed_
     };
     gather_frames(slicer, sample, chain, &timing);
     key.unsampled = sample->is_unsampled;
-    bool is_dealt_out = timing.is_stretch && (slicer->slice_ns || sums->keeps_samples);
+    bool is_dealt_out = timing.is_stretch && (slicer->slice_ns || slicer->keeps_samples);
     for (unsigned slices = 1;; slices++) {
         uint64_t part_end = is_dealt_out ? replay_next_part(slicer->replay, &from) : end;
         if (is_dealt_out && from == end)
@@ -76,7 +77,7 @@ void slicer_add(struct slicer *slicer, struct sums *sums, const struct replayed_
             summand.period = summand.time - from;
         }
         key.timing = profile_number_timing(slicer->profile, &timing);
-        sums_add(sums, &key, slicer->frames.at, slicer->frames.len, summand);
+        backlog_add(backlog, &key, slicer->frames.at, slicer->frames.len, summand);
         if (!is_dealt_out)
             return;
         summand.starts_record = false;

@@ -10,14 +10,15 @@ struct slicer {
     struct profile *profile;
     const struct replay *replay;
     uint64_t slice_ns; /* or 0 for no slices */
-    bool follows_wakers;
+    bool follows_wakers, keeps_samples;
 
     VEC(struct frame) frames;
     struct profile_timing last_slice;
 };
 
-void slicer_add(struct slicer *slicer, struct sums *sums, const struct replayed_sample *sample,
-                struct sum_key key, const struct chain *chain, struct summand summand);
+void slicer_add(struct slicer *slicer, struct backlog *backlog,
+                const struct replayed_sample *sample, struct sum_key key, const struct chain *chain,
+                struct summand summand);
 
 /* For a sum_key or a tally. */
 uint32_t profile_number_timing(struct profile *profile, const struct profile_timing *timing);

@@ -114,6 +114,11 @@ const struct named_thread *replay_thread(const struct replay *replay, uint32_t n
     return tasks_thread(&replay->tasks, number);
 }
 
+const struct interner *replay_threads(const struct replay *replay)
+{
+    return &replay->tasks.threads;
+}
+
 uint32_t replay_thread_number(struct replay *replay, uint32_t pid, uint32_t tid)
 {
     return tasks_number(&replay->tasks, pid, tid);

@@ -101,6 +101,7 @@ const struct header *replay_header(const struct replay *replay);
 const struct filter *replay_filter(const struct replay *replay);
 const struct regions *replay_regions(const struct replay *replay);
 const struct named_thread *replay_thread(const struct replay *replay, uint32_t number);
+const struct interner *replay_threads(const struct replay *replay); /* of those */
 uint32_t replay_thread_number(struct replay *replay, uint32_t pid, uint32_t tid);
 
 /* Whether the gate closed between the time that was last asked about and this one. */

@@ -4,17 +4,36 @@
 
 enum { FIRST_BLOCK_SIZE = 16 * 1024, BLOCK_SIZE_MAX = 16 << 20 };
 
-/* Bytes whose hash is taken by others go under the next free key, which is left in *key. */
-static uint32_t find(const struct interner *interner, const void *bytes, size_t size, uint64_t *key)
+static uint64_t load_word(const char *at)
 {
-    for (;; ++*key) {
-        const uint64_t *id = map_find(&interner->ids, *key);
-        if (!id)
-            return NOT_INTERNED;
-        const struct interned *item = &interner->items.at[*id];
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* Twice as fast as hash_bytes(), whose values choose colours and so must stay. */
+uint32_t intern_hash(const void *bytes, size_t size)
+{
+    enum { WORD = sizeof(uint64_t), STEP = 2 * WORD };
+    if (size < STEP)
+        return (uint32_t)hash_bytes(bytes, size);
+    const char *last = (const char *)bytes + size - STEP;
+    uint64_t hash = size;
+    for (const char *at = bytes; at < last; at += STEP)
+        hash = hash_pair(hash ^ load_word(at), load_word(at + WORD));
+    return (uint32_t)hash_u64(hash_pair(hash ^ load_word(last), load_word(last + WORD)));
+}
+
+/* From `slot` on, that of these bytes or a free one. */
+static inline struct hash_slot *find(const struct interner *interner, struct hash_slot *slot,
+                                     const void *bytes, size_t size)
+{
+    for (; slot->item; slot = hash_index_next(&interner->ids, slot)) {
+        const struct interned *item = &interner->items.at[slot->item - 1];
         if (item->size == size && (!size || memcmp(item->bytes, bytes, size) == 0))
-            return (uint32_t)*id;
+            break;
     }
+    return slot;
 }
 
 static const void *keep(struct interner *interner, const void *bytes, size_t size)
@@ -40,25 +59,32 @@ static const void *keep(struct interner *interner, const void *bytes, size_t siz
 
 uint32_t interner_find(const struct interner *interner, const void *bytes, size_t size)
 {
-    uint64_t key = hash_bytes(bytes, size);
-    return find(interner, bytes, size, &key);
+    if (!interner->items.len)
+        return NOT_INTERNED;
+    uint32_t hash = intern_hash(bytes, size);
+    uint32_t item = find(interner, hash_index_probe(&interner->ids, hash, hash), bytes, size)->item;
+    return item ? item - 1 : NOT_INTERNED;
 }
 
 uint32_t intern_bytes(struct interner *interner, const void *bytes, size_t size)
 {
-    return intern_hashed(interner, bytes, size, hash_bytes(bytes, size));
+    return intern_hashed(interner, bytes, size, intern_hash(bytes, size));
 }
 
-uint32_t intern_hashed(struct interner *interner, const void *bytes, size_t size, uint64_t hash)
+uint32_t intern_hashed(struct interner *interner, const void *bytes, size_t size, uint32_t hash)
 {
-    uint64_t key = hash;
-    uint32_t id = find(interner, bytes, size, &key);
-    if (id == NOT_INTERNED) {
-        id = (uint32_t)interner->items.len;
-        *map_at(&interner->ids, key) = id;
+    struct hash_slot *slot = find(interner, hash_index_first(&interner->ids, hash), bytes, size);
+    if (!slot->item) {
         VEC_PUSH(&interner->items, {keep(interner, bytes, size), size});
+        hash_index_fill(&interner->ids, slot, hash, (uint32_t)interner->items.len);
     }
-    return id;
+    return slot->item - 1;
+}
+
+void interner_mirror(struct interner *mirror, const struct interner *interner)
+{
+    while (mirror->items.len < interner->items.len)
+        VEC_PUSH(&mirror->items, interner->items.at[mirror->items.len]);
 }
 
 void interner_clear(struct interner *interner)
@@ -73,7 +99,7 @@ void interner_clear(struct interner *interner)
     interner->room_left += (size_t)(interner->room - largest);
     interner->room = largest;
     interner->items.len = 0;
-    map_clear(&interner->ids);
+    hash_index_clear(&interner->ids);
 }
 
 void interner_free(struct interner *interner)
@@ -82,6 +108,6 @@ void interner_free(struct interner *interner)
         free(*block);
     VEC_FREE(&interner->blocks);
     VEC_FREE(&interner->items);
-    map_free(&interner->ids);
+    hash_index_free(&interner->ids);
     *interner = (struct interner){0};
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/vec.h"
+#include "support/hash_index.h"
 #include "support/map.h"
 
 #define NOT_INTERNED UINT32_MAX
@@ -16,16 +17,20 @@ struct interned {
 
 struct interner {
     VEC(struct interned) items;
-    struct map ids; /* by hash */
+    struct hash_index ids; /* each plus 1 */
     VEC(char *) blocks;
     char *room;
     size_t room_left;
 };
 
 uint32_t intern_bytes(struct interner *interner, const void *bytes, size_t size);
-/* For a caller that has their hash_bytes() already. */
-uint32_t intern_hashed(struct interner *interner, const void *bytes, size_t size, uint64_t hash);
+/* The same in two steps. */
+uint32_t intern_hash(const void *bytes, size_t size);
+uint32_t intern_hashed(struct interner *interner, const void *bytes, size_t size, uint32_t hash);
 uint32_t interner_find(const struct interner *interner, const void *bytes, size_t size);
+
+/* Gives `mirror` the items that it lacks, for another thread to look at by their numbers. */
+void interner_mirror(struct interner *mirror, const struct interner *interner);
 
 /* Starts again from 0, in memory that is still warm. */
 void interner_clear(struct interner *interner);

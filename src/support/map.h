@@ -19,10 +19,15 @@ struct map {
     uint64_t last_key_value;
 };
 
+static inline uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+    __uint128_t product = (__uint128_t)(first ^ 0x2d358dccaa6c78a5) * (second ^ 0x9e3779b97f4a7c15);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static inline uint64_t hash_u64(uint64_t key)
 {
-    __uint128_t product = (__uint128_t)(key ^ 0x2d358dccaa6c78a5) * 0x9e3779b97f4a7c15;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    return hash_pair(key, 0);
 }
 
 uint64_t hash_bytes(const void *bytes, size_t size);

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/macros.h"
 #include "base/vec.h"
@@ -45,6 +46,16 @@ ALLOCATES char *text_vformat(const char *format, va_list args) PRINTF(1, 0);
 
 /* Adds to an allocated text, after `separator` unless the text is empty. */
 void text_append(char **text, const char *separator, const char *format, ...) PRINTF(3, 4);
+
+enum { CACHE_LINE = 64 };
+
+/* They need not all be there. */
+static inline void prefetch_lines(const void *start, size_t count)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch((const void *)((uintptr_t)start + i * CACHE_LINE));
+}
 
 #define NEW(type) ((type *)allocate(1, sizeof(type)))
 #define VEC_RESERVE(vec, wanted) (VEC_TRY_RESERVE(vec, wanted) ? (void)0 : out_of_memory())
