@@ -3,7 +3,7 @@
 import json
 from typing import Iterator
 
-from harness import TACHO, WORKLOADS, Figure, output, race
+from harness import TACHO, WORKLOADS, Figure, in_turns, output, paired, race
 
 RUNS = 200
 
@@ -21,14 +21,20 @@ def overhead() -> Iterator[Figure]:
                          detail=f"{a / RUNS / 2 * 1e6:.0f} us against {b / RUNS / 2 * 1e6:.0f} us")
 
 
-def added_to_the_measurement() -> Figure:
-    ours = json.loads(output([TACHO, "compare", "--format", "json", "--runs", "1000", "true"]))
-    output(["hyperfine", "--shell=none", "--runs", "1000", "--export-json", "peer.json", "true"])
+def our_median_us() -> float:
+    result = json.loads(output([TACHO, "compare", "--format", "json", "--runs", "100", "true"]))
+    return float(result["commands"][0]["metrics"][0]["median"]) / 1e3
+
+
+def peers_median_us() -> float:
+    output(["hyperfine", "--shell=none", "--runs", "100", "--export-json", "peer.json", "true"])
     with open("peer.json") as file:
-        b = json.load(file)["results"][0]["median"] * 1e6
-    a = ours["commands"][0]["metrics"][0]["median"] / 1e3
-    return Figure("compare: the wall time reported for `true`, against hyperfine -N", a / b,
-                  at_most=1, detail=f"{a:.0f} us against {b:.0f} us")
+        return float(json.load(file)["results"][0]["median"]) * 1e6
+
+
+def added_to_the_measurement() -> Figure:
+    return paired("compare: the wall time reported for `true`, against hyperfine -N",
+                  in_turns(our_median_us, peers_median_us), at_most=1, form="{:.0f} us")
 
 
 def verdicts(steps_a: int, steps_b: int, comparisons: int) -> list[dict[str, str]]:

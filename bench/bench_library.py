@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Iterator, Optional
 
-from harness import BUILD, TACHO, Command, Figure, output
+from harness import BUILD, TACHO, Command, Figure, output, paired
 
 LIBRARY = BUILD / "bench" / "library"
 TEST_PMU = Path(__file__).resolve().parents[1] / "scripts" / "test-pmu"
@@ -18,10 +18,15 @@ def contest(name: str, under: Command = ()) -> dict[str, float]:
     return {entrant: float(ns) for entrant, ns in map(str.split, lines)}
 
 
-def ratio(what: str, ours: float, peer: float, at_most: Optional[float] = None) -> Figure:
-    """To the nearest hundredth, which is as well as two runs of the same code agree."""
-    return Figure(what, round(ours / peer, 2), at_most=at_most,
-                  detail=f"{ours:,.1f} ns against {peer:,.1f}")
+def ratio(what: str, name: str, ours: str, peer: str, at_most: Optional[float], times: int = 1,
+          under: Command = ()) -> Figure:
+    """Of one entrant of a contest to `times` of another. Each pair is a process of its own, as
+    where its memory happens to lie is part of the noise."""
+    def pair() -> tuple[float, float]:
+        ns = contest(name, under)
+        return ns[ours], times * ns[peer]
+
+    return paired(what, pair, at_most=at_most, form="{:,.1f} ns")
 
 
 def instructions_in_the_vm() -> Iterator[Figure]:
@@ -36,17 +41,15 @@ def instructions_in_the_vm() -> Iterator[Figure]:
 
 
 def figures() -> Iterator[Figure]:
-    ns = contest("reads")
-    yield ratio("Reading 3 events, to a raw group read", ns["set_read"], ns["raw_read"], 1.1)
-    yield ratio("The same, to disable, read and enable", ns["set_read"], ns["stopped_read"], 0.4)
-    ns = contest("counted", STAT)
-    yield ratio("A counted region, to two raw reads", ns["region"], 2 * ns["raw_read"], 1.15)
-    yield ratio("The same with a run-time name", ns["named_region"], 2 * ns["raw_read"])
-    ns = contest("threads", STAT)
-    yield ratio("A counted region on two threads, to one", ns["region_in_company"],
-                ns["region_alone"], 1.0)
-    ns = contest("clocked")
-    yield ratio("An inactive region, to clock_gettime", ns["region"], ns["clock_read"], 0.1)
-    ns = contest("clocked", [TACHO, "record"])
-    yield ratio("A recorded region, to two clock_gettime", ns["region"], 2 * ns["clock_read"], 1.5)
+    yield ratio("Reading 3 events, to a raw group read", "reads", "set_read", "raw_read", 1.1)
+    yield ratio("The same, to disable, read and enable", "reads", "set_read", "stopped_read", 0.4)
+    yield ratio("A counted region, to two raw reads", "counted", "region", "raw_read", 1.15,
+                times=2, under=STAT)
+    yield ratio("The same with a run-time name", "counted", "named_region", "raw_read", None,
+                times=2, under=STAT)
+    yield ratio("A counted region on two threads, to one", "threads", "region_in_company",
+                "region_alone", 1, under=STAT)
+    yield ratio("An inactive region, to clock_gettime", "clocked", "region", "clock_read", 0.1)
+    yield ratio("A recorded region, to two clock_gettime", "clocked", "region", "clock_read", 1.5,
+                times=2, under=[TACHO, "record"])
     yield from instructions_in_the_vm()

@@ -1,12 +1,11 @@
 """What the calls of our libpapi cost, beside Debian's in the same unchanged program."""
 
 import shutil
-import statistics
 import subprocess
 from pathlib import Path
 from typing import Iterator, Optional
 
-from harness import BUILD, WORKLOADS, Figure, output
+from harness import BUILD, WORKLOADS, Figure, in_turns, output, paired
 
 COSTS = WORKLOADS / "papi_costs"
 OURS = f"LD_LIBRARY_PATH={BUILD / 'stand-ins'}"
@@ -16,12 +15,12 @@ THREE = ["perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::MINOR-FAULTS"]
 
 
 def beside_debians(what: str, call: str, events: list[str], at_most: Optional[float]) -> Figure:
-    rounds = [[float(output(["env", library, "PAPI_EVENTS=" + ",".join(events), COSTS, call,
+    def ns(library: str) -> float:
+        return float(output(["env", library, "PAPI_EVENTS=" + ",".join(events), COSTS, call,
                              *events]))
-               for library in (OURS, "LD_LIBRARY_PATH=")] for _ in range(15)]
-    ours, theirs = map(statistics.median, zip(*rounds))
-    return Figure(what, round(statistics.median(a / b for a, b in rounds), 2), at_most=at_most,
-                  detail=f"{ours:,.0f} ns against {theirs:,.0f}")
+
+    return paired(what, in_turns(lambda: ns(OURS), lambda: ns("LD_LIBRARY_PATH=")),
+                  at_most=at_most, form="{:,.0f} ns")
 
 
 def instructions_in_the_vm() -> Iterator[Figure]:

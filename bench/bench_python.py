@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Iterator, Union
 
-from harness import Command, Figure, output
+from harness import Command, Figure, in_turns, output, paired
 from recording import TACHO_RECORD, run_for_own_cpu
 
 CONDA = Path(__file__).resolve().parents[1] / "build-conda"
@@ -62,9 +62,17 @@ def costs(python: Path, spy: Union[str, Path], hertz: int) -> Iterator[Figure]:
     seconds = {name: statistics.median(values) for name, values in cpu.items()}
     what = f"`record` of {output([python, '-V']).strip()} at {hertz} Hz"
     peer = list(recorders)[1]
-    yield Figure(f"{what}, the program's time beside that under {peer}",
-                 slowdown["tacho"] / slowdown[peer], at_most=1,
-                 detail=", ".join(f"{name} {value - 1:+.1%}" for name, value in slowdown.items()))
+
+    def time_under(name: str) -> float:
+        record(recorders[name], program)
+        return took()
+
+    figure = paired(f"{what}, the program's time beside that under {peer}",
+                    in_turns(lambda: time_under("tacho"), lambda: time_under(peer)), at_most=1,
+                    form="{:.3f} s", seconds=60)
+    figure.detail += "; against no recorder: " + ", ".join(
+        f"{name} {value - 1:+.0%}" for name, value in slowdown.items())
+    yield figure
     yield Figure(f"{what}, the recorder's CPU time beside that of {peer}",
                  seconds["tacho"] / seconds[peer], at_most=1,
                  detail=", ".join(f"{name} {value:.3f} s" for name, value in seconds.items()))

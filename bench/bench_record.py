@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Iterator
 
 import programs
-from harness import TACHO, Command, Figure, output, race
+from harness import TACHO, Command, Figure, in_turns, output, paired, race
 from recording import PERF_RECORD, TACHO_RECORD, WORK, number, record
 
 RUNS = 5
-PAIRS = 40
 
 
 def start_up() -> Figure:
@@ -53,12 +52,9 @@ def slowdown(name: str, program: Command, hertz: int) -> Figure:
     def wall(recorder: Command) -> float:
         return record([*recorder, "-F", str(hertz)], program).program_wall
 
-    ratios = [wall(TACHO_RECORD) / wall(PERF_RECORD) if pair % 2
-              else 1 / wall(PERF_RECORD) * wall(TACHO_RECORD) for pair in range(PAIRS)]
-    low, median, high = statistics.quantiles(ratios)
-    return Figure(f"`record` of {name} at {hertz:,} Hz, the program's time beside that under perf",
-                  median, at_most=1,
-                  detail=f"median of {PAIRS} pairs; half are from {low:.2f}x to {high:.2f}x")
+    return paired(f"`record` of {name} at {hertz:,} Hz, the program's time beside that under perf",
+                  in_turns(lambda: wall(TACHO_RECORD), lambda: wall(PERF_RECORD)), at_most=1,
+                  form="{:.3f} s", seconds=120)
 
 
 def figures() -> Iterator[Figure]:

@@ -1,6 +1,7 @@
 """tacho report and tacho script beside perf's, on recordings that perf makes."""
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 from typing import Iterator
@@ -42,19 +43,33 @@ def speedup(what: str, ours: Cost, theirs: Cost, at_least: float) -> Figure:
                          f"CPU time {ours.cpu:.2f} s against {theirs.cpu:.1f} s")
 
 
+def beside_perf(what: str, path: str, at_least: float, memory: float) -> Iterator[Figure]:
+    ours = tacho("report", path, runs=9)
+    ours.peak_bytes = cost_with_own_memory([TACHO, "report", path]).peak_bytes
+    theirs = cost_with_own_memory([*PERF_REPORT, "--children", "-g", "none", "-i", path])
+    yield speedup(f"report of {what}: speed against perf", ours, theirs, at_least)
+    yield Figure("its memory against perf's", ours.peak_bytes / theirs.peak_bytes, at_most=memory,
+                 detail=f"{ours.peak_bytes / 1e6:.0f} MB against {theirs.peak_bytes / 1e6:.0f} MB")
+
+
+def real_programs() -> Iterator[Figure]:
+    commands = programs.prepare(Path(), scale=6)
+    both = f"{shlex.join(commands['node'])} & {shlex.join(commands['g++'])}; wait"
+    printed = output([*PERF_RECORD, "-o", "both.data", "-e", "cpu-clock", "-g", "-F", "20000",
+                      "sh", "-c", both])
+    yield from beside_perf(f"{sample_count('both.data'):,} samples of node beside g++", "both.data",
+                           35, memory=0.3)
+    programs.clean_up("node", printed)
+
+
 def call_chains() -> Iterator[Figure]:
     record_maze("million.data", MILLION)
     record_maze("tenth.data", MILLION // 10)
     samples = sample_count("million.data")
     stacks = int(output(["sh", "-c", '"$0" report --format folded million.data | wc -l', TACHO]))
-    ours = tacho("report", "million.data")
-    ours.peak_bytes = cost_with_own_memory([TACHO, "report", "million.data"]).peak_bytes
-    theirs = cost_with_own_memory([*PERF_REPORT, "--children", "-g", "none", "-i", "million.data"])
-    yield speedup(f"report of {samples:,} samples, {stacks:,} distinct stacks: speed against perf",
-                  ours, theirs, 20)
-    yield Figure("its memory against perf's", ours.peak_bytes / theirs.peak_bytes, at_most=0.5,
-                 detail=f"{ours.peak_bytes / 1e6:.0f} MB against {theirs.peak_bytes / 1e6:.0f} MB")
-    tenth = tacho("report", "tenth.data")
+    yield from beside_perf(f"{samples:,} samples, {stacks:,} distinct stacks", "million.data", 50,
+                           memory=0.5)
+    ours, tenth = race([TACHO, "report", "million.data"], [TACHO, "report", "tenth.data"], runs=5)
     yield Figure("its time against that for a tenth of the samples", ours.wall / tenth.wall,
                  at_most=10, detail=f"{ours.wall:.3f} s against {tenth.wall:.3f} s")
     yield speedup("script of them: speed against perf", tacho("script", "million.data", runs=3),
@@ -71,5 +86,6 @@ def dwarf_stacks() -> Iterator[Figure]:
 
 
 def figures() -> Iterator[Figure]:
+    yield from real_programs()
     yield from call_chains()
     yield from dwarf_stacks()

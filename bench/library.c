@@ -12,7 +12,7 @@
 #include "count/bank.h"
 #include "event/site.h"
 
-enum { ROUNDS = 201, ENTRANTS_MAX = 4 };
+enum { ROUNDS = 51, ENTRANTS_MAX = 4 };
 
 struct entrant {
     const char *name;

@@ -8,16 +8,17 @@ from pathlib import Path
 
 from harness import Figure
 
+MARKS = {"met": "", "level": " level", "undecided": " **undecided**", "missed": " **missed**"}
+
 
 def row(figure: Figure) -> str:
-    target, met = "", True
-    if figure.at_most is not None:
-        target, met = f"at most {figure.at_most:g}{figure.unit}", figure.value <= figure.at_most
-    if figure.at_least is not None:
-        target, met = f"at least {figure.at_least:g}{figure.unit}", figure.value >= figure.at_least
+    targets = [f"{bound} {target:g}{figure.unit}"
+               for bound, target in (("at least", figure.at_least), ("at most", figure.at_most))
+               if target is not None]
     value = f"{figure.value:,.0f}" if figure.value >= 1000 else f"{figure.value:.3g}"
-    verdict = "" if met else " **missed**"
-    return f"| {figure.what} | {value}{figure.unit}{verdict} | {target} | {figure.detail} |"
+    interval = " ({:.3g} to {:.3g})".format(*figure.interval) if figure.interval else ""
+    measured = f"{value}{figure.unit}{interval}{MARKS[figure.verdict()]}"
+    return f"| {figure.what} | {measured} | {', '.join(targets)} | {figure.detail} |"
 
 
 def main() -> None:
