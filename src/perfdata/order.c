@@ -4,11 +4,6 @@
 
 #include "support/memory.h"
 
-void order_add(struct order *order, struct timed_record record)
-{
-    VEC_PUSH(&order->queue, record);
-}
-
 static size_t run_end(const struct timed_record *records, size_t start, size_t count)
 {
     size_t end = MIN(start + 1, count);

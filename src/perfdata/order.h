@@ -20,7 +20,10 @@ struct order {
     uint64_t newest_of_last_round;
 };
 
-void order_add(struct order *order, struct timed_record record);
+static inline void order_add(struct order *order, struct timed_record record)
+{
+    VEC_PUSH(&order->queue, record);
+}
 
 /* Makes ready at least all that was added before the previous call; with `last`, everything. */
 void order_end_round(struct order *order, bool last);

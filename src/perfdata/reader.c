@@ -230,7 +230,7 @@ static int take_kernel_record(struct reader *reader, struct timed_record *record
         attr_defers_chains(attr) || record_header(record->bytes).type == RECORD_CALLCHAIN_DEFERRED;
     if (!attr->sample_id_all || !record->time || record->time == UINT64_MAX)
         return 1;
-    order_add(&reader->order, *record);
+    order_add(&reader->order, (struct timed_record){record->time, record->bytes, record->event});
     reader->queued_in_round++;
     return 0;
 }

@@ -16,10 +16,10 @@
 
 enum {
     POLL_INTERVAL = 1 << 11, /* samples */
-    BACKLOG_SIZE_MAX = 2 << 20,
+    BACKLOG_SIZE_MAX = 1 << 20,
     STAND_INS_MAX = 1 << 22,
     SUMS_SIZE = 3 << 20,
-    SUMS_SIZE_WHILE_PRELOADING = 24 << 20,
+    SUMS_SIZE_WHILE_PRELOADING = 6 << 20,
 };
 
 /* The work on one recording. */
@@ -274,7 +274,7 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
     if (unlikely(current->reads_fields) && !read_fields(builder, sample, &key, &summand.period))
         return;
     if (options->depth == DEPTH_COUNTS) {
-        backlog_add(&current->backlog, &key, NULL, 0, summand);
+        backlog_add(&current->backlog, key, NULL, 0, summand);
     } else {
         const struct chain *chain = replay_frames(
             current->replay, options->depth == DEPTH_STACKS ? WALK_ALL_FRAMES : WALK_SAMPLED_FRAME);
@@ -288,7 +288,7 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
             current->uses_worker = false;
             slicer_add(&current->slicer, &current->backlog, sample, key, chain, summand);
         } else {
-            backlog_add(&current->backlog, &key, chain->frames, chain->depth, summand);
+            backlog_add(&current->backlog, key, chain->frames, chain->depth, summand);
         }
     }
     if (options->branches && sample->sample->branches.count)
@@ -316,7 +316,7 @@ static void add_unsampled(struct profile_builder *builder, const struct replay_s
     uint64_t step = (summary->last_sample - summary->first_sample) / left.samples;
     for (uint64_t time = summary->first_sample; left.samples; left.samples--, time += step) {
         uint64_t period = left.period / left.samples;
-        backlog_add(&current->backlog, &key, NULL, 0, (struct summand){time, period, false});
+        backlog_add(&current->backlog, key, NULL, 0, (struct summand){time, period, false});
         left.period -= period;
         if (left.samples % POLL_INTERVAL == 0)
             add_backlog(builder);

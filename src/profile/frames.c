@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "replay/waits.h"
 #include "support/memory.h"
+#include "support/radix_sort.h"
 #include "symbol/carried_source.h"
 #include "symbol/symbolize.h"
 
@@ -164,24 +165,33 @@ static struct frame_run name_location(struct binary_namer *binary,
 }
 
 struct numbered_location {
-    uint64_t offset;
-    uint32_t binary, number;
+    uint64_t offset, binary;
+    uint32_t number;
 };
 
-static int by_binary_and_offset(const void *a, const void *b)
+static bool are_same_frames(const struct source_frame *a, const struct source_frame *b,
+                            size_t depth)
 {
-    const struct numbered_location *x = a, *y = b;
-    return COMPARE(x->binary, y->binary) ?: COMPARE(x->offset, y->offset);
+    for (size_t i = 0; i < depth; i++)
+        if (a[i].function != b[i].function || a[i].file != b[i].file || a[i].line != b[i].line)
+            return false;
+    return true;
 }
 
+/* Neighbours mostly have the same frames, and then share them. */
 static void take_answers(struct namer *namer, struct symbolize_batch *batch,
                          const struct numbered_location *locations, struct named_locations *named)
 {
     struct binary_namer binary = {namer, dso_of(namer, batch->binary),
                                   binary_is(batch->binary, BINARY_IS_ELF), .named = named};
-    for (size_t i = 0, first = 0; i < batch->count; first += batch->depths[i++])
-        named->runs.at[locations[i].number] =
-            name_location(&binary, &batch->frames.at[first], batch->depths[i]);
+    const struct source_frame *sources = batch->frames.at;
+    struct frame_run run = {0};
+    for (size_t i = 0; i < batch->count; sources += batch->depths[i++]) {
+        if (run.count != batch->depths[i] ||
+            !are_same_frames(sources - run.count, sources, run.count))
+            run = name_location(&binary, sources, batch->depths[i]);
+        named->runs.at[locations[i].number] = run;
+    }
     map_free(&binary.function_of_symbol);
 
     struct profile_dso *dso = &namer->profile->dsos.at[binary.dso];
@@ -202,15 +212,16 @@ static size_t sort_locations(struct namer *namer, const struct interner *locatio
     for (uint32_t number = (uint32_t)named->runs.len; number < locations->items.len; number++) {
         const struct location *location = location_at(locations, number);
         if (location->binary) {
-            sorted[count++] = (struct numbered_location){
-                location->offset, (uint32_t)binary_index(location->binary), number};
+            sorted[count++] = (struct numbered_location){location->offset,
+                                                         binary_index(location->binary), number};
             continue;
         }
         struct binary_namer nowhere = {namer, dso_of(namer, NULL), .named = named};
         named->runs.at[number] = name_location(&nowhere, &(struct source_frame){0}, 1);
         map_free(&nowhere.function_of_symbol);
     }
-    qsort(sorted, count, sizeof *sorted, by_binary_and_offset);
+    radix_sort(sorted, count, sizeof *sorted, offsetof(struct numbered_location, offset));
+    radix_sort(sorted, count, sizeof *sorted, offsetof(struct numbered_location, binary));
     return count;
 }
 

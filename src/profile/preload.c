@@ -1,19 +1,24 @@
 #include "profile/preload.h"
 
 #include "support/memory.h"
+#include "support/parallel.h"
 #include "symbol/source.h"
 
 /* The answers are of no use yet, but the binaries keep what they read to find them. */
-static void preload(void *context)
+static void preload_binary(void *context, size_t index)
 {
-    struct preloader *preloader = context;
-    VEC_EACH(location, &preloader->work) {
-        struct function function;
-        struct source_frame frames[INLINE_DEPTH_MAX];
-        binary_function(location->binary, location->offset, &function);
-        if (preloader->debug_information)
-            binary_inlines(location->binary, location->offset, frames);
-    }
+    const struct preloader *preloader = context;
+    const struct location *location = &preloader->work.at[index];
+    struct function function;
+    struct source_frame frames[INLINE_DEPTH_MAX];
+    binary_function(location->binary, location->offset, &function);
+    if (preloader->debug_information)
+        binary_inlines(location->binary, location->offset, frames);
+}
+
+static void preload(void *preloader)
+{
+    parallel_for(((struct preloader *)preloader)->work.len, preload_binary, preloader);
 }
 
 void preloader_poll(struct preloader *preloader, const struct interner *locations)

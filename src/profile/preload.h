@@ -1,4 +1,4 @@
-/* Opens the symbols and debug information of sampled binaries on another core, while the recording
+/* Opens the symbols and debug information of sampled binaries on other cores, while the recording
  * is still being read. All zero is idle. */
 #pragma once
 

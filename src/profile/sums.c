@@ -3,39 +3,9 @@
 enum {
     UNIT = _Alignof(struct sum), /* in which the index counts, from 1 */
     LEAP_MAX = 32 << 20,
-    SLOTS_AHEAD = 16,
-    SUMS_AHEAD = 8,
+    BATCH = 32,
     LINES_OF_A_SUM = 3, /* of the cache, typically */
 };
-
-/* Returns the hash of the key and the locations. The multiplications do not wait for each other. */
-static uint32_t describe(struct sum *sum, const struct sum_key *key, const struct frame *frames,
-                         size_t depth)
-{
-    sum->key = *key;
-    sum->key.depth = (uint32_t)depth;
-    uint64_t hash = hash_pair(key->event + ((uint64_t)key->timing << 32), key->thread) ^
-                    hash_pair(key->cpu + ((uint64_t)key->fields << 32), key->region);
-#pragma GCC unroll 2
-    for (size_t i = 0; i < depth; i++) {
-        uint32_t location = frames[i].location | frames[i].inferred * LOCATION_INFERRED;
-        sum->locations[i] = location;
-        hash = (hash << 7 | hash >> 57) + location * UINT64_C(0x9e3779b97f4a7c15);
-    }
-    return (uint32_t)hash_u64(hash + depth);
-}
-
-void backlog_add(struct backlog *backlog, const struct sum_key *key, const struct frame *frames,
-                 size_t depth, struct summand summand)
-{
-    struct sum *sample = put_room(&backlog->sums, sum_size(depth));
-    sample->weight = (struct weight){1, summand.period};
-    sample->records = summand.starts_record;
-    VEC_PUSH(&backlog->entries,
-             {summand.time, describe(sample, key, frames, depth), (uint32_t)sum_size(depth)});
-    if (!backlog->events.len || backlog->events.at[backlog->events.len - 1] != key->event)
-        VEC_PUSH(&backlog->events, key->event);
-}
 
 void backlog_free(struct backlog *backlog)
 {
@@ -44,10 +14,21 @@ void backlog_free(struct backlog *backlog)
     VEC_FREE(&backlog->events);
 }
 
+/* Of the key and the locations, which tell a sum from the others. */
+static size_t identity_size(const struct sum *sum)
+{
+    return sizeof sum->key + sum->key.depth * sizeof *sum->locations;
+}
+
+static const void *identity_of(const struct sum *sum)
+{
+    return (const uint8_t *)sum + offsetof(struct sum, key);
+}
+
 static bool are_alike(const struct sum *a, const struct sum *b)
 {
     return a->key.depth == b->key.depth &&
-           memcmp(&a->key, &b->key, sizeof a->key + a->key.depth * sizeof *a->locations) == 0;
+           memcmp(identity_of(a), identity_of(b), identity_size(a)) == 0;
 }
 
 static struct sum *sum_in(const struct sums *sums, const struct hash_slot *slot)
@@ -85,28 +66,39 @@ static uint32_t add_sample(struct sums *sums, const struct sum *sample, uint32_t
     return sum->number = (uint32_t)sums->count++;
 }
 
-static void prefetch_sum(const struct sums *sums, const struct backlog_entry *entry)
+static const struct sum *sample_of(const struct backlog *backlog, const struct backlog_entry *entry)
 {
-    const struct hash_slot *slot = hash_index_probe(&sums->index, entry->hash, entry->hash);
-    if (slot->item)
-        prefetch_lines(sum_in(sums, slot), LINES_OF_A_SUM);
+    return (const struct sum *)(backlog->sums.at + entry->start);
 }
 
-/* Later samples' slots, and then their sums, are fetched meanwhile. */
-void sums_add(struct sums *sums, struct backlog *backlog)
+/* Fetches all their slots, then all their sums, so that the waits for memory overlap. */
+static void add_batch(struct sums *sums, const struct backlog *backlog,
+                      const struct backlog_entry *entries, size_t count)
 {
-    const uint8_t *next = backlog->sums.at;
-    const struct backlog_entry *entries = backlog->entries.at;
-    for (size_t i = 0, count = backlog->entries.len; i < count; next += entries[i++].size) {
-        const struct sum *sample = (const struct sum *)next;
-        uint32_t number = add_sample(sums, sample, entries[i].hash);
+    uint32_t hashes[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        const struct sum *sample = sample_of(backlog, &entries[i]);
+        hashes[i] = intern_hash(identity_of(sample), identity_size(sample));
+        hash_index_prefetch(&sums->index, hashes[i]);
+    }
+    for (size_t i = 0; sums->count && i < count; i++) {
+        const struct hash_slot *slot = hash_index_probe(&sums->index, hashes[i], hashes[i]);
+        if (slot->item)
+            prefetch_lines(sum_in(sums, slot), LINES_OF_A_SUM);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct sum *sample = sample_of(backlog, &entries[i]);
+        uint32_t number = add_sample(sums, sample, hashes[i]);
         if (sums->keeps_samples)
             VEC_PUSH(&sums->samples, {entries[i].time, sample->weight.period, number});
-        if (i + SLOTS_AHEAD < count) {
-            hash_index_prefetch(&sums->index, entries[i + SLOTS_AHEAD].hash);
-            prefetch_sum(sums, &entries[i + SUMS_AHEAD]);
-        }
     }
+}
+
+void sums_add(struct sums *sums, struct backlog *backlog)
+{
+    for (size_t done = 0; done < backlog->entries.len; done += BATCH)
+        add_batch(sums, backlog, backlog->entries.at + done,
+                  MIN(backlog->entries.len - done, BATCH));
     backlog->sums.len = backlog->entries.len = backlog->events.len = 0;
 }
 

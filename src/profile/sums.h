@@ -33,7 +33,7 @@ struct summand {
 
 struct backlog_entry {
     uint64_t time;
-    uint32_t hash, size; /* of its sum */
+    size_t start; /* of its sum */
 };
 
 /* Samples that wait to be added, which another thread may do. */
@@ -51,19 +51,33 @@ struct sums {
     VEC(struct profile_sample) samples; /* each with its sum's number in place of a tally */
 };
 
-/* `frames` may be none. */
-void backlog_add(struct backlog *backlog, const struct sum_key *key, const struct frame *frames,
-                 size_t depth, struct summand summand);
-void backlog_free(struct backlog *backlog);
-
-/* Empties the backlog. */
-void sums_add(struct sums *sums, struct backlog *backlog);
-
 static inline size_t sum_size(size_t depth)
 {
     return roundup(offsetof(struct sum, locations) + depth * sizeof(uint32_t),
                    _Alignof(struct sum));
 }
+
+/* `frames` may be none. */
+static inline void backlog_add(struct backlog *backlog, struct sum_key key,
+                               const struct frame *frames, size_t depth, struct summand summand)
+{
+    VEC_PUSH(&backlog->entries, {summand.time, backlog->sums.len});
+    if (!backlog->events.len || backlog->events.at[backlog->events.len - 1] != key.event)
+        VEC_PUSH(&backlog->events, key.event);
+    struct sum *sample = put_room(&backlog->sums, sum_size(depth));
+    sample->weight = (struct weight){1, summand.period};
+    sample->records = summand.starts_record;
+    sample->key = key;
+    sample->key.depth = (uint32_t)depth;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < depth; i++)
+        sample->locations[i] = frames[i].location | frames[i].inferred * LOCATION_INFERRED;
+}
+
+void backlog_free(struct backlog *backlog);
+
+/* Empties the backlog. */
+void sums_add(struct sums *sums, struct backlog *backlog);
 
 /* The first for NULL, and NULL after the last. */
 static inline const struct sum *sums_next(const struct sums *sums, const struct sum *sum)

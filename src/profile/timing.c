@@ -77,7 +77,7 @@ void slicer_add(struct slicer *slicer, struct backlog *backlog,
             summand.period = summand.time - from;
         }
         key.timing = profile_number_timing(slicer->profile, &timing);
-        backlog_add(backlog, &key, slicer->frames.at, slicer->frames.len, summand);
+        backlog_add(backlog, key, slicer->frames.at, slicer->frames.len, summand);
         if (!is_dealt_out)
             return;
         summand.starts_record = false;

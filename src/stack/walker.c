@@ -5,7 +5,7 @@
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-enum { KERNEL_DEFAULT_MAX_STACK = 127, LOCATION_CACHE_BITS = 16 };
+enum { KERNEL_DEFAULT_MAX_STACK = 127, CALLER_CACHE_BITS = 16, LEAF_CACHE_BITS = 12 };
 
 struct cached_location {
     uint64_t address;
@@ -20,7 +20,9 @@ struct context_space {
 };
 
 struct walker {
-    struct cached_location cache[1 << LOCATION_CACHE_BITS]; /* first: none spans two lines */
+    /* First, so that none spans two lines. Most interrupted addresses are rare: apart, they neither
+     * drive out the callers, nor wait for memory only to miss. */
+    struct cached_location callers[1 << CALLER_CACHE_BITS], leaves[1 << LEAF_CACHE_BITS];
     struct spaces *spaces;
     enum arch arch;
     bool has_marks, folds_interpreters;
@@ -33,6 +35,7 @@ struct walker {
     struct chain chain;
 
     struct interner locations;
+    VEC(struct map) numbers; /* of those, plus 1, by offset; two maps for each binary */
     struct unwinder *unwinder;
     struct stack unwound;
     struct stack_ends ends;
@@ -49,12 +52,20 @@ struct walker *walker_new(struct spaces *spaces, enum arch arch)
     return walker;
 }
 
+static void free_numbers(struct walker *walker)
+{
+    VEC_EACH(numbers, &walker->numbers)
+        map_free(numbers);
+    VEC_FREE(&walker->numbers);
+}
+
 void walker_free(struct walker *walker)
 {
     if (!walker)
         return;
     unwinder_free(walker->unwinder);
     interner_free(&walker->locations);
+    free_numbers(walker);
     interpreted_functions_free(&walker->interpreted);
     free(walker);
 }
@@ -84,7 +95,9 @@ const struct interner *walker_locations(const struct walker *walker)
 
 void walker_forget_locations(struct walker *walker)
 {
-    memset(walker->cache, 0, sizeof walker->cache);
+    memset(walker->callers, 0, sizeof walker->callers);
+    memset(walker->leaves, 0, sizeof walker->leaves);
+    free_numbers(walker);
     interner_clear(&walker->locations);
     walker->interpreted.roles.len = 0;
 }
@@ -93,6 +106,18 @@ static struct context_space space_of(struct walker *walker, uint32_t pid)
 {
     const struct space *space = spaces_of(walker->spaces, pid);
     return (struct context_space){space, (uint32_t)space_version(space) * 2};
+}
+
+static uint32_t number_of(struct walker *walker, const struct location *location)
+{
+    size_t map =
+        location->binary ? 1 + 2 * binary_index(location->binary) + location->is_return : 0;
+    while (walker->numbers.len <= map)
+        VEC_PUSH(&walker->numbers, {0});
+    uint64_t *number = map_at(&walker->numbers.at[map], location->offset);
+    if (!*number)
+        *number = 1 + (uint64_t)interner_append(&walker->locations, location, sizeof *location);
+    return (uint32_t)(*number - 1);
 }
 
 static __attribute__((noinline)) uint32_t locate(struct walker *walker, const struct space *space,
@@ -106,19 +131,23 @@ static __attribute__((noinline)) uint32_t locate(struct walker *walker, const st
     struct location location = {0};
     if (place.binary)
         location = (struct location){place.binary, place.offset, is_return};
-    return intern_bytes(&walker->locations, &location, sizeof location);
+    return number_of(walker, &location);
 }
 
-static inline size_t cache_slot(uint64_t address, uint32_t version)
+static inline size_t cache_slot(uint64_t address, uint32_t version, int bits)
 {
-    return (address ^ (uint64_t)version << 32) * GOLDEN_RATIO >> (64 - LOCATION_CACHE_BITS);
+    return (address ^ (uint64_t)version << 32) * GOLDEN_RATIO >> (64 - bits);
 }
 
 static inline uint32_t location_of(struct walker *walker, struct context_space in, uint64_t address,
-                                   bool is_return)
+                                   enum frame_kind kind)
 {
+    bool is_return = kind == FRAME_RETURN;
     uint32_t version = in.version + is_return;
-    struct cached_location *cached = &walker->cache[cache_slot(address, version)];
+    struct cached_location *cached =
+        kind == FRAME_INTERRUPTED
+            ? &walker->leaves[cache_slot(address, version, LEAF_CACHE_BITS)]
+            : &walker->callers[cache_slot(address, version, CALLER_CACHE_BITS)];
     if (unlikely(cached->address != address || cached->version != version))
         *cached = (struct cached_location){address, version,
                                            locate(walker, in.space, address, is_return)};
@@ -129,8 +158,8 @@ static inline uint32_t location_of(struct walker *walker, struct context_space i
 
 static inline void push(struct walker *walker, struct frame frame)
 {
-    frame.location = location_of(walker, walker->contexts[frame.context], frame.address,
-                                 frame.kind == FRAME_RETURN);
+    frame.location =
+        location_of(walker, walker->contexts[frame.context], frame.address, frame.kind);
     walker->chain.frames[walker->chain.depth++] = frame;
 }
 
@@ -147,7 +176,8 @@ static __attribute__((noinline)) size_t push_cached(const struct cached_location
     size_t count = 0;
     for (; count < words.count; count++) {
         uint64_t address = word_at(words, count);
-        const struct cached_location *cached = &cache[cache_slot(address, version)];
+        const struct cached_location *cached =
+            &cache[cache_slot(address, version, CALLER_CACHE_BITS)];
         if (cached->address != address || cached->version != version)
             break;
         memcpy(&to[count], &like, sizeof like);
@@ -166,7 +196,7 @@ static uint64_t push_return_addresses(struct walker *walker, enum frame_context 
     struct frame frame = {.kind = FRAME_RETURN, context, inferred};
     for (;; next++) {
         struct words rest = {words.bytes + next * sizeof(uint64_t), words.count - next};
-        size_t count = push_cached(walker->cache, walker->contexts[context].version + true, rest,
+        size_t count = push_cached(walker->callers, walker->contexts[context].version + true, rest,
                                    frame, chain->frames + chain->depth);
         chain->depth += (uint32_t)count;
         next += count;

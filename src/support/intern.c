@@ -59,11 +59,17 @@ static const void *keep(struct interner *interner, const void *bytes, size_t siz
 
 uint32_t interner_find(const struct interner *interner, const void *bytes, size_t size)
 {
-    if (!interner->items.len)
+    if (!interner->ids.len)
         return NOT_INTERNED;
     uint32_t hash = intern_hash(bytes, size);
     uint32_t item = find(interner, hash_index_probe(&interner->ids, hash, hash), bytes, size)->item;
     return item ? item - 1 : NOT_INTERNED;
+}
+
+uint32_t interner_append(struct interner *interner, const void *bytes, size_t size)
+{
+    VEC_PUSH(&interner->items, {keep(interner, bytes, size), size});
+    return (uint32_t)interner->items.len - 1;
 }
 
 uint32_t intern_bytes(struct interner *interner, const void *bytes, size_t size)
@@ -74,10 +80,8 @@ uint32_t intern_bytes(struct interner *interner, const void *bytes, size_t size)
 uint32_t intern_hashed(struct interner *interner, const void *bytes, size_t size, uint32_t hash)
 {
     struct hash_slot *slot = find(interner, hash_index_first(&interner->ids, hash), bytes, size);
-    if (!slot->item) {
-        VEC_PUSH(&interner->items, {keep(interner, bytes, size), size});
-        hash_index_fill(&interner->ids, slot, hash, (uint32_t)interner->items.len);
-    }
+    if (!slot->item)
+        hash_index_fill(&interner->ids, slot, hash, interner_append(interner, bytes, size) + 1);
     return slot->item - 1;
 }
 

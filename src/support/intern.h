@@ -29,6 +29,9 @@ uint32_t intern_hash(const void *bytes, size_t size);
 uint32_t intern_hashed(struct interner *interner, const void *bytes, size_t size, uint32_t hash);
 uint32_t interner_find(const struct interner *interner, const void *bytes, size_t size);
 
+/* Numbers an item that no lookup will find, for an owner that knows which are new. */
+uint32_t interner_append(struct interner *interner, const void *bytes, size_t size);
+
 /* Gives `mirror` the items that it lacks, for another thread to look at by their numbers. */
 void interner_mirror(struct interner *mirror, const struct interner *interner);
 

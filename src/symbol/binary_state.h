@@ -30,7 +30,8 @@ enum lack {
 struct name_tables {
     struct symbol_table symbols, frame_ranges;
     bool symbols_loaded, frame_ranges_loaded;
-    enum lack lack; /* to blame for an offset that has no symbol */
+    struct function latest; /* of those named by address; offsets mostly come in order */
+    enum lack lack;         /* to blame for an offset that has no symbol */
     struct arena names;
 };
 

@@ -106,8 +106,10 @@ static struct function find_in_file(struct binary *binary, struct name_tables *t
     struct function unknown = function_lacking(binary, tables->lack);
     if (!range)
         return unknown;
-    return made_up(binary, range->start, range->end,
-                   text_format("%s+0x%" PRIx64, binary->name, range->start));
+    if (!tables->latest.name || tables->latest.start != range->start)
+        tables->latest = made_up(binary, range->start, range->end,
+                                 text_format("%s+0x%" PRIx64, binary->name, range->start));
+    return tables->latest;
 }
 
 struct name_visit {

@@ -61,11 +61,13 @@ bool binary_function(struct binary *binary, uint64_t offset, struct function *fu
 void binary_functions(struct binary *binary, const uint64_t *offsets, size_t count, bool last,
                       struct function *functions)
 {
-    struct name_tables narrow = {0};
-    symbol_table_narrow(&narrow.symbols, offsets, count);
-    symbol_table_narrow(&narrow.frame_ranges, offsets, count);
+    struct name_tables narrow = {0}, *tables = &binary->tables;
     binary_lock(binary);
-    struct name_tables *tables = !last || binary->tables.symbols_loaded ? &binary->tables : &narrow;
+    if (last && !tables->symbols_loaded) {
+        tables = &narrow;
+        symbol_table_narrow(&narrow.symbols, offsets, count);
+        symbol_table_narrow(&narrow.frame_ranges, offsets, count);
+    }
     for (size_t i = 0; i < count; i++)
         functions[i] = find(binary, tables, offsets[i]);
     binary_unlock(binary);

@@ -250,6 +250,17 @@ size_t binary_inlines(struct binary *binary, uint64_t offset,
     return frames_at(binary, offset, false, frames);
 }
 
+bool binary_may_have_source(struct binary *binary)
+{
+    if (binary->names->describe || binary_has_carried_source(binary))
+        return true;
+    struct image *image = binary_lock(binary);
+    struct elf_file *file = image ? image_file(image) : NULL;
+    bool may = file && (elf_file_go_table(file) || image_dwarf(image));
+    binary_unlock(binary);
+    return may;
+}
+
 bool binary_may_inline(struct binary *binary, const char *name)
 {
     for (const char *c = name; *c; c++)

@@ -23,5 +23,8 @@ size_t binary_source(struct binary *binary, uint64_t offset,
 size_t binary_inlines(struct binary *binary, uint64_t offset,
                       struct source_frame frames[INLINE_DEPTH_MAX]);
 
+/* False only if those two would give nothing for any offset. */
+bool binary_may_have_source(struct binary *binary);
+
 /* False only if no function that a user may mean by that name is inlined in it. */
 bool binary_may_inline(struct binary *binary, const char *name);

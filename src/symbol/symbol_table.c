@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "support/memory.h"
+#include "support/radix_sort.h"
 
 /* Negative if the first is. So free wins over cfree, write over __write and __GI___libc_write,
  * strchr over index, and fopen over fopen64. */
@@ -74,28 +75,26 @@ void symbol_table_add(struct symbol_table *table, struct symbol symbol)
         VEC_PUSH(&table->symbols, symbol);
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const struct symbol *a = left, *b = right;
-    return COMPARE(a->start, b->start) ?: COMPARE(a->order, b->order);
-}
-
-/* Long lists, as a kernel's or a JIT's, mostly come in order, with some stragglers at the end. */
+/* Long lists, as a kernel's or a JIT's, mostly come in order, with some stragglers at the end.
+ * Symbols that start together stay in the order in which they were added. */
 static void put_in_order(struct symbol_table *table)
 {
     struct symbol *all = table->symbols.at;
     size_t count = table->symbols.len, ordered = 1;
-    while (ordered < count && by_start(&all[ordered - 1], &all[ordered]) <= 0)
+    while (ordered < count && all[ordered - 1].start <= all[ordered].start)
         ordered++;
     if (ordered >= count)
         return;
+    if (ordered < count / 2) {
+        radix_sort(all, count, sizeof *all, offsetof(struct symbol, start));
+        return;
+    }
     size_t left = count - ordered;
-    struct symbol *rest =
-        memcpy(reallocate(NULL, left, sizeof *rest), all + ordered, left * sizeof *rest);
-    qsort(rest, left, sizeof *rest, by_start);
+    radix_sort(all + ordered, left, sizeof *all, offsetof(struct symbol, start));
+    struct symbol *rest = bytes_copy(all + ordered, left * sizeof *rest);
     while (left)
-        all[--count] = ordered && by_start(&all[ordered - 1], &rest[left - 1]) > 0 ? all[--ordered]
-                                                                                   : rest[--left];
+        all[--count] = ordered && all[ordered - 1].start > rest[left - 1].start ? all[--ordered]
+                                                                                : rest[--left];
     free(rest);
 }
 

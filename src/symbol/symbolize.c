@@ -40,11 +40,14 @@ static void symbolize_batch(void *batches, size_t index)
     struct function *functions = allocate(batch->count, sizeof *functions);
     binary_functions(batch->binary, batch->offsets, batch->count, batch->is_last, functions);
     batch->depths = allocate(batch->count, sizeof *batch->depths);
+    bool describes = (batch->options.inlines || batch->options.lines) &&
+                     binary_may_have_source(batch->debug_source);
     for (size_t i = 0; i < batch->count; i++) {
         VEC_RESERVE(&batch->frames, batch->frames.len + INLINE_DEPTH_MAX);
         struct source_frame *frames = batch->frames.at + batch->frames.len;
-        size_t depth =
-            described_frames(batch->debug_source, batch->offsets[i], batch->options, frames);
+        size_t depth = describes ? described_frames(batch->debug_source, batch->offsets[i],
+                                                    batch->options, frames)
+                                 : 0;
         batch->has_debug_information |= depth > 0;
         batch->depths[i] =
             (uint8_t)join_symbol(functions[i].name, batch->options.inlines, frames, depth);

@@ -371,6 +371,19 @@ def test_lines_that_are_lacking_have_their_cause(sh):
     assert "Build it with -g" in sh.tacho("report", "--source", "holder", status=1).stderr
 
 
+def test_stacks_that_outgrow_the_caches_are_tallied_in_several_goes(reader):
+    recording, side = Recording(), range(80)
+    for outer in side:
+        for inner in side:
+            recording.sample(["main", f"f{outer}", *["deep"] * 400, f"g{inner}"], 2)
+    recording.save(reader.folder / "perf.data")
+    leaves = {f"g{inner}": 160 for inner in side}
+    assert samples_by(reader, "symbol") == leaves
+    assert samples_by(reader, "symbol", of="total") == {
+        "main": 12800, "deep": 12800, **{f"f{outer}": 160 for outer in side}, **leaves}
+    assert list(folded(reader).values()) == [2] * 6400
+
+
 def test_binaries_without_symbols_are_named_with_their_share(reader):
     recording = Recording()
     recording.sample("main", 3)

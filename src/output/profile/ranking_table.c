@@ -123,7 +123,7 @@ char *key_value_text(enum sort_key key, struct key_value value, bool whole_paths
         return value.number == PROFILE_NONE
                    ? NULL
                    : text_format(key == SORT_ADDR ? "0x%" PRIx64 : "%" PRIu64, value.number);
-    if (sort_key_is_field(key) || key == SORT_TIME)
+    if (sort_key_is_field(key) || key == SORT_TIME || key == SORT_SYMBOL || key == SORT_DSO)
         return text_copy(value.text);
     if (key == SORT_WAKER && value.number != PROFILE_NONE)
         return text_format("%s (%" PRIu64 ")", value.text, value.number);
