@@ -16,10 +16,10 @@
 
 enum {
     POLL_INTERVAL = 1 << 11, /* samples */
-    BACKLOG_SIZE_MAX = 1 << 20,
+    BACKLOG_SIZE_MAX = 2 << 20,
     STAND_INS_MAX = 1 << 22,
     SUMS_SIZE = 3 << 20,
-    SUMS_SIZE_WHILE_PRELOADING = 6 << 20,
+    SUMS_SIZE_WHILE_PRELOADING = 16 << 20,
 };
 
 /* The work on one recording. */
@@ -187,7 +187,10 @@ static void move_sums_to_profile(struct profile_builder *builder, bool last)
         tallier_add_branches(&current->tallier, &current->branches);
         branch_sums_free(&current->branches);
     }
-    sums_clear(&current->sums);
+    if (current->sums.all.len > 2 * (size_t)SUMS_SIZE)
+        sums_free(&current->sums); /* they will hardly grow so large again */
+    else
+        sums_clear(&current->sums);
 }
 
 static void flush(struct profile_builder *builder, bool last)

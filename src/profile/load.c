@@ -1,8 +1,11 @@
 #include "profile/load.h"
 
+#include <malloc.h>
+
 #include "replay/filter_text.h"
 
 enum { PROGRESS_INTERVAL = 1 << 12 }; /* samples */
+enum { LARGE_BLOCK_SIZE = 1 << 20 };
 
 static void report_progress(const struct load_options *options, const struct replay *replay,
                             const char *doing, double done)
@@ -37,6 +40,8 @@ static int load_recording(struct profile_builder *builder, const char *path, boo
 int profile_load(struct profile *profile, const char *const *paths, size_t count,
                  const struct load_options *asked, struct tacho_error *error)
 {
+    /* Or the tables that each thread has outgrown stay in its heap. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
     struct load_options agreed = *asked, *options = &agreed;
     options->replay.waits = options->profile.waits;
     options->replay.wakers = options->profile.only_blocked || options->profile.follows_wakers;

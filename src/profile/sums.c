@@ -113,4 +113,5 @@ void sums_free(struct sums *sums)
     hash_index_free(&sums->index);
     VEC_FREE(&sums->all);
     VEC_FREE(&sums->samples);
+    sums->count = 0;
 }

@@ -86,6 +86,6 @@ static inline const struct sum *sums_next(const struct sums *sums, const struct 
     return at < sums->all.len ? (const struct sum *)(sums->all.at + at) : NULL;
 }
 
-/* Forgets them all, but keeps the memory. */
+/* Both leave them empty. The first keeps the memory. */
 void sums_clear(struct sums *sums);
 void sums_free(struct sums *sums);
