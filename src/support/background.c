@@ -43,7 +43,9 @@ void background_free(struct background *background)
 {
     if (!background->has_thread)
         return;
-    background_start(background, NULL, NULL);
+    background_wait(background);
+    background->job = NULL;
+    sem_post(&background->started);
     pthread_join(background->thread, NULL);
     sem_destroy(&background->started);
     sem_destroy(&background->done);
