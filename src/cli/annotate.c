@@ -67,6 +67,7 @@ static const struct refused_option refused[] = {
     {0, "prefix-strip", "--symfs names a folder that holds the source under its full path."},
     {'P', "full-paths", "--format json has the whole paths."},
     {0, "data-type", NULL},
+    {'m', "modules", "Modules are always named."},
     {0},
 };
 

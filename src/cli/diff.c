@@ -56,6 +56,9 @@ static const struct refused_option refused[] = {
     {'b', "baseline-only", ONE_MEASURE},
     {0, "order", "The largest change comes first."},
     {'s', "sort", "A diff goes by function; narrow it with --comms or --dsos."},
+    {'m', "modules", "Modules are always named."},
+    {0, "cycles-hist", NULL},
+    {0, "stream", NULL},
     {0},
 };
 

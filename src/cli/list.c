@@ -206,6 +206,7 @@ static const struct refused_option refused[] = {
     {0, "details", "Use tacho explain -e EVENT."},
     {0, "unit", "Use a pattern, such as 'cpu_atom/*'."},
     {0, "cputype", "Use a pattern, such as 'cpu_atom/*'."},
+    {0, "debug", NULL},
     {0},
 };
 

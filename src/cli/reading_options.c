@@ -131,6 +131,13 @@ const struct refused_option refused_reading_options[] = {
      "Shares are of the samples that pass the filters; under the name perf, of all samples."},
     {0, "guestmount", NULL},
     {0, "guestkallsyms", NULL},
+    {0, "demangle-kernel", NULL},
+    {0, "stitch-lbr", NULL},
+    {0, "show-on-off-events", NULL},
+    {0, "switch-on", "Choose a part of the run with --time."},
+    {0, "switch-off", "Choose a part of the run with --time."},
+    {0, "ignore-vmlinux", "tacho never reads a vmlinux."},
+    {0, "stdio-color", "Colour is for terminals, and NO_COLOR turns it off."},
     {0},
 };
 

@@ -191,5 +191,7 @@ const struct refused_option sample_refused_table[] = {
     {0, "user-callchains", "Use --all-user to sample only user code."},
     {0, "user-regs", "--call-graph dwarf records the general registers."},
     {0, "vmlinux", "The recording carries the names of the kernel's functions."},
+    {0, "clang-opt", NULL},
+    {0, "clang-path", NULL},
     {0},
 };

@@ -170,6 +170,8 @@ static const struct cli_option what_to_show[] = {
 
 static const struct refused_option refused[] = {
     {'s', "sort", "Threads go by their longest delay; --format csv can be sorted at will."},
+    {0, "CPU", "Use -C."},
+    {0, "pids", "Threads are never merged by name."},
     {0},
 };
 

@@ -49,6 +49,7 @@ static const struct cli_option options[] = {
     {0},
 };
 
+#define NO_TRACES "tacho does not decode processor traces."
 #define NO_SCRIPTS "tacho runs no scripts: pipe its text to yours."
 #define OTHER_RECORDS "Beside samples, tacho prints mmap, task, switch and lost events."
 
@@ -65,8 +66,27 @@ static const struct refused_option refused[] = {
     {0, "reltime", "Times are on the recording's clock."},
     {0, "deltatime", "Times are on the recording's clock."},
     {0, "full-source-path", "Use --full-names."},
-    {0, "insn-trace", "tacho does not decode processor traces."},
-    {0, "call-trace", "tacho does not decode processor traces."},
+    {0, "insn-trace", NO_TRACES},
+    {0, "call-trace", NO_TRACES},
+    {0, "addr-range", NO_TRACES},
+    {0, "call-ret-trace", NO_TRACES},
+    {0, "graph-function", NO_TRACES},
+    {0, "max-blocks", NO_TRACES},
+    {0, "xed", NO_TRACES},
+    {0, "dlarg", NO_SCRIPTS},
+    {0, "list-dlfilters", NO_SCRIPTS},
+    {0, "header-only", "Use `tacho report --header-only`."},
+    {'I', "show-info", "Use `tacho report --header-only`."},
+    {0, "per-event-dump", "Each line names its event."},
+    {'a', "all-cpus", "Run tacho record -a first."},
+    {'L', "Latency", NULL},
+    {0, "debug-mode", NULL},
+    {0, "dump-unsorted-raw-trace", NULL},
+    {0, "guest-code", NULL},
+    {0, "guestmodules", NULL},
+    {0, "guestvmlinux", NULL},
+    {0, "show-kernel-path", NULL},
+    {0, "stop-bt", NULL},
     {0},
 };
 

@@ -365,6 +365,16 @@ static const struct refused_option refused[] = {
     {0, "min-stack", "Use --max-stack."},
     {0, "no-syscalls", "Use tacho record -e, and then tacho script."},
     {0, "sched", "tacho record --off-cpu shows where threads wait."},
+    {'f', "force", NULL},
+    {0, "kernel-syscall-graph", NULL},
+    {0, "libtraceevent_print", NULL},
+    {0, "map-dump", NULL},
+    {0, "print-sample", NULL},
+    {0, "proc-map-timeout", NULL},
+    {0, "show-on-off-events", NULL},
+    {0, "switch-off", NULL},
+    {0, "switch-on", NULL},
+    {0, "tool_stats", NULL},
     {0},
 };
 

@@ -116,3 +116,17 @@ def test_list_writes_to_a_file(reader):
     assert "page-faults" in [event["name"] for event in json.loads(kept)["events"]]
     reader.tacho("list", "-j", "-o", "events.json", "no-such-event", status=1)
     assert (reader.folder / "events.json").read_text() == kept
+
+
+@pytest.mark.parametrize("command", ["stat", "stat report", "record", "report", "script", "diff",
+                                     "annotate", "evlist", "buildid-list", "inject", "list"])
+def test_each_option_of_perf_is_taken_or_refused_by_name(reader, command):
+    reader.need("perf")
+    if not reader.run("perf", "version").stdout.startswith("perf version 6.1."):
+        pytest.skip("perf 6.1 is not installed")
+    usage = reader.run("perf", *command.split(), "-h", status=None).stderr
+    options = re.findall(r"^ {4}(?:-\w, | {4})(--[\w-]+)", usage, re.M)
+    assert options
+    for option in options:
+        done = reader.tacho(*command.split(), option, "--help", "--help", status=None)
+        assert "has no option" not in done.stderr
