@@ -33,7 +33,7 @@ static int run_stat_report(void *settings, char **words)
         return complain_usage("stat report reads one recording at a time");
     if (cpu_parts_misfit(s->cpu_parts))
         return complain_usage("%s", cpu_parts_misfit(s->cpu_parts));
-    const char *input = words[0] ?: s->input ?: DEFAULT_RECORDING;
+    const char *input = words[0] ?: s->input ?: default_input();
     struct rank rank = rank_from_environment();
     if (stat_output_check(&s->output, &error) < 0 ||
         stat_output_open(&s->output, &rank, input, NULL, &error) < 0)

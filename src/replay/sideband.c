@@ -123,7 +123,8 @@ static void take_extra(void *context, struct extra *extra)
 int replay_take_tool_record(struct replay *replay, const void *record, struct tacho_error *error)
 {
     if (record_header(record).type == RECORD_STAT_CONFIG) {
-        error_describe(error, -EINVAL, "it holds the counts of stat record, and no samples");
+        error_describe(error, -EINVAL, "%s holds the counts of stat record, and no samples",
+                       replay->source->name);
         error_remedy(error, "Read it with tacho stat report.");
         return -EINVAL;
     }

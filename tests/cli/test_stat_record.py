@@ -59,6 +59,14 @@ def test_cpus_are_grouped_anew_as_by_perf(root, recorder):
         assert ours == theirs
 
 
+def test_perf_reads_the_count_of_a_tracepoint(tracer):
+    tracer.need("perf")
+    tracer.tacho("stat", "record", "-e", "syscalls:sys_enter_write",
+                 "dd", "if=/dev/zero", "of=/dev/null", "count=7", "status=none")
+    text = tracer.run("perf", "stat", "-x,", "report", "-i", "perf.data").stderr
+    assert re.search("^7,,syscalls:sys_enter_write,", text, re.M)
+
+
 def test_the_cpus_of_a_total_add_up_to_it(root):
     [total] = document(root, "record", "-a", "-e", "page-faults", "ls")["events"]
     parts = document(root, "report", "-A")["parts"]

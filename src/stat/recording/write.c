@@ -92,7 +92,9 @@ static void put_config(struct bytes *out, const struct measure_options *options)
     record_end(out, record);
 }
 
-static void describe_events(struct described_events *described, const struct event_list *list)
+/* perf opens a file with a tracepoint only if it has its format, and a pipe only if it has not. */
+static void describe_events(struct described_events *described, const struct event_list *list,
+                            bool with_formats)
 {
     static const struct perf_event_attr of_tool = {.type = PERF_TYPE_SOFTWARE,
                                                    .config = PERF_COUNT_SW_DUMMY};
@@ -102,6 +104,7 @@ static void describe_events(struct described_events *described, const struct eve
                                       .name = event->name};
         one.attr.sample_type = PERF_SAMPLE_IDENTIFIER;
         one.attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        one.tracepoint = with_formats ? event->tracepoint : NULL;
         VEC_PUSH(&one.ids, id_of(i));
         VEC_PUSH(&described->list, one);
     }
@@ -112,11 +115,12 @@ static void begin_file(struct stat_writer *writer, char *const *command_line)
     const struct measure_options *options = writer->options;
     struct described_events events = {0};
     struct features features = {0};
-    describe_events(&events, options->events);
+    describe_events(&events, options->events, !writer->destination->is_stream);
     features_of_machine(&features, options->machine);
     features_of_topology(&features, options->machine);
     features_of_command_line(&features, command_line);
-    features_of_events(&features, &events, options->machine, NULL);
+    if (features_of_events(&features, &events, options->machine, NULL) < 0)
+        features.section[FEATURE_TRACING_DATA].len = 0;
     features_set_flag(&features, FEATURE_STAT);
     writer->sink->begin(writer->sink, &events, &features, NULL);
     features_free(&features);
