@@ -86,7 +86,7 @@ class Address {
     /** @param {string} word @param {'range' | 'stretch'} choice */
     const time = (word, choice) => {
       const range = parseRange(word, duration);
-      return typeof range !== 'string' && (choices[choice] = range);
+      return profile.hasTimes && typeof range !== 'string' && (choices[choice] = range);
     };
     /** @param {string} word @param {boolean} inverted */
     const focusOn = (word, inverted) =>

@@ -93,6 +93,9 @@ function copyName({ profile, highlighted }) {
 export function setUpControls(view) {
   setUpSwitch(view, 'inverted', 'i', find('#top-down'), find('#bottom-up'));
   if (view.profile.diff) setUpSwitch(view, 'amounts', 'a', find('#shares'), find('#amounts'));
+  view.watch(['event'], () =>
+    find('#amounts').toggleAttribute('disabled', !!view.event?.mixesUnits),
+  );
   setUpSearch(view);
   onKeys(document.body, {
     f: () => view.choose({ focus: view.highlighted, pointed: NONE }),

@@ -55,9 +55,18 @@ export function formatMoment(ns, step, last) {
   return `${(ns / size).toFixed(Math.max(decimals, 0))} ${unit}`;
 }
 
-/** @param {SampledEvent} event @param {number} period */
+/** This and the next are empty where the profile does not say.
+ * @param {SampledEvent} event @param {number} period */
 export function formatPeriod(event, period) {
-  return event.inNs ? formatDuration(period) : formatCount(period, 'event');
+  if (event.lacksPeriods) return '';
+  if (event.inNs) return formatDuration(period);
+  if (event.inBytes) return formatCount(period, 'byte');
+  return event.lacksCounts ? GROUPED.format(period) : formatCount(period, 'event');
+}
+
+/** @param {SampledEvent} event @param {number} samples */
+export function formatSamples(event, samples) {
+  return event.lacksCounts ? '' : formatCount(samples, 'sample');
 }
 
 /** In percentage points, after a ~ if it may be noise.

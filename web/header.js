@@ -78,6 +78,7 @@ function setUpHelp({ version }) {
 /** Comes before the parts that draw, since they read the theme that it sets. @param {View} view */
 export function setUpHeader(view) {
   document.body.classList.toggle('diff', view.profile.diff);
+  document.body.classList.toggle('untimed', !view.profile.hasTimes);
   setUpTheme(view);
   showRecordings(view.profile);
   showNotes(view.profile.notes);

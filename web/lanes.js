@@ -47,7 +47,7 @@ function lanesOfSide(profile, periods, threads, title) {
   const rest = heaviest.length > MOST_LANES ? heaviest.splice(MOST_LANES - 1) : [];
   const lanes = heaviest.map((i) => {
     const { name, formerNames, tid } = profile.threads[i];
-    return { ...lane(name, String(tid), [i]), formerNames };
+    return { ...lane(name, tid === NONE ? '' : String(tid), [i]), formerNames };
   });
   if (rest.length) lanes.push(lane(formatCount(rest.length, 'other'), '', rest));
   if (lanes.length > 1) return [{ ...lane(title, '', threads), isSum: true }, ...lanes];

@@ -3,17 +3,27 @@
 
 /**
  * @typedef {{path: string, command: string, host: string, cpu: string, duration: number, date?: string}} Recording
- * @typedef {{name: string, inNs: boolean, samples: number, hasWaits: boolean}} SampledEvent
  * @typedef {{name: string, pid: number, tid: number, recording: number}} NamedThread
  * @typedef {NamedThread & {formerNames: string[]}} Thread
  * @typedef {{name: string, kernel: boolean}} Binary
  * @typedef {{name: string, short?: string, binary: number, named: boolean, inlined?: true, unsampled?: true}} Func
  * @typedef {{name: string, parent: number}} Region
  *
+ * @typedef {object} SampledEvent
+ * @property {string} name
+ * @property {number} samples
+ * @property {boolean} inNs
+ * @property {boolean} inBytes
+ * @property {boolean} hasWaits
+ * @property {boolean} lacksCounts Its numbers of samples say only that there are some.
+ * @property {boolean} lacksPeriods
+ * @property {boolean} mixesUnits The sides of a diff measure it differently.
+ *
  * @typedef {object} Names
  * @property {string} version
  * @property {boolean} diff Whether the recordings are a before and an after.
  * @property {boolean} hasCode Whether it was made --with-code.
+ * @property {boolean} hasTimes Folded stacks and pprof have none.
  * @property {number} event The one to open on.
  * @property {number} lost
  * @property {string} [filter] The options of tacho that chose the samples.
@@ -106,7 +116,7 @@ function joinRenamed(entries) {
   const threads = [];
   const known = new Map();
   const threadOf = entries.map((entry) => {
-    const key = `${entry.recording} ${entry.pid} ${entry.tid}`;
+    const key = `${entry.recording} ${entry.pid} ${entry.tid === NONE ? entry.name : entry.tid}`;
     if (!known.has(key)) known.set(key, threads.length);
     const former = threads[known.get(key)];
     const formerNames = former ? [...former.formerNames, former.name] : [];

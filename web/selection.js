@@ -1,6 +1,6 @@
 // The line above the timeline: how much is selected, by what, and the choice of a region.
 import { find, make, press, swatch, undoChip } from './dom.js';
-import { formatCount, formatPeriod } from './format.js';
+import { formatCount, formatPeriod, formatSamples } from './format.js';
 import { isBefore, threadName } from './profile.js';
 import { formatRange, isSameRange, parseRange } from './ranges.js';
 import { Weight } from './weights.js';
@@ -14,16 +14,22 @@ function describeAmount({ profile, event, weights: { whole, functions } }) {
     if (profile.functions[func].unsampled) sampled.subtract(self);
   /** @param {number} period @param {number} samples */
   const amount = (period, samples) =>
-    (period === samples ? '' : `${formatPeriod(event, period)} in `) +
-    formatCount(samples, 'sample');
+    [
+      period === samples && !event.lacksCounts ? '' : formatPeriod(event, period),
+      formatSamples(event, samples),
+    ]
+      .filter(Boolean)
+      .join(' in ');
   const after = amount(whole.period, sampled.samples);
   if (!profile.diff) return after;
+  const before = amount(whole.periodBefore, sampled.samplesBefore);
+  if (event.mixesUnits) return after && `${before} → ${after}`;
   const percent = (whole.period / whole.periodBefore - 1) * 100;
   const change =
     whole.isComparable && isFinite(percent)
       ? ` (${percent < 0 ? '−' : '+'}${Math.abs(percent).toFixed(1)}%)`
       : ': nothing to compare';
-  return `${amount(whole.periodBefore, sampled.samplesBefore)} → ${after}${change}`;
+  return `${before} → ${after}${change}`;
 }
 
 /** @param {View} view */

@@ -1,6 +1,6 @@
 // The table of functions. Only the rows in view exist.
 import { clamp, find, make, onKeys, onResize, swatch } from './dom.js';
-import { changeClass, formatChange, formatCount, formatPeriod, formatSide } from './format.js';
+import { changeClass, formatChange, formatPeriod, formatSamples, formatSide } from './format.js';
 import { NONE, binaryName, shortName, splitScope } from './profile.js';
 /** @import { Profile } from './profile.js' */
 /** @import { View } from './view.js' */
@@ -32,9 +32,12 @@ function shareColumn(view, title, hint, part, before) {
       formatSide(row[part], view.weights.whole, before),
     );
     made.style.setProperty('--part', `${key(row) * 100}%`);
-    made.title =
-      `${formatPeriod(view.event, before ? periodBefore : period)}, ` +
-      formatCount(before ? samplesBefore : samples, 'sample');
+    made.title = [
+      formatPeriod(view.event, before ? periodBefore : period),
+      formatSamples(view.event, before ? samplesBefore : samples),
+    ]
+      .filter(Boolean)
+      .join(', ');
     return made;
   };
   return { title, hint, key, cell };

@@ -3,8 +3,8 @@ import { clamp, find, make } from './dom.js';
 import {
   changeClass,
   formatChange,
-  formatCount,
   formatPeriod,
+  formatSamples,
   formatSide,
   formatSides,
 } from './format.js';
@@ -32,7 +32,7 @@ function figures({ profile, weights: { whole }, event }, box) {
     make('span', '', label),
     make('b', '', formatSide(part, whole, before)),
     make('span', '', formatPeriod(event, before ? part.periodBefore : part.period)),
-    make('span', 'dim', formatCount(before ? part.samplesBefore : part.samples, 'sample')),
+    make('span', 'dim', formatSamples(event, before ? part.samplesBefore : part.samples)),
   ];
 
   if (!profile.diff)
@@ -54,7 +54,7 @@ export function describeBox(view, box) {
     profile,
     weights: { whole },
   } = view;
-  const samples = profile.diff ? '' : formatCount(box.weight.samples, 'sample');
+  const samples = profile.diff ? '' : formatSamples(view.event, box.weight.samples);
   const share = formatSides(box.weight, whole, profile.diff);
   return [shortName(profile, box.func), share, samples, whereabouts(view, box)]
     .filter(Boolean)

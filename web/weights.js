@@ -67,6 +67,7 @@ export class Weight {
   /** Whether sampling alone would explain the change. @param {Whole} whole */
   isNoise(whole) {
     if (!whole.isComparable) return true;
+    if (!whole.knowsCounts) return false;
     const variance = whole.amounts ? this.#varianceOfAmounts(whole) : this.#varianceOfShares(whole);
     return !(Math.abs(this.change(whole)) > NOISE_LIMIT * Math.sqrt(variance));
   }
@@ -91,6 +92,7 @@ export class Weight {
 /** All the selected samples: what shares are of. */
 export class Whole extends Weight {
   amounts = false;
+  knowsCounts = true;
 
   /** In a diff. A side without samples has no shares, so there is no change to tell. */
   get isComparable() {
@@ -212,7 +214,9 @@ export class Weights {
     addCallees(profile, this.nodes, total);
     this.whole.add(this.nodes, ROOT, false);
     this.whole.add(this.nodes, ROOT_BEFORE, true);
-    this.whole.amounts = filter.amounts && this.whole.isComparable;
+    const event = profile.events[filter.event];
+    this.whole.amounts = filter.amounts && this.whole.isComparable && !event?.mixesUnits;
+    this.whole.knowsCounts = !event?.lacksCounts;
 
     /** @param {WeightColumns} weights @param {number} func */
     const bothSides = (weights, func) => {

@@ -3,6 +3,7 @@
 #include "cli/reading_options.h"
 #include "output/profile/annotation_data.h"
 #include "profile/core_types.h"
+#include "profile/facts.h"
 
 enum { TERMINAL_FUNCTIONS = 3 };
 
@@ -89,7 +90,9 @@ static int load(struct profile *profile, const struct annotate_settings *setting
         options.profile.naming.sought = settings->function;
     }
     return load_with_progress(profile, settings->inputs.texts.at, settings->inputs.texts.len,
-                              options, error);
+                              options, error)
+               ?: profile_check_facts(profile, &(struct fact_need){true, FACT_ADDRESS, "annotate"},
+                                      1, error);
 }
 
 static void write_annotations(struct profile *profile, const struct annotate_settings *settings,

@@ -83,7 +83,8 @@ static int choose_event(const struct diff_settings *settings, const struct profi
     error_describe(error, -ENODATA, "no event has samples in both %s and %s",
                    profile->recordings.at[DIFF_BEFORE].path,
                    profile->recordings.at[DIFF_AFTER].path);
-    error_remedy(error, "`tacho report --stats FILE` lists the events of each.");
+    error_remedy(error, "`tacho report --stats FILE` lists the events of each. For folded stacks, "
+                        "name the event with -e.");
     return -ENODATA;
 }
 
@@ -144,6 +145,7 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
     int status = load_with_progress(profile, paths, DIFF_SIDES, load, error);
     if (status < 0)
         return status;
+    match_events(profile, settings->event);
     uint32_t event;
     struct tacho_error told_later;
     bool without_stacks = choose_event(settings, profile, &event, &told_later) == 0 &&
@@ -157,6 +159,7 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
         load.profile.depth = without_stacks ? DEPTH_SAMPLED_FRAMES : DEPTH_STACKS;
         profile_free(profile);
         status = load_with_progress(profile, paths, DIFF_SIDES, load, error);
+        match_events(profile, settings->event);
         note_evening(profile, &flat_paths, without_stacks);
     } else if (is_uneven) {
         notes_add(&profile->notes, NOTE_CAVEAT, "uneven-sides",

@@ -445,7 +445,8 @@ const struct command report_command = {
     .summary = "show where a recording's samples fell",
     .usage = "[OPTION...] [FILE...]",
     .description =
-        "Reads recordings made by tacho, perf or simpleperf, and shows each function's share of "
+        "Reads recordings made by tacho, perf or simpleperf, or else `perf script` text, folded "
+        "stacks or pprof, and shows each function's share of "
         "the events: self, for its own code, and total, with all that it calls. Recursion counts "
         "once, and inlined functions count as functions.\n"
         "With filters, shares are of the samples that pass them.",

@@ -7,6 +7,8 @@
 
 #include "profile/caveats.h"
 #include "profile/events.h"
+#include "profile/facts.h"
+#include "profile/imports.h"
 #include "profile/preload.h"
 #include "profile/sort_keys.h"
 #include "profile/timing.h"
@@ -375,6 +377,13 @@ void profile_builder_end(struct profile_builder *builder)
     close_recording(builder);
 }
 
+int profile_builder_import(struct profile_builder *builder, const struct imported *imported,
+                           const char *path, const struct filter *filter, struct tacho_error *error)
+{
+    note_merger_add(&builder->notes, &imported->notes, builder->profile->recordings.len + 1);
+    return profile_add_imported(&builder->namer, imported, path, builder->options, filter, error);
+}
+
 static void note_nameless_code(const struct profile_builder *builder)
 {
     const struct profile *profile = builder->profile;
@@ -428,7 +437,7 @@ int profile_builder_finish(struct profile_builder *builder, const struct filter 
         error_remedy(error, "Record with `tacho record --off-cpu`.");
         return -ENODATA;
     }
-    return check_fields(builder, error)
+    return (options->compares ? 0 : profile_check_units(profile, error)) ?: check_fields(builder, error)
                ?: filter_check_regions(filter, &builder->region_names, error);
 }
 

@@ -64,6 +64,11 @@ void profile_builder_flush(struct profile_builder *builder);
 /* Closes the replay. */
 void profile_builder_end(struct profile_builder *builder);
 
+/* In place of all those, for a recording that is no perf.data. */
+int profile_builder_import(struct profile_builder *builder, const struct imported *imported,
+                           const char *path, const struct filter *filter,
+                           struct tacho_error *error);
+
 /* Adds the notes on the whole. Fails if the filter asks for a region that no recording has. */
 int profile_builder_finish(struct profile_builder *builder, const struct filter *filter,
                            struct tacho_error *error);

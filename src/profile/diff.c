@@ -83,8 +83,10 @@ void diff_build(struct diff *diff, const struct profile *profile, uint32_t event
         row->function = function;
         row->self_change = change_of(row->self, diff->whole);
         row->total_change = change_of(row->total, diff->whole);
-        row->self_is_noise = is_noise(row->self, diff->whole, row->self_change);
-        row->total_is_noise = is_noise(row->total, diff->whole, row->total_change);
+        if (!profile->events.at[event].lacks_counts) {
+            row->self_is_noise = is_noise(row->self, diff->whole, row->self_change);
+            row->total_is_noise = is_noise(row->total, diff->whole, row->total_change);
+        }
         VEC_PUSH(&diff->rows, *row);
     }
     free(rows);

@@ -82,6 +82,7 @@ static uint32_t event_of(struct event_numbers *numbers, struct profile *profile,
     profile->events.at[*known - 1].skids |= skids(attr);
     profile->events.at[*known - 1].has_stacks |= attr_has_stacks(attr);
     profile->events.at[*known - 1].lacks_stacks |= !attr_has_stacks(attr);
+    profile->events.at[*known - 1].has_periods = true;
     numbers->lacks_cpus |= !(attr->sample_type & PERF_SAMPLE_CPU);
     return (uint32_t)*known - 1;
 }

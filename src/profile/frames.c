@@ -133,6 +133,47 @@ static bool shows_inlines(const struct namer *namer, uint32_t dso)
            (!flat || interner_find(flat, path, strlen(path)) == NOT_INTERNED);
 }
 
+static uint32_t imported_dso(struct namer *namer, const struct imported_frame *frame)
+{
+    char *name = frame->path ? binary_name_at(frame->path) : NULL;
+    struct profile_dso dso = {
+        .name = keep(namer, name
+                                ?: frame->in_kernel ? KERNEL_PATH
+                                                    : UNKNOWN_NAME),
+        .path = keep(namer, frame->path ?: ""),
+        .build_id = keep(namer, frame->build_id ?: ""),
+    };
+    dso.is_kernel = frame->in_kernel || text_equal(dso.name, KERNEL_PATH);
+    free(name);
+    return add_dso(namer, dso, NULL);
+}
+
+uint32_t namer_imported_frame(struct namer *namer, const struct imported_frame *imported,
+                              bool hides_inlines)
+{
+    const char *symbol = imported->function ?: UNKNOWN_NAME;
+    if (text_equal(symbol, TRUNCATED_NAME))
+        return namer_truncated_frame(namer);
+    if (text_equal(symbol, UNSAMPLED_NAME))
+        return namer_unsampled_frame(namer);
+    uint32_t dso = imported_dso(namer, imported);
+    if (imported->inlined && !shows_inlines(namer, dso))
+        return PROFILE_NONE;
+    namer->profile->dsos.at[dso].has_debug_information |= imported->inlined;
+    namer->profile->dsos.at[dso].hides_inlines |= hides_inlines;
+    char *name = demangle(symbol, namer->options.style);
+    struct profile_frame frame = {
+        add_function(namer, name, dso,
+                     text_equal(name, UNKNOWN_NAME) ? FUNCTION_UNKNOWN : FUNCTION_NAMED),
+        .inlined = imported->inlined, .inferred = imported->inferred};
+    free(name);
+    if (namer->options.lines && imported->file) {
+        frame.file = keep(namer, imported->file);
+        frame.line = imported->line;
+    }
+    return add_frame(namer, frame);
+}
+
 static uint32_t function_of(struct binary_namer *binary, const char *symbol)
 {
     uint64_t *known = map_at(&binary->function_of_symbol, (uintptr_t)symbol);

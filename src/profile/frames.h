@@ -1,6 +1,7 @@
 /* Turns the locations of a recording into a profile's frames. */
 #pragma once
 
+#include "import/imported.h"
 #include "profile/profile.h"
 #include "stack/walker.h"
 #include "symbol/demangle.h"
@@ -55,6 +56,10 @@ uint32_t namer_truncated_frame(struct namer *namer);
 uint32_t namer_unsampled_frame(struct namer *namer);
 uint32_t namer_runnable_frame(struct namer *namer);
 uint32_t namer_waker_frame(struct namer *namer, const struct profile_timing *timing);
+
+/* PROFILE_NONE for an inlined one that is not to be shown. */
+uint32_t namer_imported_frame(struct namer *namer, const struct imported_frame *imported,
+                              bool hides_inlines);
 
 /* Counts what an event had in a frame; PROFILE_NONE for samples with no address to name. */
 void namer_count(struct namer *namer, uint32_t event, uint32_t frame, struct weight weight);

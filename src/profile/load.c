@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include "import/import.h"
+#include "perfdata/reader.h"
 #include "replay/filter_text.h"
 
 enum { PROGRESS_INTERVAL = 1 << 12 }; /* samples */
@@ -14,11 +16,12 @@ static void report_progress(const struct load_options *options, const struct rep
         options->progress(options->progress_context, doing, replay_summary(replay).name, done);
 }
 
-static int load_recording(struct profile_builder *builder, const char *path, bool is_last,
-                          const struct load_options *options, struct tacho_error *error)
+static int load_recording(struct profile_builder *builder, struct input input, const char *path,
+                          bool is_last, const struct load_options *options,
+                          struct tacho_error *error)
 {
     struct replay *replay;
-    int status = replay_open(&replay, path, &options->replay, error);
+    int status = replay_open_input(&replay, input, &options->replay, error);
     profile_builder_begin(builder, replay, path);
     if (status < 0)
         return status;
@@ -37,6 +40,21 @@ static int load_recording(struct profile_builder *builder, const char *path, boo
     return 0;
 }
 
+static int load_file(struct profile_builder *builder, const char *path, bool is_last,
+                     const struct load_options *options, struct tacho_error *error)
+{
+    struct input input;
+    int status = input_open(&input, path, error);
+    if (!status && input_is_recording(&input))
+        return load_recording(builder, input, path, is_last, options, error);
+    struct imported imported = {0};
+    status = status ?: import_profile(&imported, &input, error)
+                    ?: profile_builder_import(builder, &imported, path, &options->replay.filter, error);
+    imported_free(&imported);
+    input_close(&input);
+    return status;
+}
+
 int profile_load(struct profile *profile, const char *const *paths, size_t count,
                  const struct load_options *asked, struct tacho_error *error)
 {
@@ -49,7 +67,7 @@ int profile_load(struct profile *profile, const char *const *paths, size_t count
     struct profile_builder *builder = profile_builder_new(profile, &options->profile);
     int status = 0;
     for (size_t i = 0; !status && i < count; i++)
-        status = load_recording(builder, paths[i], i + 1 == count, options, error);
+        status = load_file(builder, paths[i], i + 1 == count, options, error);
     if (!status)
         status = profile_builder_finish(builder, &options->replay.filter, error);
     profile_builder_free(builder);

@@ -1,6 +1,8 @@
 #include "profile/matching.h"
 
+#include "base/text.h"
 #include "profile/diff.h"
+#include "profile/facts.h"
 #include "replay/filter.h"
 #include "support/memory.h"
 
@@ -18,16 +20,37 @@ static uint64_t *of_name(struct map *map, const char *name)
     return map_at(map, (uintptr_t)name);
 }
 
+/* Whether a binary that does not mark its inlined functions has some that are only ever inlined on
+ * the other side. Gives one answer for each; the caller frees them. */
+static bool *find_unmarked_inlines(const struct profile *profile)
+{
+    enum { INLINED = 1, CALLED = 2 };
+    struct map uses = {0};
+    VEC_EACH(frame, &profile->frames) {
+        const struct profile_function *function = &profile->functions.at[frame->function];
+        if (!profile->dsos.at[function->dso].hides_inlines)
+            *of_name(&uses, function->name) |= frame->inlined ? INLINED : CALLED;
+    }
+    bool *found = allocate(profile->dsos.len, sizeof *found);
+    VEC_EACH(function, &profile->functions)
+        found[function->dso] |= profile->dsos.at[function->dso].hides_inlines &&
+                                *of_name(&uses, function->name) == INLINED;
+    map_free(&uses);
+    return found;
+}
+
 /* Counterparts are each on one side alone, and share their name or that of a function. */
 void find_uneven_binaries(const struct profile *profile, struct interner *paths)
 {
     struct map bare_sides = {0}, described_sides = {0};
+    bool *has_unmarked = find_unmarked_inlines(profile);
     VEC_EACH(dso, &profile->dsos)
         *of_name(&described_sides, dso->name) |=
             dso->has_debug_information ? sides_of(dso->presence) : 0;
     VEC_EACH(function, &profile->functions) {
         const struct profile_dso *dso = &profile->dsos.at[function->dso];
-        if (dso->has_debug_information || dso->is_kernel || sides_of(dso->presence) == BOTH_SIDES)
+        if (dso->has_debug_information || has_unmarked[function->dso] || dso->is_kernel ||
+            sides_of(dso->presence) == BOTH_SIDES)
             continue;
         *of_name(&bare_sides, dso->name) |= sides_of(dso->presence);
         if (function->kind == FUNCTION_NAMED)
@@ -46,6 +69,7 @@ void find_uneven_binaries(const struct profile *profile, struct interner *paths)
             intern(paths, dso->path);
     }
     free(has_inlines);
+    free(has_unmarked);
     map_free(&bare_sides);
     map_free(&described_sides);
 }
@@ -57,9 +81,13 @@ struct match {
     bool in_more;
 };
 
-static void add_binary(const struct profile *profile, struct match *match, const char *name)
+/* Folded stacks do not say which binary a function is in, so the other side's name stands. */
+static void add_binary(struct profile *profile, struct match *match, uint32_t dso)
 {
-    if (name == profile->dsos.at[profile->functions.at[match->function].dso].name)
+    uint32_t *first = &profile->functions.at[match->function].dso;
+    *first = *profile->dsos.at[*first].path ? *first : dso;
+    const char *name = profile->dsos.at[dso].name;
+    if (name == profile->dsos.at[*first].name || !*profile->dsos.at[dso].path)
         return;
     match->also_in = match->also_in ?: name;
     match->in_more |= name != match->also_in;
@@ -116,6 +144,7 @@ static uint32_t *number_matches(const struct profile *profile)
     VEC_EACH(dso, &profile->dsos)
         *of_name(&binary_sides, dso->name) |= sides_of(dso->presence);
     struct interner keys = {0};
+    bool knows_binaries = profile_knows(profile, FACT_DSO);
     uint32_t *numbers = allocate(profile->functions.len, sizeof *numbers);
     for (size_t i = 0; i < profile->functions.len; i++) {
         const struct profile_function *function = &profile->functions.at[i];
@@ -123,7 +152,7 @@ static uint32_t *number_matches(const struct profile *profile)
         bool apart = function->kind != FUNCTION_NAMED ||
                      (*of_name(&function_sides, function->name) & TWICE_ON_A_SIDE &&
                       *of_name(&binary_sides, binary) == BOTH_SIDES);
-        const char *key[] = {function->name, apart ? binary : NULL};
+        const char *key[] = {function->name, apart && knows_binaries ? binary : NULL};
         numbers[i] = intern_bytes(&keys, key, sizeof key);
     }
     interner_free(&keys);
@@ -140,8 +169,7 @@ void match_functions(struct profile *profile)
     for (uint32_t i = 0; i < profile->functions.len; i++) {
         if (numbers[i] == count)
             matches[count++].function = i;
-        add_binary(profile, &matches[numbers[i]],
-                   profile->dsos.at[profile->functions.at[i].dso].name);
+        add_binary(profile, &matches[numbers[i]], profile->functions.at[i].dso);
     }
     VEC_EACH(frame, &profile->frames)
         frame->function = matches[numbers[frame->function]].function;
@@ -152,4 +180,57 @@ void match_functions(struct profile *profile)
     map_free(&labels);
     free(matches);
     free(numbers);
+}
+
+/* The wanted one if the side has it, or else its only one; or else PROFILE_NONE. */
+static uint32_t event_of_side(const struct profile *profile, enum diff_side side, uint32_t wanted)
+{
+    uint32_t found = PROFILE_NONE;
+    bool has_several = false;
+    VEC_EACH(tally, &profile->tallies) {
+        if (profile->threads.at[tally->thread].recording != side)
+            continue;
+        if (tally->event == wanted)
+            return wanted;
+        has_several |= found != PROFILE_NONE && found != tally->event;
+        found = tally->event;
+    }
+    return has_several ? PROFILE_NONE : found;
+}
+
+/* pprof calls any clock of CPU time "cpu". */
+static bool may_stand_for(const struct profile_event *vague, const struct profile_event *other)
+{
+    return vague->is_unnamed ||
+           (text_equal(vague->name, "cpu") && (text_starts_with(other->name, "cpu-clock") ||
+                                               text_starts_with(other->name, "task-clock")));
+}
+
+static void merge_event(struct profile *profile, uint32_t from, uint32_t to)
+{
+    struct profile_event *vague = &profile->events.at[from], *event = &profile->events.at[to];
+    VEC_EACH(tally, &profile->tallies)
+        tally->event = tally->event == from ? to : tally->event;
+    weight_add(&event->weight, vague->weight);
+    vague->weight = (struct weight){0};
+    event->has_stacks |= vague->has_stacks;
+    event->lacks_stacks |= vague->lacks_stacks;
+    event->lacks_counts |= vague->lacks_counts;
+    event->has_periods |= vague->has_periods;
+    event->lacks_periods |= vague->is_unnamed;
+}
+
+void match_events(struct profile *profile, const char *name)
+{
+    uint32_t wanted = diff_common_event(profile);
+    if (name && profile_find_event(profile, name, &wanted, NULL) < 0)
+        return;
+    uint32_t before = event_of_side(profile, DIFF_BEFORE, wanted);
+    uint32_t after = event_of_side(profile, DIFF_AFTER, wanted);
+    if (before == after || before == PROFILE_NONE || after == PROFILE_NONE)
+        return;
+    if (may_stand_for(&profile->events.at[before], &profile->events.at[after]))
+        merge_event(profile, before, after);
+    else if (may_stand_for(&profile->events.at[after], &profile->events.at[before]))
+        merge_event(profile, after, before);
 }

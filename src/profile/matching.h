@@ -11,3 +11,7 @@ void find_uneven_binaries(const struct profile *profile, struct interner *paths)
  * in several binaries: then those that both sides have are kept apart. A function's pieces,
  * copies and versions become that function. */
 void match_functions(struct profile *profile);
+
+/* Where the sides share no event because one does not say which it has, takes that for the other's
+ * event of this name; or given NULL, for its only one. */
+void match_events(struct profile *profile, const char *name);

@@ -17,6 +17,24 @@ const char *profile_keep_text(struct profile *profile, const char *text)
     return interned_text(&profile->texts, intern(&profile->texts, text));
 }
 
+static int earliest_first(const void *a, const void *b)
+{
+    const struct profile_sample *x = a, *y = b;
+    return COMPARE(x->time_ns, y->time_ns);
+}
+
+/* Old recordings cannot be put in order as they are read. */
+void profile_sort_samples(struct profile *profile, size_t first)
+{
+    size_t next = first + 1;
+    while (next < profile->samples.len &&
+           profile->samples.at[next - 1].time_ns <= profile->samples.at[next].time_ns)
+        next++;
+    if (next < profile->samples.len)
+        qsort(profile->samples.at + first, profile->samples.len - first,
+              sizeof *profile->samples.at, earliest_first);
+}
+
 uint32_t profile_main_event(const struct profile *profile)
 {
     VEC_EACH(event, &profile->events)

@@ -54,6 +54,7 @@ struct profile_recording {
     uint64_t start_ns, end_ns;        /* of its first and last samples, on its own clock */
     uint64_t date_ns;                 /* of the run's start, since 1970; 0 if unknown */
     uint64_t length_ns;               /* of the run */
+    unsigned lacks;                   /* enum sample_fact: what its format does not say */
     bool is_filtered_out;             /* it has samples, and none passed the filters */
 };
 
@@ -68,11 +69,21 @@ struct profile_event {
     struct weight weight;          /* of the samples that passed the filters */
     uint64_t stand_ins;            /* how many of those only stand for the CPU time that has none */
 
+    /* What other formats than perf.data may leave out. */
+    bool is_unnamed, in_bytes;
+    bool lacks_counts;               /* its weights' samples say only that there are some */
+    bool has_periods, lacks_periods; /* without, each sample has 1; both, if the files differ */
+
     bool has_waits;
     bool is_wall_time;                /* the sum of threads' times in every state */
     bool knows_run_queue;             /* if so: waits for a CPU were recorded */
     uint64_t state_ns[THREAD_STATES]; /* and its parts */
 };
+
+static inline const char *period_unit(const struct profile_event *event)
+{
+    return event->lacks_periods ? "" : event->in_ns ? "ns" : event->in_bytes ? "bytes" : "";
+}
 
 static inline bool has_uneven_stacks(const struct profile_event *event)
 {
@@ -82,7 +93,7 @@ static inline bool has_uneven_stacks(const struct profile_event *event)
 /* A thread under one name: after an exec, a renaming or a change of cgroup it is another entry. */
 struct profile_thread {
     const char *comm;
-    uint32_t pid, tid;
+    uint32_t pid, tid; /* or PROFILE_NONE */
     uint32_t recording;
     uint64_t cgroup; /* or 0 */
 };
@@ -100,6 +111,7 @@ struct profile_dso {
     bool is_interpreted; /* a source file, whose offsets stand for lines */
     struct presence presence;
     bool has_debug_information; /* as far as that was asked for */
+    bool hides_inlines;         /* its inlined functions may pass for called ones */
     const char *absence;        /* why its file could not be used, or NULL */
 
     /* Only if loaded with `addresses`. */
@@ -261,6 +273,9 @@ static inline const struct profile_timing *timing_of(const struct profile *profi
 
 /* A copy that lives as long as the profile. Equal texts give the same pointer. */
 const char *profile_keep_text(struct profile *profile, const char *text);
+
+/* Puts the timeline's samples in order, from this one on. */
+void profile_sort_samples(struct profile *profile, size_t first);
 
 /* Wall time, or else the first event with samples; 0 if there is none. Formats that hold only one
  * event show it. */

@@ -293,24 +293,6 @@ void tallier_add(struct tallier *tallier, const struct sums *sums, bool last)
     add_samples(tallier, sums);
 }
 
-static int earliest_first(const void *a, const void *b)
-{
-    const struct profile_sample *x = a, *y = b;
-    return COMPARE(x->time_ns, y->time_ns);
-}
-
-/* Old recordings cannot be put in order as they are read. */
-static void sort_samples(struct profile *profile, size_t first)
-{
-    size_t next = first + 1;
-    while (next < profile->samples.len &&
-           profile->samples.at[next - 1].time_ns <= profile->samples.at[next].time_ns)
-        next++;
-    if (next < profile->samples.len)
-        qsort(profile->samples.at + first, profile->samples.len - first,
-              sizeof *profile->samples.at, earliest_first);
-}
-
 /* A call goes to the last name under which its thread has samples. */
 void tallier_end_timeline(struct tallier *tallier, const struct region_call *calls, size_t count)
 {
@@ -319,7 +301,7 @@ void tallier_end_timeline(struct tallier *tallier, const struct region_call *cal
         struct profile_sample *sample = &tallier->profile->samples.at[i];
         sample->time_ns = since_start(recording, sample->time_ns);
     }
-    sort_samples(tallier->profile, tallier->first_sample);
+    profile_sort_samples(tallier->profile, tallier->first_sample);
     struct map thread_of_tid = {0};
     for (uint32_t i = 0; i < tallier->threads.len; i++)
         if (tallier->threads.at[i])

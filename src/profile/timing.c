@@ -28,7 +28,7 @@ static uint64_t set_slice(struct slicer *slicer, uint64_t time, struct profile_t
     if (!slicer->slice_ns)
         return UINT64_MAX;
     uint64_t offset;
-    bool is_dated = time_of_day_offset(replay_header(slicer->replay), &offset);
+    bool is_dated = slicer->replay && time_of_day_offset(replay_header(slicer->replay), &offset);
     uint64_t shown = time + (is_dated ? offset : 0), into = shown % slicer->slice_ns;
     struct profile_timing *last = &slicer->last_slice;
     if (!last->slice || last->slice_start != shown - into)
@@ -37,6 +37,13 @@ static uint64_t set_slice(struct slicer *slicer, uint64_t time, struct profile_t
     timing->slice = last->slice;
     timing->slice_start = last->slice_start;
     return time + MIN(slicer->slice_ns - into, UINT64_MAX - time);
+}
+
+uint32_t slicer_timing_at(struct slicer *slicer, uint64_t time)
+{
+    struct profile_timing timing = {.waker_tid = PROFILE_NONE};
+    set_slice(slicer, time, &timing);
+    return profile_number_timing(slicer->profile, &timing);
 }
 
 /* The waker's stack goes on where the waiter's ends. */

@@ -20,6 +20,9 @@ void slicer_add(struct slicer *slicer, struct backlog *backlog,
                 const struct replayed_sample *sample, struct sum_key key, const struct chain *chain,
                 struct summand summand);
 
+/* The number of the timing of a plain sample. Without a replay, slices go by its clock. */
+uint32_t slicer_timing_at(struct slicer *slicer, uint64_t time);
+
 /* For a sum_key or a tally. */
 uint32_t profile_number_timing(struct profile *profile, const struct profile_timing *timing);
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "perfdata/format.h"
 #include "support/bytes.h"
+#include "support/protobuf.h"
 #include "symbol/carried_source.h"
 #include "symbol/jit.h"
 
@@ -104,22 +105,6 @@ static const char *take_plain_file(struct cursor c, struct listed_file *file)
     /* Older releases leave the offset out: their code was at its own offset in the file. */
     file->its_offset = c.left >= sizeof(uint64_t) ? take_u64(&c) : file->lowest_address;
     return path;
-}
-
-struct proto_field {
-    uint64_t number, value;
-    struct cursor bytes;
-};
-
-/* These messages hold only varints and counted bytes. */
-static bool take_field(struct cursor *c, struct proto_field *field)
-{
-    enum { VARINT = 0, COUNTED = 2 };
-    uint64_t tag = take_varint(c);
-    *field = (struct proto_field){.number = tag >> 3, .value = take_varint(c)};
-    if (tag % 8 == COUNTED)
-        field->bytes = take_cursor(c, field->value);
-    return !c->overrun && (tag % 8 == VARINT || tag % 8 == COUNTED);
 }
 
 static struct function take_proto_function(struct listed_files *files, struct cursor c)

@@ -299,6 +299,15 @@ struct filter filter_take_names(struct filter *filter)
     return names;
 }
 
+bool filter_takes_thread(const struct filter *filter, uint32_t pid, uint32_t tid, uint32_t cpu,
+                         const char *comm)
+{
+    return (!filter->pids.len || map_find(&filter->pids, pid)) &&
+           (!filter->tids.len || map_find(&filter->tids, tid)) &&
+           (!filter->cpus || cpus_has(filter->cpus, (int)cpu)) &&
+           (!filter->comms.texts.len || name_list_has(&filter->comms, comm));
+}
+
 bool filter_looks_at_symbols(const struct filter *filter)
 {
     return filter->symbols.texts.len || filter->symbol_part;

@@ -100,6 +100,9 @@ bool filter_looks_at_origin(const struct filter *filter);
 /* Moves the names of threads, binaries and functions into a filter of their own. */
 struct filter filter_take_names(struct filter *filter);
 
+bool filter_takes_thread(const struct filter *filter, uint32_t pid, uint32_t tid, uint32_t cpu,
+                         const char *comm);
+
 bool filter_looks_at_symbols(const struct filter *filter);
 bool filter_excludes(const struct filter *filter, const char *symbol);
 bool filter_looks_at_code(const struct filter *filter);

@@ -71,11 +71,7 @@ bool selection_takes(const struct selection *selection, const struct origin *ori
                      const char *comm, const struct regions *regions,
                      const struct replayed_thread *open)
 {
-    const struct filter *filter = selection->filter;
-    return (!filter->pids.len || map_find(&filter->pids, origin->pid)) &&
-           (!filter->tids.len || map_find(&filter->tids, origin->tid)) &&
-           (!filter->cpus || cpus_has(filter->cpus, (int)origin->cpu)) &&
-           (!filter->comms.texts.len || name_list_has(&filter->comms, comm)) &&
+    return filter_takes_thread(selection->filter, origin->pid, origin->tid, origin->cpu, comm) &&
            in_wanted_region(selection, regions, open);
 }
 

@@ -85,6 +85,17 @@ static char *title_of(const struct binary_key *key)
     return text_copy_n(file, path_length_undeleted(file));
 }
 
+char *binary_name_at(const char *path)
+{
+    const char *file = path_last_part(path);
+    struct binary_key key = {BINARY_FILE, .path = path};
+    if (text_starts_with(file, "perf-") && text_ends_with(file, ".map"))
+        key.kind = BINARY_JIT;
+    else if (text_ends_with(file, ".ko") || strstr(file, ".ko."))
+        key.kind = BINARY_MODULE;
+    return text_starts_with(path, KERNEL_PATH) ? text_copy(KERNEL_PATH) : title_of(&key);
+}
+
 static struct binary *binary_new(struct binaries *binaries, const struct binary_key *key)
 {
     const struct binaries_options *options = &binaries->options;

@@ -20,6 +20,8 @@ struct binaries;
 struct binary;
 
 /* Recordings hold these numbers. */
+#define KERNEL_PATH "[kernel.kallsyms]"
+
 enum binary_kind {
     BINARY_FILE,
     BINARY_VDSO,
@@ -95,6 +97,9 @@ bool binary_is(const struct binary *binary, unsigned traits);
 
 /* As perf shows it: libc.so.6, [vdso], [kernel.kallsyms], [ext4], [JIT] tid 12. */
 const char *binary_name(const struct binary *binary);
+
+/* The same for one of which only the path is known. The caller frees it. */
+char *binary_name_at(const char *path);
 
 /* The recorded build id, or else that of the file, which this may open. */
 struct build_id binary_build_id(struct binary *binary);

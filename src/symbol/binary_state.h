@@ -10,8 +10,6 @@
 #include "symbol/image.h"
 #include "symbol/kallsyms.h"
 
-#define KERNEL_PATH "[kernel.kallsyms]"
-
 /* Why code had no name. Of several causes, the last here is the one to tell. */
 enum lack {
     LACK_NOTHING,

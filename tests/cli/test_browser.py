@@ -250,3 +250,11 @@ def test_a_binary_may_be_written_over_while_it_is_shown(sh, command):
 def test_annotating_code_that_is_not_at_hand(browser):
     browser.press("a")
     browser.wait_for(r"^40.00% is in solve \(app\).*\n100.00% [\da-f]+$")
+
+
+def test_folded_stacks_have_no_instructions(terminal, reader):
+    (reader.folder / "p.folded").write_text("main;solve 3\nmain 1\n")
+    terminal.start("tacho", "report", "--tui", "p.folded", before="NO_COLOR=1")
+    terminal.wait_for(r"75.00% +75.00% +solve")
+    terminal.press("a")
+    terminal.wait_for("Only a perf.data tells of instructions")

@@ -572,3 +572,20 @@ def test_a_wait_lasts_and_is_clipped_as_in_report(blank, reader):
         assert page.shares() == {
             row["symbol"]: pytest.approx((row["self_percent"], row["total_percent"]), abs=0.01)
             for row in found["rows"]}
+
+
+def test_folded_stacks_have_threads_but_no_times(blank, reader):
+    (reader.folder / "p.folded").write_text("app;_start;solve 30\nhelper;_start;load 10\n")
+    reader.tacho("report", "p.folded", "-o", "p.html")
+    page = blank.open(reader.folder / "p.html")
+    assert page.text("#amount") == "40 samples"
+    assert page.each("#range, #tracks, #axis", "e.offsetWidth") == [0, 0, 0]
+    page.click("#lane-names button", "helper")
+    assert page.shares() == {"load": (100, 100), "_start": (0, 100)}
+
+
+def test_sums_do_not_pass_for_samples(blank, reader):
+    (reader.folder / "p.folded").write_text("main;solve 3000000\nmain;load 1000000\n")
+    reader.tacho("report", "p.folded", "-o", "p.html")
+    page = blank.open(reader.folder / "p.html")
+    assert (page.text("#amount"), page.shares()["solve"]) == ("4,000,000", (75, 75))

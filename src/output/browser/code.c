@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "output/profile/report_text.h"
+#include "profile/facts.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 #include "symbol/image.h"
@@ -128,7 +129,9 @@ void code_write(struct pager *pager, const struct zoom *zoom, const char *functi
         pager_add_paragraph(pager, STYLE_YELLOW, note->text, columns);
     VEC_EACH(annotation, &all.list)
         add_annotation(pager, zoom, annotation, annotation == all.list.at);
-    if (!all.list.len)
+    if (!all.list.len && !profile_knows(profile, FACT_ADDRESS))
+        pager_add(pager, STYLE_PLAIN, "Only a perf.data tells of instructions.");
+    else if (!all.list.len)
         pager_add(pager, STYLE_PLAIN, "No sample is in the own instructions of %s.", function);
     pager->has_cursor = all.list.len;
     pager->margin = SHARE_WIDTH + 1;

@@ -55,8 +55,10 @@ void diff_print(const struct diff *diff, const struct view_options *options,
         print_side(diff, DIFF_BEFORE, terminal);
         print_side(diff, DIFF_AFTER, terminal);
         terminal_scope(terminal, &diff->profile->notes);
-        terminal_print(terminal, STYLE_DIM,
-                       "~ marks a change that sampling noise would explain.\n\n");
+        terminal_print(terminal, STYLE_DIM, "%s\n\n",
+                       diff->profile->events.at[diff->event].lacks_counts
+                           ? "The number of samples is unknown, so any change may be noise."
+                           : "~ marks a change that sampling noise would explain.");
     }
     struct table table = {.hide_titles = options->verbosity == VERBOSITY_QUIET};
     table_column(&table, COLUMN_NUMBER, "Self change");

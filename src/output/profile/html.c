@@ -5,6 +5,7 @@
 #include "output/profile/html_code.h"
 #include "output/profile/html_numbers.h"
 #include "output/profile/html_text.h"
+#include "profile/facts.h"
 #include "replay/time_of_day.h"
 #include "symbol/demangle.h"
 
@@ -42,8 +43,17 @@ static json_t *json_recording(const struct profile_recording *recording)
 
 static json_t *json_event(const struct profile_event *event)
 {
-    return json_pack("{so sb sb sI}", "name", json_printable(event->name), "inNs", event->in_ns,
-                     "hasWaits", event->has_waits, "samples", (json_int_t)event->weight.samples);
+    /* clang-format off */
+    return json_pack("{so sb sb sb sb sb sb sI}",
+        "name", json_printable(event->name),
+        "inNs", event->in_ns,
+        "inBytes", event->in_bytes,
+        "hasWaits", event->has_waits,
+        "lacksCounts", event->lacks_counts,
+        "lacksPeriods", event->lacks_periods,
+        "mixesUnits", event->lacks_periods && event->has_periods,
+        "samples", (json_int_t)event->weight.samples);
+    /* clang-format on */
 }
 
 static json_t *json_thread(const struct profile_thread *thread)
@@ -93,10 +103,11 @@ static json_t *json_names(const struct page *page)
 {
     const struct profile *profile = page->profile;
     /* clang-format off */
-    return must_have(json_pack("{ss sb sb sI sf so* so so so so so so so}",
+    return must_have(json_pack("{ss sb sb sb sI sf so* so so so so so so so}",
         "version", TACHO_VERSION_TEXT,
         "diff", page->is_diff,
         "hasCode", page->code.listings != NULL,
+        "hasTimes", profile_knows(profile, FACT_TIME),
         "event", (json_int_t)page->event,
         "lost", (double)profile->lost,
         "filter", profile->filter ? json_printable(profile->filter) : NULL,

@@ -2,33 +2,11 @@
 
 #include <string.h>
 
+#include "import/pprof_schema.h"
 #include "output/profile/gzip.h"
+#include "profile/facts.h"
 #include "support/printable.h"
-
-/* The field numbers of profile.proto, message by message. */
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE = 2,
-    PROFILE_MAPPING = 3,
-    PROFILE_LOCATION = 4,
-    PROFILE_FUNCTION = 5,
-    PROFILE_STRING = 6,
-    PROFILE_TIME = 9,
-    PROFILE_DURATION = 10,
-    PROFILE_PERIOD_TYPE = 11,
-    PROFILE_PERIOD = 12,
-    PROFILE_COMMENT = 13,
-    PROFILE_DEFAULT_TYPE = 14,
-};
-enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
-enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS };
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
-
-enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
+#include "support/protobuf.h"
 
 /* Messages may come in any order, so each is written when it is first referred to. Ids start at 1,
  * and are one more than an index here. */
@@ -170,15 +148,20 @@ static void put_sample(struct pprof *pprof, const struct profile_tally *tally)
     struct bytes sample = {0}, values = {0};
     put_locations(pprof, &sample, &profile->stacks.at[tally->stack]);
     for (uint32_t event = 0; event < profile->events.len; event++) {
-        put_varint(&values, event == tally->event ? tally->weight.samples : 0);
-        put_varint(&values, event == tally->event ? tally->weight.period : 0);
+        if (!profile->events.at[event].lacks_counts)
+            put_varint(&values, event == tally->event ? tally->weight.samples : 0);
+        if (!profile->events.at[event].lacks_periods)
+            put_varint(&values, event == tally->event ? tally->weight.period : 0);
     }
     put_message(&sample, SAMPLE_VALUES, &values);
 
     const struct profile_thread *thread = &profile->threads.at[tally->thread];
-    put_label(pprof, &sample, "comm", LABEL_TEXT, string_index(pprof, thread->comm));
-    put_label(pprof, &sample, "pid", LABEL_NUMBER, thread->pid);
-    put_label(pprof, &sample, "tid", LABEL_NUMBER, thread->tid);
+    if (profile_knows(profile, FACT_COMM))
+        put_label(pprof, &sample, "comm", LABEL_TEXT, string_index(pprof, thread->comm));
+    if (thread->pid != PROFILE_NONE)
+        put_label(pprof, &sample, "pid", LABEL_NUMBER, thread->pid);
+    if (thread->tid != PROFILE_NONE)
+        put_label(pprof, &sample, "tid", LABEL_NUMBER, thread->tid);
     if (tally->region != PROFILE_NONE)
         put_label(pprof, &sample, "region", LABEL_TEXT,
                   string_index(pprof, profile->regions.at[tally->region].name));
@@ -195,7 +178,7 @@ static void put_type(struct pprof *pprof, unsigned field, const char *name, cons
 
 static const char *unit_of(const struct profile_event *event)
 {
-    return event->in_ns ? "nanoseconds" : "count";
+    return event->in_ns ? "nanoseconds" : event->in_bytes ? "bytes" : "count";
 }
 
 static void put_sample_types(struct pprof *pprof, uint32_t first_shown)
@@ -204,10 +187,13 @@ static void put_sample_types(struct pprof *pprof, uint32_t first_shown)
     for (uint32_t i = 0; i < profile->events.len; i++) {
         const struct profile_event *event = &profile->events.at[i];
         char *count = text_format("%s_samples", event->name);
-        put_type(pprof, PROFILE_SAMPLE_TYPE, i == first_shown ? "samples" : count, "count");
-        put_type(pprof, PROFILE_SAMPLE_TYPE, event->name, unit_of(event));
+        if (!event->lacks_counts)
+            put_type(pprof, PROFILE_SAMPLE_TYPE, i == first_shown ? "samples" : count, "count");
+        if (!event->lacks_periods)
+            put_type(pprof, PROFILE_SAMPLE_TYPE, event->name, unit_of(event));
         if (i == first_shown)
-            put_number(&pprof->out, PROFILE_DEFAULT_TYPE, string_index(pprof, event->name));
+            put_number(&pprof->out, PROFILE_DEFAULT_TYPE,
+                       string_index(pprof, event->lacks_periods ? "samples" : event->name));
         free(count);
     }
 }

@@ -1,7 +1,9 @@
 #include "output/profile/report_data.h"
 
+#include "base/text.h"
 #include "output/profile/diff_table.h"
 #include "output/profile/ranking_table.h"
+#include "profile/facts.h"
 #include "stat/result/json.h"
 #include "support/json_file.h"
 #include "support/memory.h"
@@ -33,6 +35,21 @@ static void put_state_times(json_t *object, const char *prefix, const uint64_t *
     }
 }
 
+/* Makes null of the numbers that the event's files do not give. */
+static json_t *without_unknowns(json_t *object, const struct profile_event *event)
+{
+    if (!event->lacks_counts && !event->lacks_periods)
+        return object;
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = json_object_iter_key(at);
+        bool rests_on_counts = text_ends_with(key, "samples") || text_ends_with(key, "_is_noise");
+        if (rests_on_counts ? event->lacks_counts
+                            : event->lacks_periods && text_ends_with(key, "period"))
+            json_object_iter_set_new(object, at, json_null());
+    }
+    return object;
+}
+
 static json_t *ranking_row_json(const struct ranking *ranking, const struct ranking_row *row)
 {
     const struct profile_event *event = &ranking->profile->events.at[row->event];
@@ -53,7 +70,7 @@ static json_t *ranking_row_json(const struct ranking *ranking, const struct rank
         put_state_times(object, "self", row->times->self_ns, event);
         put_state_times(object, "total", row->times->total_ns, event);
     }
-    return object;
+    return without_unknowns(object, event);
 }
 
 static json_t *diff_row_json(const struct diff *diff, const struct diff_row *row, bool with_file)
@@ -72,17 +89,17 @@ static json_t *diff_row_json(const struct diff *diff, const struct diff_row *row
     json_put_weight(object, "after_total", row->total[DIFF_AFTER], diff->whole[DIFF_AFTER]);
     if (with_file)
         json_put(object, "after_file", json_text(diff->profile->recordings.at[DIFF_AFTER].path));
-    return object;
+    return without_unknowns(object, &diff->profile->events.at[diff->event]);
 }
 
-static json_t *event_json(const char *name, struct weight weight, bool in_ns)
+static json_t *event_json(const struct profile_event *event, struct weight weight)
 {
     json_t *object = json_object();
-    json_put(object, "name", json_text(name));
+    json_put(object, "name", json_text(event->name));
     json_put(object, "samples", json_count(weight.samples));
     json_put(object, "period", json_count(weight.period));
-    json_put(object, "unit", json_string(in_ns ? "ns" : ""));
-    return object;
+    json_put(object, "unit", json_string(period_unit(event)));
+    return without_unknowns(object, event);
 }
 
 json_t *report_document(const struct notes *notes)
@@ -98,12 +115,14 @@ json_t *profile_stats_json(const struct profile *profile)
     json_t *document = report_document(&profile->notes), *events = json_array();
     uint64_t period = 0;
     VEC_EACH(event, &profile->events) {
-        json_push(events, event_json(event->name, event->weight, event->in_ns));
+        json_push(events, event_json(event, event->weight));
         period += event->weight.period;
     }
-    json_put(document, "samples", json_count(profile->samples_taken));
-    json_put(document, "period", json_count(period));
-    json_put(document, "lost", json_count(profile->lost));
+    json_put(document, "samples",
+             profile_knows_counts(profile) ? json_count(profile->samples_taken) : json_null());
+    json_put(document, "period", profile_knows_periods(profile) ? json_count(period) : json_null());
+    json_put(document, "lost",
+             profile_knows(profile, FACT_LOSSES) ? json_count(profile->lost) : json_null());
     json_put(document, "events", events);
     return document;
 }
@@ -142,10 +161,10 @@ void stats_write_json(FILE *stream, const struct profile *profile)
 
 void stats_write_csv(FILE *stream, const struct profile *profile, const char *separator)
 {
-    struct data_rows rows =
-        csv_rows_start(stream, separator, event_json("", (struct weight){0}, false));
+    struct data_rows rows = csv_rows_start(
+        stream, separator, event_json(&(struct profile_event){.name = ""}, (struct weight){0}));
     VEC_EACH(event, &profile->events)
-        data_rows_add(&rows, event_json(event->name, event->weight, event->in_ns));
+        data_rows_add(&rows, event_json(event, event->weight));
 }
 
 static void write_diff(struct data_rows *rows, const struct diff *diff,
@@ -161,8 +180,8 @@ void diff_write_json(FILE *stream, const struct diff *diff, struct diff_place pl
 {
     const struct profile_event *event = &diff->profile->events.at[diff->event];
     json_t *document = report_document(&diff->profile->notes);
-    json_put(document, "before", event_json(event->name, diff->whole[DIFF_BEFORE], event->in_ns));
-    json_put(document, "after", event_json(event->name, diff->whole[DIFF_AFTER], event->in_ns));
+    json_put(document, "before", event_json(event, diff->whole[DIFF_BEFORE]));
+    json_put(document, "after", event_json(event, diff->whole[DIFF_AFTER]));
     if (place.count > 1) {
         json_put(document, "after_file", json_text(diff->profile->recordings.at[DIFF_AFTER].path));
         fputs(place.index ? ",\n" : "[\n", stream);

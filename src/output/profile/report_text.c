@@ -1,5 +1,6 @@
 #include "output/profile/report_text.h"
 
+#include "profile/facts.h"
 #include "replay/time_of_day.h"
 #include "support/memory.h"
 #include "support/numbers.h"
@@ -10,8 +11,29 @@ enum { NARROWEST_NAME = 30, TERMINAL_ROWS = 40 };
 #define HOT_SHARE 0.05
 #define FAINT_SHARE 0.005
 
+struct number_text format_period(const struct profile_event *event, uint64_t period)
+{
+    return event->in_ns      ? format_duration((double)period)
+           : event->in_bytes ? format_bytes((double)period)
+                             : format_count(period);
+}
+
+static char *describe_partial_weight(const struct profile_event *event, struct weight weight)
+{
+    struct number_text amount = !event->lacks_counts
+                                    ? format_counted(weight.samples, "sample", "samples")
+                                    : format_period(event, weight.period);
+    if (event->lacks_counts && event->lacks_periods)
+        return text_copy(event->name);
+    if (event->is_unnamed && !event->lacks_counts)
+        return text_copy(amount.text);
+    return text_format("%s: %s", event->name, amount.text);
+}
+
 char *describe_weight(const struct profile_event *event, struct weight weight)
 {
+    if (event->lacks_counts || event->lacks_periods)
+        return describe_partial_weight(event, weight);
     if (event->is_wall_time)
         return text_format("%s: %s", event->name, format_duration((double)weight.period).text);
     if (event->weighed_by)
@@ -19,10 +41,8 @@ char *describe_weight(const struct profile_event *event, struct weight weight)
                            format_counted(weight.samples, "sample", "samples").text,
                            event->weighed_by, format_count(weight.period).text);
     return text_format("%s: %s sample%s, %s%s", event->name, format_count(weight.samples).text,
-                       weight.samples == 1 ? "" : "s",
-                       event->in_ns ? format_duration((double)weight.period).text
-                                    : format_count(weight.period).text,
-                       event->in_ns         ? ""
+                       weight.samples == 1 ? "" : "s", format_period(event, weight.period).text,
+                       *period_unit(event)  ? ""
                        : weight.period == 1 ? " event"
                                             : " events");
 }
@@ -33,7 +53,8 @@ char *describe_subject(const struct profile *profile)
     if (profile->recordings.len > 1)
         return text_format("%zu recordings", profile->recordings.len);
     const struct profile_thread *leader = NULL;
-    bool is_one_process = !*only->command && !profile->filter;
+    bool is_one_process =
+        !*only->command && !profile->filter && profile_knows(profile, FACT_PID | FACT_COMM);
     VEC_EACH(thread, &profile->threads) {
         is_one_process &= !thread->pid || !leader || thread->pid == leader->pid;
         leader = thread->pid && (!leader || thread->tid == thread->pid) ? thread : leader;
@@ -98,7 +119,9 @@ void print_heading(const struct profile *profile, uint32_t event,
         terminal_paragraph(terminal, STYLE_PLAIN, "", text);
         free(text);
     }
-    if (profile->samples_taken < profile->samples_recorded)
+    if (profile->samples_taken < profile->samples_recorded && !profile_knows_counts(profile))
+        terminal_print(terminal, STYLE_DIM, "Shares are of what passes the filters.\n");
+    else if (profile->samples_taken < profile->samples_recorded)
         terminal_print(terminal, STYLE_DIM,
                        "Shares are of the %s of %s samples that pass the filters.\n",
                        format_count(profile->samples_taken).text,

@@ -3,6 +3,7 @@
 
 #include "output/term/table.h"
 #include "profile/profile.h"
+#include "support/numbers.h"
 
 struct view_options {
     bool show_samples, show_period, hide_total, whole_names;
@@ -10,6 +11,9 @@ struct view_options {
     double percent_limit; /* rows with a smaller share are left out */
     size_t row_limit;     /* or 0 */
 };
+
+/* "2.01 s", "4.56 MB" or a bare number. */
+struct number_text format_period(const struct profile_event *event, uint64_t period);
 
 /* "cpu-clock: 2,013 samples, 2.01 s". The caller frees it. */
 char *describe_weight(const struct profile_event *event, struct weight weight);

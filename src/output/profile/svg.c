@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "output/profile/report_text.h"
 #include "output/term/terminal.h"
 #include "profile/tree.h"
 #include "support/memory.h"
@@ -28,6 +29,7 @@ struct box {
 struct picture {
     FILE *stream;
     const struct profile *profile;
+    const struct profile_event *event; /* NULL if there is none */
     struct tree tree;
     VEC(struct box) boxes;
 };
@@ -96,13 +98,19 @@ static void write_fill(const struct picture *picture, const struct profile_funct
             79 - varied);
 }
 
+static struct number_text amount_of(const struct picture *picture, struct weight weight)
+{
+    return picture->event->lacks_counts ? format_period(picture->event, weight.period)
+                                        : format_counted(weight.samples, "sample", "samples");
+}
+
 static void write_tooltip(const struct picture *picture, const struct tree_node *node,
                           const struct profile_function *function)
 {
     FILE *stream = picture->stream;
     fputs("<title>", stream);
     write_fitted(stream, function ? function->name : "all", SIZE_MAX);
-    fprintf(stream, " (%s, %.2f%%)", format_counted(node->total.samples, "sample", "samples").text,
+    fprintf(stream, " (%s, %.2f%%)", amount_of(picture, node->total).text,
             100.0 * (double)node->total.period / (double)picture->tree.nodes.at[0].total.period);
     if (function) {
         fputs(node->inlined ? " inlined in " : " in ", stream);
@@ -144,17 +152,16 @@ static void write_line(FILE *stream, size_t y, const char *attributes, const cha
     fputs("</text>\n", stream);
 }
 
-static void write_heading(const struct picture *picture, uint32_t event)
+static void write_heading(const struct picture *picture)
 {
     const struct profile *profile = picture->profile;
     const struct profile_recording *recording = &profile->recordings.at[0];
     write_line(picture->stream, 24, "font-weight=\"bold\"",
                recording->command[0] ? recording->command : recording->path);
-    uint64_t samples = picture->tree.nodes.at[0].total.samples;
-    char *amount = samples
-                       ? text_format("%s of %s", format_counted(samples, "sample", "samples").text,
-                                     profile->events.at[event].name)
-                       : text_copy("No samples");
+    struct weight whole = picture->tree.nodes.at[0].total;
+    char *amount = text_copy(whole.samples ? amount_of(picture, whole).text : "No samples");
+    if (whole.samples && !picture->event->is_unnamed)
+        text_append(&amount, " ", "of %s", picture->event->name);
     if (profile->filter)
         text_append(&amount, ", ", "filtered with %s", profile->filter);
     write_line(picture->stream, 42, "fill=\"#626a78\"", amount);
@@ -163,7 +170,10 @@ static void write_heading(const struct picture *picture, uint32_t event)
 
 void svg_write(FILE *stream, const struct profile *profile, uint32_t event)
 {
-    struct picture picture = {.stream = stream, .profile = profile};
+    struct picture picture = {.stream = stream,
+                              .profile = profile,
+                              .event =
+                                  event < profile->events.len ? &profile->events.at[event] : NULL};
     tree_build(&picture.tree, profile, &(struct tree_options){.event = event});
     lay_out(&picture);
     size_t rows = picture.boxes.len ? picture.boxes.at[picture.boxes.len - 1].depth + 1 : 0;
@@ -178,7 +188,7 @@ void svg_write(FILE *stream, const struct profile *profile, uint32_t event)
             "font-size=\"11\" fill=\"#1b1f27\">\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
             PICTURE_WIDTH, height, PICTURE_WIDTH, height);
-    write_heading(&picture, event);
+    write_heading(&picture);
     VEC_EACH(box, &picture.boxes)
         write_box(&picture, box);
     VEC_EACH(note, &shown.list)

@@ -13,6 +13,7 @@
 #include "output/profile/svg.h"
 #include "output/profile/tree_table.h"
 #include "profile/core_types.h"
+#include "profile/facts.h"
 
 #define TREE_PERCENT_LIMIT 0.5
 
@@ -124,8 +125,8 @@ static void note_uneven_periods(struct view_input *input, const char *remedy)
 static void write_folded(struct view_input *input, const struct terminal *out)
 {
     struct view_options *options = &input->request.options;
-    options->show_period |=
-        input->profile.events.at[input->event].is_wall_time && !options->show_samples;
+    const struct profile_event *event = &input->profile.events.at[input->event];
+    options->show_period |= (event->is_wall_time || event->lacks_counts) && !options->show_samples;
     if (!options->show_period)
         note_uneven_periods(input, "--show-total-period");
     folded_write(out->stream, &input->profile, input->event, &input->request.options);
@@ -264,13 +265,42 @@ struct profile_options view_start(const struct view *view, struct view_input *in
     return options;
 }
 
+static int check_facts(const struct view *view, const struct view_input *input,
+                       struct tacho_error *error)
+{
+    const struct view_request *request = &input->request;
+    const struct fact_need needs[] = {
+        {view->needs & NEEDS_BRANCHES || view->write == write_html_with_code, FACT_ADDRESS,
+         view->option},
+        {sort_keys_have(&request->keys, SORT_ADDR), FACT_ADDRESS, "--sort addr"},
+        {sort_keys_have(&request->keys, SORT_REGION), FACT_REGION, "--sort region"},
+        {view->write == write_source, FACT_LINE, view->option},
+        {request->format == VIEW_AS_FIREFOX, FACT_TIME, "--format firefox"},
+    };
+    if (request->options.show_samples && !profile_knows_counts(&input->profile))
+        return fail_with(error, -ENODATA,
+                         "-n needs the number of samples, but this profile has only their sums");
+    if (request->options.show_period && !profile_knows_periods(&input->profile))
+        return fail_with(error, -ENODATA,
+                         "--show-total-period needs periods, but this profile only counts samples");
+    if (request->perf_text && request->format == VIEW_AS_TABLE &&
+        !(profile_knows_counts(&input->profile) && profile_knows_periods(&input->profile))) {
+        error_describe(error, -ENODATA,
+                       "perf's tables need counts and periods, but this profile lacks one");
+        error_remedy(error, "Use `tacho report`.");
+        return -ENODATA;
+    }
+    return profile_check_facts(&input->profile, needs, COUNT_OF(needs), error);
+}
+
 int view_prepare(const struct view *view, struct view_input *input, struct tacho_error *error)
 {
     const struct view_request *request = &input->request;
     struct profile *profile = &input->profile;
     input->event = profile_main_event(profile);
-    int status =
-        request->event ? profile_find_event(profile, request->event, &input->event, error) : 0;
+    int status = check_facts(view, input, error);
+    if (!status && request->event)
+        status = profile_find_event(profile, request->event, &input->event, error);
     if (!status && request->function) {
         input->functions = allocate(profile->functions.len, sizeof *input->functions);
         status = profile_find_functions(profile, request->function, input->functions, error);
