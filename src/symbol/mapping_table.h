@@ -20,9 +20,11 @@ struct mapping_table {
 /* The first that ends after the address, or NULL. It holds until the table changes. */
 const struct mapping *mapping_after(const struct mapping_table *table, uint64_t address);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be in parentheses */
 #define MAPPINGS_EACH(item, table)                                   \
     for (const struct mapping *item = mapping_after(table, 0); item; \
          (item) = mapping_after(table, (item)->end))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Replaces whatever it overlaps. It must not be empty. */
 void mapping_table_insert(struct mapping_table *table, struct mapping mapping);
