@@ -59,12 +59,12 @@ def perf_stacks(shell, *words, **more):
                    for block in text.split("\n\n") if block.strip())
 
 
-def wait_for_samples(shell, path="perf.data"):
+def wait_for_samples(shell, path="perf.data", least=1):
     """Until a recording that is still being made has some."""
     deadline = time.monotonic() + 60
     while True:
         done = shell.tacho("report", "--stats", "--format", "json", "-i", path, status=None)
-        if done.returncode == 0 and json.loads(done.stdout)["samples"]:
+        if done.returncode == 0 and json.loads(done.stdout)["samples"] >= least:
             return
         assert time.monotonic() < deadline, done.stderr
         time.sleep(0.05)

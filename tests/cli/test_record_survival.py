@@ -132,7 +132,7 @@ def test_binary_deleted_while_it_runs(anyone, replaced):
         wait_until((anyone.folder / "perf.data").exists)
         target.stdin.write("\n")
         target.stdin.flush()
-        wait_for_samples(anyone)
+        wait_for_samples(anyone, least=50)
         target.kill()
     recorder.communicate(timeout=60)
     assert under(stacks(anyone), "main", "on_cue", "split", "alpha", "burn") > 10
