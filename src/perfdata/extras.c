@@ -72,7 +72,7 @@ void extra_put_end(struct bytes *out)
 
 void extra_put_names_anew(struct bytes *out)
 {
-    record_end(out, extra_begin(out, EXTRA_NAMES_ANEW));
+    extra_end(out, extra_begin(out, EXTRA_NAMES_ANEW));
 }
 
 void extra_put_note(struct bytes *out, const struct note *note)

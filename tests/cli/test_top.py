@@ -93,6 +93,7 @@ def test_older_samples_fade(sh):
     assert 0.1 < shares["early"] / shares["late"] < 0.6
 
 
+@pytest.mark.alone
 def test_stdio_prints_tables_and_saves_at_the_end(anyone):
     done = anyone.run(*TOP, "--stdio", "-F", 999, "-o", "top.data", *work(anyone, "split", 600))
     table = last_table(done.stdout)

@@ -79,6 +79,7 @@ def test_the_three_times_make_up_each_life(anyone):
     assert functions["nap"][2] == pytest.approx(200 * MS, rel=0.1)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("options", [["-e", "page-faults"], ["--call-graph", "fp"],
                                      ["--call-graph", "none"], ["--call-graph", "dwarf"]])
 def test_they_do_so_whatever_is_sampled(anyone, options):

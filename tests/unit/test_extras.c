@@ -86,6 +86,7 @@ TEST(a_later_kind_is_skipped_and_a_later_version_refused)
     assert_int_equal(extra.kind, EXTRA_NONE);
 
     record.at[KIND_AT] = EXTRA_START;
+    ((struct perf_event_header *)record.at)->size = KIND_AT + 2; /* its fields are cut off */
     assert_int_equal(extra_decode(record.at, &extra, &error), -EBADMSG);
 
     record.at[VERSION_AT]++;
