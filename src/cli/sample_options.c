@@ -73,6 +73,16 @@ static int parse_level(const struct cli_option *option UNUSED, const char *text,
     return 0;
 }
 
+static int parse_threads(const struct cli_option *option UNUSED, const char *text, void *field,
+                         struct tacho_error *error)
+{
+    uint64_t *threads = field;
+    if (text && (!text_to_u64(text, threads) || !*threads || *threads > RECORDER_THREADS_MAX))
+        return fail_with(error, -EINVAL, "'%s' is not a number of threads from 1 to %d", text,
+                         RECORDER_THREADS_MAX);
+    return 0;
+}
+
 static int parse_clock(const struct cli_option *option UNUSED, const char *text, void *field UNUSED,
                        struct tacho_error *error)
 {
@@ -137,6 +147,8 @@ const struct cli_option sample_option_table[] = {
     {0, "all-kernel", NULL, parse_switch, AT(kernel_only), "sample only the kernel"},
     {'m', "mmap-pages", "SIZE", parse_ring_size, AT(ring_size),
      "the ring of each CPU, in pages or as in 8M; by default it suits the rate"},
+    {0, "threads", "[N]", parse_threads, AT(threads),
+     "how many threads empty the rings, and how many unwind; by default one for every 8 CPUs"},
     {'z', "compression-level", "[N]", parse_level, AT(compression_level),
      "the zstd level, from 1 (the default) to 22; 0 for none"},
     {'B', "no-buildid", NULL, parse_switch, AT(no_names),
@@ -153,7 +165,7 @@ const struct cli_option sample_option_table[] = {
     {0},
 };
 
-#define KEEPS_UP "tacho empties the rings on a thread of its own; -m enlarges them."
+#define KEEPS_UP "tacho empties the rings on threads of its own; -m enlarges them."
 
 const struct refused_option sample_refused_table[] = {
     {'I', "intr-regs", NULL},
@@ -185,7 +197,6 @@ const struct refused_option sample_refused_table[] = {
     {0, "strict-freq", "A note says when the frequency was lowered."},
     {0, "switch-output-event", "Use --trigger, tacho_snapshot() or SIGUSR2."},
     {0, "synth", NULL},
-    {0, "threads", KEEPS_UP},
     {0, "timestamp-filename", "-o expands %p, %h and %r."},
     {0, "transaction", NULL},
     {0, "user-callchains", "Use --all-user to sample only user code."},

@@ -141,8 +141,7 @@ void encode_with_less_stack(struct bytes *out, const void *record, const struct 
 {
     const size_t word = sizeof(uint64_t), start = out->len;
     uint64_t size = MIN(sample->stack_size, most);
-    bool stopped_short = sample->stack_size < MIN(sample->stack_room, most);
-    uint64_t room = roundup(size + stopped_short, word);
+    uint64_t room = less_stack_room(sample->stack_size, sample->stack_room, most);
 
     put_span(out, record, 0,
              (size_t)((const uint8_t *)sample->stack - (const uint8_t *)record) - word);

@@ -50,6 +50,13 @@ void sample_reissue(void *record, const struct perf_event_attr *attr, const stru
 void encode_with_less_stack(struct bytes *out, const void *record, const struct sample *sample,
                             uint64_t most);
 
+/* The room for the stack in that copy. A word follows any but an empty one. */
+static inline uint64_t less_stack_room(uint64_t size, uint64_t room, uint64_t most)
+{
+    bool stopped_short = size < MIN(room, most);
+    return roundup(MIN(size, most) + stopped_short, sizeof(uint64_t));
+}
+
 /* Copies a sample without its registers and stack, and with more words in its call chain. */
 void encode_with_longer_chain(struct bytes *out, const void *record, const struct sample *sample,
                               const uint64_t *words, size_t count);

@@ -10,15 +10,17 @@
 #include "perfdata/encode.h"
 #include "perfdata/extras.h"
 #include "record/priority.h"
+#include "record/ring_merge.h"
 
-/* The backlog, in batches, at which each thing is given up. */
 enum {
-    BACKLOG_MAX = (96 << 20) / BATCH_SIZE,
-    BACKLOG_FOR_SAMPLES = BACKLOG_MAX * 7 / 8,
-    BACKLOG_FOR_ANY_STACK = BACKLOG_MAX * 5 / 8,
-    BACKLOG_FOR_WHOLE_STACKS = BACKLOG_MAX / 2,
+    BACKLOG_LEAST = 96 << 20,
+    BACKLOG_A_CPU = 2 << 20, /* one pass over a big machine's rings would fill the least */
     CUT_STACK_SIZE = 1024,
+    BATCHES_A_THREAD = 2, /* that fill up before their stacks are copied */
 };
+
+/* The eighths of the greatest backlog at which each thing is given up. */
+enum pressure { FOR_WHOLE_STACKS = 4, FOR_ANY_STACK = 5, FOR_SAMPLES = 7, FOR_ANYTHING = 8 };
 
 /* Passes come quickly at first: a program's files and memory can be read only while it lives. */
 #define FIRST_PAUSE_NS (2 * NS_PER_MS)
@@ -28,10 +30,16 @@ enum {
 /* /proc tells of a blocked thread only while it waits, and of a waker only while it lives. */
 #define WAITS_PAUSE_NS (3 * NS_PER_MS)
 
-/* A ring with records to take, and the time of its next. */
-struct drained_ring {
-    struct ring *ring;
-    uint64_t head, time;
+/* A sample that has its place in a batch, but is still in its ring. */
+struct stack_copy {
+    const struct ring_entry *entry;
+    uint8_t *to;
+    uint64_t most, period;
+};
+
+struct filled_batch {
+    struct batch *batch;
+    size_t copies_end;
 };
 
 struct drain {
@@ -43,25 +51,76 @@ struct drain {
     pthread_t thread;
     sem_t running;
     int stop_fd;
-    VEC(struct drained_ring) heap; /* the earliest first */
-    uint64_t time;                 /* of the last record taken */
-    uint64_t untold;               /* losses that no LOST record has yet */
+    struct crew *crew;
+    struct ring_merge *merge;
+    VEC(struct stack_copy) copies;
+    VEC(struct filled_batch) filled;
+    size_t backlog_max; /* in batches */
+    uint64_t time;      /* of the last record taken */
+    uint64_t untold;    /* losses that no LOST record has yet */
     struct drain_losses losses;
     VEC(struct recorded_edge) edges;
     bool region_is_named[REGIONS_MAX];
-    uint64_t spare[RECORD_SIZE_MAX / sizeof(uint64_t) + 1];
+    struct bytes spare;
 };
 
-static void send_batch(struct drain *drain)
+/* Batches. */
+
+static bool has_room(const struct drain *drain, enum pressure pressure)
 {
-    queue_send(drain->queue, drain->batch);
+    size_t backlog = atomic_load_explicit(&drain->queue->backlog, memory_order_relaxed);
+    return backlog + drain->filled.len < drain->backlog_max * pressure / FOR_ANYTHING;
+}
+
+static void set_period(const struct drain *drain, void *record, uint64_t period)
+{
+    if (period)
+        encode_other_period(record, &drain->sampler->request.events.at->encoding.attr, period);
+}
+
+/* Those of a filled batch, or past them those of the one being filled. */
+static void copy_stacks(void *context, size_t batch)
+{
+    const struct drain *drain = context;
+    struct bytes spare = {0};
+    size_t end = batch < drain->filled.len ? drain->filled.at[batch].copies_end : drain->copies.len;
+    for (size_t i = batch ? drain->filled.at[batch - 1].copies_end : 0; i < end; i++) {
+        const struct stack_copy *copy = &drain->copies.at[i];
+        const struct ring_entry *entry = copy->entry;
+        const void *record = ring_record(entry->ring, entry->position, &spare);
+        struct sample sample;
+        decode_sample(&drain->sampler->request.events.at[entry->event].encoding.attr, record,
+                      &sample);
+        encode_with_less_stack(&(struct bytes){copy->to, .capacity = entry->size}, record, &sample,
+                               copy->most);
+        set_period(drain, copy->to, copy->period);
+    }
+    VEC_FREE(&spare);
+}
+
+/* Finishes with all that was taken from the rings, and sends the batches that are full. */
+static void settle(struct drain *drain)
+{
+    size_t last_end = drain->filled.len ? drain->filled.at[drain->filled.len - 1].copies_end : 0;
+    if (drain->copies.len)
+        crew_run(drain->crew, drain->filled.len + (drain->copies.len > last_end), copy_stacks,
+                 drain);
+    ring_merge_release(drain->merge);
+    VEC_EACH(filled, &drain->filled)
+        queue_send(drain->queue, filled->batch);
+    drain->filled.len = drain->copies.len = 0;
+}
+
+static void close_batch(struct drain *drain)
+{
+    VEC_PUSH(&drain->filled, {drain->batch, drain->copies.len});
     drain->batch = queue_empty_batch(drain->queue);
 }
 
 static struct bytes *room_for_record(struct drain *drain)
 {
     if (drain->batch->records.len >= BATCH_SIZE)
-        send_batch(drain);
+        close_batch(drain);
     return &drain->batch->records;
 }
 
@@ -76,139 +135,91 @@ static void tell_losses(struct drain *drain)
     drain->untold = 0;
 }
 
-static bool take_sample_with_stack(struct drain *drain, const void *record, size_t backlog)
+static const void *record_of(struct drain *drain, const struct ring_entry *entry)
 {
-    size_t event = sampler_event_of(drain->sampler, record);
-    const struct perf_event_attr *attr = &drain->sampler->request.events.at[event].encoding.attr;
-    struct sample sample;
-    if (!attr->sample_stack_user || !decode_sample(attr, record, &sample) || !sample.stack)
-        return false;
-    uint64_t most = backlog < BACKLOG_FOR_WHOLE_STACKS ? STACK_COPY_MAX
-                    : backlog < BACKLOG_FOR_ANY_STACK  ? CUT_STACK_SIZE
-                                                       : 0;
-    drain->losses.cut_stacks += sample.stack_size > most;
-    encode_with_less_stack(room_for_record(drain), record, &sample, most);
-    return true;
+    return ring_record(entry->ring, entry->position, &drain->spare);
+}
+
+static void put_sample_with_stack(struct drain *drain, const struct ring_entry *entry,
+                                  uint64_t period)
+{
+    uint64_t most = has_room(drain, FOR_WHOLE_STACKS) ? STACK_COPY_MAX
+                    : has_room(drain, FOR_ANY_STACK)  ? CUT_STACK_SIZE
+                                                      : 0;
+    drain->losses.cut_stacks += entry->stack_size > most;
+    uint64_t room = less_stack_room(entry->stack_size, entry->stack_room, most);
+    size_t size = entry->size - entry->stack_room + room - (room ? 0 : sizeof(uint64_t));
+    VEC_PUSH(&drain->copies, {entry, put_room(room_for_record(drain), size), most, period});
+}
+
+static void put_record(struct drain *drain, const struct ring_entry *entry, uint64_t period)
+{
+    if (entry->stack_room) {
+        put_sample_with_stack(drain, entry, period);
+        return;
+    }
+    void *to = put_room(room_for_record(drain), entry->size);
+    set_period(drain, memcpy(to, record_of(drain, entry), entry->size), period);
 }
 
 /* False for a sample to drop. Sets `period` for one of the first event that is kept. */
-static bool weigh_for_short_tasks(struct drain *drain, const void *record, uint64_t *period)
+static bool weigh_for_short_tasks(struct drain *drain, const struct ring_entry *entry,
+                                  uint64_t *period)
 {
     struct short_tasks *tasks = &drain->sampler->short_tasks;
-    if (!tasks->twins.fds.len || record_header(record).type != PERF_RECORD_SAMPLE) {
-        short_tasks_follow(tasks, record);
+    const struct sampled_event *events = drain->sampler->request.events.at;
+    if (entry->type != PERF_RECORD_SAMPLE) {
+        short_tasks_follow(tasks, record_of(drain, entry));
         return true;
     }
-    const struct sampled_event *events = drain->sampler->request.events.at;
-    const struct sampled_event *event = &events[sampler_event_of(drain->sampler, record)];
-    struct sample sample;
-    if (event->listed != events->listed || !decode_sample(&event->encoding.attr, record, &sample))
+    if (!tasks->twins.fds.len || events[entry->event].listed != events->listed)
         return true;
-    *period = short_tasks_weigh(tasks, sample.origin.tid, sample.period);
-    return *period || !sample.period;
+    *period = short_tasks_weigh(tasks, entry->tid, entry->period);
+    return *period || !entry->period;
 }
 
-static void put_record(struct drain *drain, const void *record, size_t backlog, uint64_t period)
+static void take_record(struct drain *drain, const struct ring_entry *entry)
 {
-    struct perf_event_header header = record_header(record);
-    struct bytes *out = room_for_record(drain);
-    size_t start = out->len;
-    if (header.type != PERF_RECORD_SAMPLE || !take_sample_with_stack(drain, record, backlog))
-        put_bytes(out, record, header.size);
-    if (period)
-        encode_other_period(out->at + start, &drain->sampler->request.events.at->encoding.attr,
-                            period);
-}
-
-static void take_record(struct drain *drain, enum ring_kind kind, const void *record)
-{
-    struct perf_event_header header = record_header(record);
+    enum ring_kind kind = entry->ring->kind;
     uint64_t period = 0;
-    if (!weigh_for_short_tasks(drain, record, &period))
+    if (!weigh_for_short_tasks(drain, entry, &period))
         return;
-    size_t backlog = atomic_load_explicit(&drain->queue->backlog, memory_order_relaxed);
-    bool has_room = backlog < (kind == RING_SAMPLES ? BACKLOG_FOR_SAMPLES : BACKLOG_MAX);
+    bool fits = has_room(drain, kind == RING_SAMPLES ? FOR_SAMPLES : FOR_ANYTHING);
     struct lost_record lost;
-    if (header.type == PERF_RECORD_LOST && decode_lost(record, &lost)) {
+    if (entry->type == PERF_RECORD_LOST && decode_lost(record_of(drain, entry), &lost)) {
         drain->losses.in_kernel[kind] += lost.count;
         drain->untold += lost.count;
-    } else if (header.type == PERF_RECORD_LOST_SAMPLES && decode_lost(record, &lost)) {
+    } else if (entry->type == PERF_RECORD_LOST_SAMPLES &&
+               decode_lost(record_of(drain, entry), &lost)) {
         drain->losses.in_hardware += lost.count;
-        if (has_room)
-            put_bytes(room_for_record(drain), record, header.size);
+        if (fits)
+            put_record(drain, entry, 0);
         else
             drain->untold += lost.count;
-    } else if (!has_room) {
+    } else if (!fits) {
         drain->losses.in_queue[kind]++;
         drain->untold++;
     } else {
         if (drain->untold)
             tell_losses(drain);
-        put_record(drain, record, backlog, period);
-    }
-}
-
-/* Merging the rings. */
-
-static uint64_t time_at(struct drain *drain, const struct ring *ring, uint64_t position)
-{
-    /* Every sample has its time in the same place, and every other record too. */
-    const struct sample_request *request = &drain->sampler->request;
-    struct origin origin;
-    decode_origin(&request->events.at[0].encoding.attr, ring_record(ring, position, drain->spare),
-                  &origin);
-    return origin.time;
-}
-
-static uint64_t latest_time(struct drain *drain)
-{
-    uint64_t latest = 0;
-    VEC_EACH(ring, &drain->sampler->rings.list) {
-        uint64_t head = ring_head(ring), last = ring->tail;
-        for (uint64_t at = ring->tail; at != head; at += ring_record_size(ring, at))
-            last = at;
-        if (last != head)
-            latest = MAX(latest, time_at(drain, ring, last));
-    }
-    return latest;
-}
-
-static void sift_down(struct drain *drain, size_t at)
-{
-    struct drained_ring *heap = drain->heap.at;
-    for (size_t child; (child = 2 * at + 1) < drain->heap.len; at = child) {
-        child += child + 1 < drain->heap.len && heap[child + 1].time < heap[child].time;
-        if (heap[at].time <= heap[child].time)
-            break;
-        struct drained_ring moved = heap[at];
-        heap[at] = heap[child];
-        heap[child] = moved;
+        put_record(drain, entry, period);
     }
 }
 
 static void take_records_until(struct drain *drain, uint64_t until)
 {
-    drain->heap.len = 0;
-    VEC_EACH(ring, &drain->sampler->rings.list) {
-        uint64_t head = ring_head(ring);
-        if (head != ring->tail)
-            VEC_PUSH(&drain->heap, {ring, head, time_at(drain, ring, ring->tail)});
+    size_t filled_max = 1 + (drain->sampler->threads - 1) * BATCHES_A_THREAD;
+    ring_merge_look(drain->merge);
+    for (const struct ring_entry *entry; (entry = ring_merge_next(drain->merge, until));) {
+        drain->time = entry->time;
+        take_record(drain, entry);
+        if (drain->filled.len >= filled_max)
+            settle(drain);
     }
-    for (size_t at = drain->heap.len / 2; at-- > 0;)
-        sift_down(drain, at);
-
-    for (struct drained_ring *first = drain->heap.at; drain->heap.len && first->time <= until;) {
-        struct ring *ring = first->ring;
-        drain->time = first->time;
-        take_record(drain, ring->kind, ring_record(ring, ring->tail, drain->spare));
-        ring->tail += ring_record_size(ring, ring->tail);
-        ring_release(ring);
-        if (ring->tail == first->head)
-            *first = drain->heap.at[--drain->heap.len];
-        else
-            first->time = time_at(drain, ring, ring->tail);
-        sift_down(drain, 0);
-    }
+    /* While the worker is busy, a batch might as well fill up. */
+    if (drain->batch->records.len && drain->queue->backlog < 4)
+        close_batch(drain);
+    settle(drain);
 }
 
 /* Regions. */
@@ -244,7 +255,7 @@ static void take_edges(void *context, const struct region_edge *edges, size_t co
 /* Edges that are left with the program make it note a gap. */
 static void drain_edges(struct drain *drain, bool last)
 {
-    if (drain->channel && (last || drain->queue->backlog < BACKLOG_FOR_WHOLE_STACKS))
+    if (drain->channel && (last || has_room(drain, FOR_WHOLE_STACKS)))
         channel_drain(drain->channel, take_edges, drain);
 }
 
@@ -254,12 +265,9 @@ static void drain_edges(struct drain *drain, bool last)
  * seen, a second look finds all that the records up to its time depend on. */
 static void make_pass(struct drain *drain)
 {
-    uint64_t began_ns = clock_now_ns(), until = latest_time(drain);
+    uint64_t began_ns = clock_now_ns(), until = ring_merge_look(drain->merge);
     drain_edges(drain, false);
     take_records_until(drain, until);
-    /* While the worker is busy, a batch might as well fill up. */
-    if (drain->batch->records.len && drain->queue->backlog < 4)
-        send_batch(drain);
     if (!drain->batch->records.len)
         drain->queue->sent_until_ns = began_ns;
 }
@@ -303,6 +311,19 @@ static void *drain_main(void *context)
     return NULL;
 }
 
+static void drain_free(struct drain *drain)
+{
+    close(drain->stop_fd);
+    sem_destroy(&drain->running);
+    ring_merge_free(drain->merge);
+    crew_free(drain->crew);
+    VEC_FREE(&drain->spare);
+    VEC_FREE(&drain->copies);
+    VEC_FREE(&drain->filled);
+    VEC_FREE(&drain->edges);
+    free(drain);
+}
+
 int drain_start(struct drain **out, struct sampler *sampler, struct channel *channel,
                 struct open_calls *open_calls, struct queue *queue, struct tacho_error *error)
 {
@@ -316,12 +337,15 @@ int drain_start(struct drain **out, struct sampler *sampler, struct channel *cha
     drain->queue = queue;
     drain->stop_fd = stop_fd;
     drain->batch = queue_empty_batch(queue);
+    drain->crew = crew_new(sampler->threads, "tacho-drain");
+    drain->merge = ring_merge_new(sampler, drain->crew);
+    drain->backlog_max =
+        MAX(BACKLOG_LEAST, sampler->rings.list.len / RING_KINDS * BACKLOG_A_CPU) / BATCH_SIZE;
     sem_init(&drain->running, 0, 0);
     int code = pthread_create(&drain->thread, NULL, drain_main, drain);
     if (code) {
         queue_send(queue, drain->batch);
-        close(stop_fd);
-        free(drain);
+        drain_free(drain);
         return fail_system(error, -code, "cannot start a thread to read the rings");
     }
     pthread_setname_np(drain->thread, "tacho-drain");
@@ -355,14 +379,11 @@ struct drain_losses drain_finish(struct drain *drain)
     drain_edges(drain, true);
     take_records_until(drain, UINT64_MAX);
     count_last_losses(drain);
+    settle(drain);
     drain->batch->is_last = true;
     queue_send(drain->queue, drain->batch);
 
     struct drain_losses losses = drain->losses;
-    close(drain->stop_fd);
-    sem_destroy(&drain->running);
-    VEC_FREE(&drain->heap);
-    VEC_FREE(&drain->edges);
-    free(drain);
+    drain_free(drain);
     return losses;
 }

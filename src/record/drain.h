@@ -1,4 +1,5 @@
-/* The thread that empties the rings into the queue, in order of time. It waits for nothing else.
+/* The thread that empties the rings into the queue, in order of time. It waits for nothing
+ * but its helpers, which read and copy for it on a big machine.
  * As the queue fills, it gives up stack depth, then samples, and only then tracking records. */
 #pragma once
 

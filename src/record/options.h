@@ -11,6 +11,7 @@ enum {
     DEFAULT_FREQUENCY = 999, /* not 1,000, which would beat with the program's own timers */
     STACK_COPY_MAX = 65528,  /* the kernel's limit */
     DEFAULT_COMPRESSION_LEVEL = 1,
+    RECORDER_THREADS_MAX = 64,
 };
 
 #define FREQUENCY_HIGHEST UINT64_MAX
@@ -56,6 +57,7 @@ struct sample_options {
     bool stacks_on_request; /* and no option has asked for them */
     uint64_t branches;      /* PERF_SAMPLE_BRANCH_*; 0 for no branch records */
     uint64_t ring_size;     /* bytes for each CPU, a power of two; 0 to suit the rate */
+    uint64_t threads;       /* that drain, and that unwind; 0 to suit the number of CPUs */
     bool data, raw, weight, switches, off_cpu, user_only, kernel_only;
     uint64_t min_wait_ns; /* with off_cpu */
     bool cgroups;         /* each sample tells of its own */

@@ -209,6 +209,16 @@ void pythons_add_frames(struct pythons *pythons, struct python_sample *sample, s
     pythons->late += certainty == PYTHON_LATE;
 }
 
+bool pythons_include(const struct pythons *pythons, uint32_t pid)
+{
+    return process_of(pythons, pid);
+}
+
+void pythons_count_other(struct pythons *pythons)
+{
+    pythons->samples++;
+}
+
 void pythons_finish(struct pythons *pythons, struct notes *notes)
 {
     static const struct {

@@ -17,5 +17,9 @@ void pythons_follow(struct pythons *pythons, struct spaces *spaces, const void *
 void pythons_add_frames(struct pythons *pythons, struct python_sample *sample, struct stack *stack,
                         struct bytes *extras);
 
+/* The samples of other processes need only be counted. */
+bool pythons_include(const struct pythons *pythons, uint32_t pid);
+void pythons_count_other(struct pythons *pythons);
+
 /* After the last sample: tells of those that lack their frames. */
 void pythons_finish(struct pythons *pythons, struct notes *notes);

@@ -11,7 +11,7 @@
 enum { BATCH_SIZE = 256 << 10 };
 
 struct batch {
-    struct batch *next;
+    struct batch *next;   /* once it is received: the one after it, if that came with it */
     struct bytes records; /* has room for BATCH_SIZE bytes, and a record more */
     bool is_last;
 };

@@ -34,8 +34,8 @@ static int open_sampler(struct recorder *recorder, struct tacho_error *error)
                   "Sampled at %s Hz, the most that kernel.perf_event_max_sample_rate allows.",
                   format_count(highest).text);
     if (result == 0)
-        result = sampler_open(&recorder->sampler, &request, options->ring_size, setup->machine,
-                              setup->run, &recorder->notes, error);
+        result = sampler_open(&recorder->sampler, &request, options, setup->machine, setup->run,
+                              &recorder->notes, error);
     VEC_FREE(&request.events);
     return result;
 }

@@ -71,6 +71,7 @@ struct refiner *refiner_new(const struct sampler *sampler, const struct sample_o
     refiner->binaries = binaries_new(&(struct binaries_options){.live = true, .same_kernel = true});
     refiner->spaces = spaces_new(refiner->binaries);
     refiner->stacks = stacks_new(sampler);
+    refiner->ahead = lookahead_new(sampler, refiner->stacks, refiner->spaces);
     refiner->walker = walker_new(refiner->spaces, ARCH_HOST);
     walker_expect_marks(refiner->walker, sampler_unwinds(sampler));
     refiner->focus = options->function_count ? focus_new(options, refiner->binaries) : NULL;
@@ -90,6 +91,7 @@ void refiner_free(struct refiner *refiner)
     focus_free(refiner->focus);
     group_counts_free(&refiner->group_counts);
     walker_free(refiner->walker);
+    lookahead_free(refiner->ahead);
     stacks_free(refiner->stacks);
     spaces_free(refiner->spaces);
     binaries_free(refiner->binaries);
@@ -122,6 +124,9 @@ const void *refiner_unwind(struct refiner *refiner, size_t event, const void *re
 {
     if (refiner->sampler->request.events.at[event].call_graph != CALL_GRAPH_UNWIND)
         return record;
+    const void *unwound = lookahead_take(refiner->ahead, record);
+    if (unwound)
+        return unwound;
     refiner->rewritten.len = 0;
     stacks_rewrite(refiner->stacks, refiner->spaces, record, sample, &refiner->rewritten);
     refiner_take_definitions(refiner);

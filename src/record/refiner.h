@@ -3,6 +3,7 @@
 #pragma once
 
 #include "perfdata/group_counts.h"
+#include "record/lookahead.h"
 #include "record/places.h"
 #include "record/sampler.h"
 #include "record/stacks.h"
@@ -27,6 +28,7 @@ struct refiner {
     struct binaries *binaries;
     struct spaces *spaces;
     struct stacks *stacks;
+    struct lookahead *ahead;
     struct walker *walker;
     struct focus *focus;              /* or NULL */
     struct group_counts group_counts; /* with a focus */

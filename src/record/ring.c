@@ -1,5 +1,6 @@
 #include "record/ring.h"
 
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -10,7 +11,7 @@
 #include "event/site.h"
 #include "support/memory.h"
 
-enum { TRACKING_SIZE_MAX = 1 << 20 };
+enum { TRACKING_SIZE_MAX = 1 << 20, CPUS_A_THREAD = 8, THREADS_MAX = 16 };
 
 void rings_prepare_attr(struct perf_event_attr *attr)
 {
@@ -103,6 +104,14 @@ void rings_close(struct rings *rings)
     map_free(&rings->cpu_of_fd);
 }
 
+size_t rings_threads(const struct rings *rings)
+{
+    struct cpus usable = {0};
+    sched_getaffinity(0, sizeof usable.bits, (cpu_set_t *)usable.bits);
+    size_t cpus = MIN(rings->list.len / RING_KINDS / CPUS_A_THREAD, (size_t)cpus_count(&usable));
+    return MIN(MAX(cpus, 1), THREADS_MAX);
+}
+
 int rings_attach(struct rings *rings, enum ring_kind kind, int cpu, int event_fd,
                  struct tacho_error *error)
 {
@@ -125,14 +134,16 @@ void rings_nudge(const struct rings *rings)
     eventfd_write(rings->nudge_fd, 1);
 }
 
-const void *ring_record(const struct ring *ring, uint64_t position, void *spare)
+const void *ring_record(const struct ring *ring, uint64_t position, struct bytes *spare)
 {
     uint64_t offset = position & (ring->size - 1), before_end = ring->size - offset;
     const uint8_t *record = ring->data + offset;
     uint64_t size = ring_record_size(ring, position);
     if (likely(size <= before_end))
         return record;
-    memcpy(spare, record, before_end);
-    memcpy((uint8_t *)spare + before_end, ring->data, size - before_end);
-    return spare;
+    spare->len = 0;
+    VEC_RESERVE(spare, size);
+    put_bytes(spare, record, before_end);
+    put_bytes(spare, ring->data, size - before_end);
+    return spare->at;
 }

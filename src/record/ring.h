@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "perfdata/decode.h"
+#include "support/bytes.h"
 #include "support/map.h"
 
 enum ring_kind { RING_TRACKING, RING_SAMPLES, RING_KINDS };
@@ -39,6 +40,9 @@ int rings_open(struct rings *rings, const struct cpus *cpus, uint64_t sample_siz
                struct tacho_error *error);
 void rings_close(struct rings *rings);
 
+/* How many threads it takes to keep up with them, of those that tacho's CPUs can run. */
+size_t rings_threads(const struct rings *rings);
+
 /* Sets the fields in which an event must agree with the rings. */
 void rings_prepare_attr(struct perf_event_attr *attr);
 
@@ -63,11 +67,16 @@ static inline void ring_release(struct ring *ring)
     __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
+static inline void ring_prefetch(const struct ring *ring, uint64_t position)
+{
+    __builtin_prefetch(ring->data + (position & (ring->size - 1)));
+}
+
 /* A header never wraps. */
 static inline uint16_t ring_record_size(const struct ring *ring, uint64_t position)
 {
     return record_header(ring->data + (position & (ring->size - 1))).size;
 }
 
-/* The record at a position: in place, or if it wraps, in `spare`, of RECORD_SIZE_MAX bytes. */
-const void *ring_record(const struct ring *ring, uint64_t position, void *spare);
+/* The record at a position: in place, or if it wraps, in `spare`. */
+const void *ring_record(const struct ring *ring, uint64_t position, struct bytes *spare);

@@ -458,9 +458,9 @@ static struct fd_list set_threads_apart(const struct run_sites *sites)
     return list;
 }
 
-int sampler_open(struct sampler *sampler, struct sample_request *request, uint64_t ring_size,
-                 struct machine *machine, struct run *run, struct notes *notes,
-                 struct tacho_error *error)
+int sampler_open(struct sampler *sampler, struct sample_request *request,
+                 const struct sample_options *options, struct machine *machine, struct run *run,
+                 struct notes *notes, struct tacho_error *error)
 {
     *sampler = (struct sampler){.request.tracking = request->tracking};
     struct sampler_opening opening = {.sampler = sampler,
@@ -469,7 +469,8 @@ int sampler_open(struct sampler *sampler, struct sample_request *request, uint64
                                       .sites = run_sites(run, true),
                                       .notes = notes};
     struct fd_list apart = set_threads_apart(&opening.sites);
-    int result = open_rings(&opening, request, ring_size, error);
+    int result = open_rings(&opening, request, options->ring_size, error);
+    sampler->threads = options->threads ?: rings_threads(&sampler->rings);
     if (result == 0) {
         sample_request_fit_stacks(request, sampler->rings.sample_size);
         keep_reads_from_children(&opening, request);

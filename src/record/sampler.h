@@ -25,6 +25,7 @@ struct sampler {
     struct described_events described; /* the same, as the recording has them */
     struct map event_of_id;
     struct rings rings;
+    size_t threads; /* that drain them; and as many unwind */
     struct fd_list fds[RING_KINDS];
     struct short_tasks short_tasks;
     bool follows_waits;
@@ -38,9 +39,9 @@ struct sampler {
 
 /* Takes over the request. Events that cannot be opened are left out with a note; it fails if none
  * is left. Close it even then. */
-int sampler_open(struct sampler *sampler, struct sample_request *request, uint64_t ring_size,
-                 struct machine *machine, struct run *run, struct notes *notes,
-                 struct tacho_error *error);
+int sampler_open(struct sampler *sampler, struct sample_request *request,
+                 const struct sample_options *options, struct machine *machine, struct run *run,
+                 struct notes *notes, struct tacho_error *error);
 void sampler_close(struct sampler *sampler);
 
 /* The index of the event that wrote a record. Tracking records count as the first one's. */

@@ -124,6 +124,7 @@ static void *worker_main(void *context)
     for (bool last = false; !last;) {
         struct batch *batch = queue_receive(worker->queue, MIN(due_ns, cut_ns));
         if (batch) {
+            lookahead_show(worker->refiner->ahead, batch);
             take(worker, &batch->records);
             last = batch->is_last;
             if (worker->refiner->waiting && !last)

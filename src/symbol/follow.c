@@ -80,3 +80,21 @@ bool spaces_follow(struct spaces *spaces, const void *record)
         return true;
     }
 }
+
+bool record_changes_space(const void *record, uint32_t *pid)
+{
+    struct perf_event_header header = record_header(record);
+    struct cursor body = record_body(record);
+    *pid = take_u32(&body); /* which each of them starts with */
+    switch (header.type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        return !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
+    case PERF_RECORD_COMM:
+        return header.misc & PERF_RECORD_MISC_COMM_EXEC;
+    case PERF_RECORD_FORK:
+        return take_u32(&body) != *pid;
+    default:
+        return false;
+    }
+}

@@ -55,7 +55,15 @@ static struct space *space_share(struct space *space)
     return space;
 }
 
-static void space_release(struct space *space)
+struct space *space_snapshot(const struct space *space)
+{
+    struct space *copy = bytes_copy(space, sizeof *space);
+    copy->mappings = mapping_table_copy(&space->mappings);
+    copy->users = 1;
+    return copy;
+}
+
+void space_release(struct space *space)
 {
     if (--space->users)
         return;

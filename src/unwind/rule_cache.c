@@ -1,5 +1,6 @@
 #include "unwind/rule_cache.h"
 
+#include "support/memory.h"
 #include "symbol/binary_state.h"
 #include "symbol/eh_frame.h"
 #include "symbol/go_file.h"
@@ -11,6 +12,12 @@
 #include "unwind/trampoline.h"
 
 enum { PLACES_MAX = 1 << 18, OFFSET_BITS = 40 };
+
+struct shared_rules {
+    pthread_mutex_t lock;
+    struct map by_place; /* the numbers of rules */
+    struct interner rules;
+};
 
 static struct elf_file *file_for(enum arch arch, struct image *image)
 {
@@ -90,6 +97,54 @@ static const struct rule *work_out(struct rule_cache *cache, struct place place,
     return keep(cache, &rule);
 }
 
+/* Sharing. */
+
+struct shared_rules *shared_rules_new(void)
+{
+    struct shared_rules *shared = NEW(struct shared_rules);
+    pthread_mutex_init(&shared->lock, NULL);
+    return shared;
+}
+
+void shared_rules_free(struct shared_rules *shared)
+{
+    if (!shared)
+        return;
+    pthread_mutex_destroy(&shared->lock);
+    map_free(&shared->by_place);
+    interner_free(&shared->rules);
+    free(shared);
+}
+
+/* Or NULL. */
+static const struct rule *borrow(struct rule_cache *cache, uint64_t key)
+{
+    struct shared_rules *shared = cache->shared;
+    if (!shared)
+        return NULL;
+    pthread_mutex_lock(&shared->lock);
+    const uint64_t *id = map_find(&shared->by_place, key);
+    const struct rule *rule = id ? keep(cache, shared->rules.items.at[*id].bytes) : NULL;
+    pthread_mutex_unlock(&shared->lock);
+    return rule;
+}
+
+static const struct rule *share(struct shared_rules *shared, uint64_t key, const struct rule *rule)
+{
+    if (!shared)
+        return rule;
+    pthread_mutex_lock(&shared->lock);
+    if (shared->by_place.len >= PLACES_MAX) {
+        map_clear(&shared->by_place);
+        interner_clear(&shared->rules);
+    }
+    *map_at(&shared->by_place, key) = intern_bytes(&shared->rules, rule, rule_size(rule));
+    pthread_mutex_unlock(&shared->lock);
+    return rule;
+}
+
+/* Loading. */
+
 /* NULL for any other generated code. */
 static const struct rule *find_trampoline(struct rule_cache *cache, struct place place)
 {
@@ -129,10 +184,13 @@ const struct rule *rule_cache_load(struct rule_cache *cache, const struct space 
         place.offset = frames.number;
     else if (binary_is(place.binary, BINARY_GENERATED) || place.offset >> OFFSET_BITS)
         place.offset = (UINT64_C(1) << OFFSET_BITS) - 1; /* one rule does for all of it */
-    uint64_t *kept = map_at(
-        &cache->by_place, (binary_index(place.binary) << OFFSET_BITS | place.offset) << 1 | exact);
+    uint64_t key = (binary_index(place.binary) << OFFSET_BITS | place.offset) << 1 | exact;
+    uint64_t *kept = map_at(&cache->by_place, key);
     if (!*kept)
-        *kept = (uintptr_t)work_out(cache, place, exact, is_described ? &frames : NULL);
+        *kept = (uintptr_t)borrow(cache, key);
+    if (!*kept)
+        *kept = (uintptr_t)share(cache->shared, key,
+                                 work_out(cache, place, exact, is_described ? &frames : NULL));
     return (const struct rule *)*kept;
 }
 

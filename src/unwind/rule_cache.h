@@ -17,8 +17,9 @@ struct rule_slot {
 
 struct rule_cache {
     enum arch arch;
-    memory_reader *read_memory; /* or NULL */
-    uint32_t tid;               /* whose stack is being walked */
+    memory_reader *read_memory;  /* or NULL */
+    uint32_t tid;                /* whose stack is being walked */
+    struct shared_rules *shared; /* or NULL */
     struct map by_place;
     struct interner rules; /* a few hundred serve a whole program */
     struct rule_slot slots[1 << RULE_SLOT_BITS];

@@ -20,14 +20,14 @@ const char *stack_end_text(enum stack_end end)
     return texts[end];
 }
 
-void stack_ends_add(struct stack_ends *ends, const struct stack *stack)
+void stack_ends_count(struct stack_ends *ends, enum stack_end end, struct binary *absent)
 {
-    ends->counts[stack->end]++;
-    if (stack->end != STACK_NO_FILE)
+    ends->counts[end]++;
+    if (end != STACK_NO_FILE)
         return;
     if (!ends->absent_lead) /* a vote, which one with a majority wins */
-        ends->absent = stack->absent;
-    ends->absent_lead += ends->absent == stack->absent ? 1 : -UINT64_C(1);
+        ends->absent = absent;
+    ends->absent_lead += ends->absent == absent ? 1 : -UINT64_C(1);
 }
 
 enum stack_end commonest_cut(const struct stack_ends *ends)

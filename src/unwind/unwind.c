@@ -36,6 +36,7 @@ struct unwinder *unwinder_new(const struct unwinder_options *options)
     unwinder->options = *options;
     unwinder->rules.arch = options->arch;
     unwinder->rules.read_memory = options->read_memory;
+    unwinder->rules.shared = options->shared;
     return unwinder;
 }
 

@@ -52,6 +52,10 @@ struct stack {
 /* Reads a running process's memory, and returns how many bytes from the start it could. */
 typedef size_t memory_reader(uint32_t tid, uint64_t address, void *bytes, size_t size);
 
+/* What unwinders of the same binaries have worked out, so that no other of them need. */
+struct shared_rules *shared_rules_new(void);
+void shared_rules_free(struct shared_rules *shared);
+
 struct unwinder_options {
     enum arch arch;
     /* Complete cut stacks from what other samples have shown. */
@@ -59,6 +63,7 @@ struct unwinder_options {
     /* While recording, process_memory_read. Reading an untouched page also makes it resident, so
      * that the kernel's later copies pass it: the sooner samples are unwound, the fewer are cut. */
     memory_reader *read_memory;
+    struct shared_rules *shared; /* or NULL */
 };
 
 struct unwinder;
@@ -93,7 +98,12 @@ struct stack_ends {
     uint64_t absent_lead;
 };
 
-void stack_ends_add(struct stack_ends *ends, const struct stack *stack);
+void stack_ends_count(struct stack_ends *ends, enum stack_end end, struct binary *absent);
+
+static inline void stack_ends_add(struct stack_ends *ends, const struct stack *stack)
+{
+    stack_ends_count(ends, stack->end, stack->absent);
+}
 
 /* The commonest reason for a stack not to be whole. */
 enum stack_end commonest_cut(const struct stack_ends *ends);
