@@ -49,8 +49,10 @@ static void set_up(void)
 {
     spaces = spaces_new(binaries_new(&(struct binaries_options){.live = true}));
     mappings_visit(getpid(), add_code, NULL);
-    unwinders[0] = unwinder_new(&(struct unwinder_options){ARCH_X86_64, true, read_stack});
-    unwinders[1] = unwinder_new(&(struct unwinder_options){ARCH_ARM64, true, read_stack});
+    unwinders[0] =
+        unwinder_new(&(struct unwinder_options){ARCH_X86_64, true, .read_memory = read_stack});
+    unwinders[1] =
+        unwinder_new(&(struct unwinder_options){ARCH_ARM64, true, .read_memory = read_stack});
 }
 
 static uint64_t expand(uint32_t word)

@@ -51,6 +51,31 @@ struct rank rank_from_environment(void)
     return rank;
 }
 
+/* The greatest of Slurm's list for the nodes, such as "4(x2),3". */
+static uint64_t most_tasks_a_node(const char *list)
+{
+    uint64_t most = 1;
+    for (; list; list = strchr(list, ',')) {
+        list += *list == ',';
+        most = MAX(most, strtoull(list, NULL, 10));
+    }
+    return MIN(most, RANKS_MAX);
+}
+
+uint64_t rank_count_on_host(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE",
+                                            "MV2_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                            "PALS_LOCAL_SIZE"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (number_in(variables[i]) > 0)
+            return (uint64_t)number_in(variables[i]);
+    int64_t tasks = number_in("FLUX_JOB_SIZE"), nodes = number_in("FLUX_JOB_NNODES");
+    if (tasks > 0 && nodes > 0)
+        return (uint64_t)((tasks + nodes - 1) / nodes);
+    return most_tasks_a_node(getenv("SLURM_STEP_TASKS_PER_NODE"));
+}
+
 struct expansion {
     char *path;
     bool has_rank, has_host, has_pid;

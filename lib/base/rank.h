@@ -13,6 +13,9 @@ struct rank {
 
 struct rank rank_from_environment(void);
 
+/* How many of the job's ranks run on this host, at most. 1 if no launcher says. */
+uint64_t rank_count_on_host(void);
+
 /* Expands %r (the rank, 0 without a launcher), %h (the host), %p (this process) and %%; any other %
  * stays as it is. In a job of several ranks, a path without %r gets the rank before its extension
  * (perf.data becomes perf.3.data), unless it has %p and %h, is "-", or names a device or a pipe.

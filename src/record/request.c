@@ -15,7 +15,7 @@ enum {
     ORIGIN_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
     STACK_FIELDS = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
     PERF_DWARF_STACK_SIZE = 8192,
-    STACK_COPY_MIN = 4096,
+    STACK_COPY_MIN = 1024,
     PLAIN_SAMPLE_SIZE = 512,
     BRANCH_RECORDS_SIZE = 32 * sizeof(struct perf_branch_entry),
     RATE_GUESS = 10000, /* for an event that is sampled by its count */
@@ -335,6 +335,12 @@ struct encoding sample_request_switches(const struct sample_request *request)
     return switches;
 }
 
+static bool counts_quick_faults(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                                attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+}
+
 /* Samples a second on a busy CPU. */
 static uint64_t expected_rate(const struct sampled_event *event)
 {
@@ -343,6 +349,8 @@ static uint64_t expected_rate(const struct sampled_event *event)
         return attr->sample_freq;
     if (event->bursts)
         return BURST_RATE_GUESS / attr->sample_period;
+    if (counts_quick_faults(attr))
+        return MAX(BURST_RATE_GUESS / attr->sample_period, RATE_GUESS);
     return encoding_is_clock(&event->encoding) ? NS_PER_S / attr->sample_period + 1 : RATE_GUESS;
 }
 

@@ -10,8 +10,9 @@
 #include "base/file.h"
 #include "event/site.h"
 #include "support/memory.h"
+#include "support/numbers.h"
 
-enum { TRACKING_SIZE_MAX = 1 << 20, CPUS_A_THREAD = 8, THREADS_MAX = 16 };
+enum { CPUS_A_THREAD = 8, THREADS_MAX = 16, SAMPLES_A_RING_AWAY = 16 };
 
 void rings_prepare_attr(struct perf_event_attr *attr)
 {
@@ -57,36 +58,42 @@ static int add_ring(struct rings *rings, enum ring_kind kind, int cpu, uint64_t 
     return 0;
 }
 
-static int add_rings(struct rings *rings, const struct cpus *cpus, uint64_t sample_size)
+static int add_rings(struct rings *rings, const struct rings_wish *wish,
+                     const struct ring_sizes *sizes)
 {
-    /* With an eighth, both fit wherever the larger one would, or nearly. */
-    uint64_t tracking_size =
-        MIN(MAX(sample_size / 8, 16 * (uint64_t)getpagesize()), TRACKING_SIZE_MAX);
-    rings->sample_size = sample_size;
+    rings->sample_size = sizes->home.size[RING_SAMPLES];
     rings->nudge_fd = -1;
-    CPUS_EACH(cpu, cpus) {
-        int result = add_ring(rings, RING_TRACKING, cpu, MIN(tracking_size, 4 * sample_size));
-        if (result == 0)
-            result = add_ring(rings, RING_SAMPLES, cpu, sample_size);
-        if (result < 0)
-            return result;
+    CPUS_EACH(cpu, &wish->cpus) {
+        const struct ring_tier *tier = cpus_has(&wish->home, cpu) ? &sizes->home : &sizes->away;
+        for (enum ring_kind kind = 0; kind < RING_KINDS; kind++) {
+            int result = add_ring(rings, kind, cpu, tier->size[kind]);
+            if (result < 0)
+                return result;
+        }
     }
     rings->nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return rings->nudge_fd < 0 ? -errno : 0;
 }
 
-int rings_open(struct rings *rings, const struct cpus *cpus, uint64_t sample_size,
-               struct tacho_error *error)
+int rings_open(struct rings *rings, const struct rings_wish *wish, struct tacho_error *error)
 {
-    for (uint64_t size = sample_size; size >= (uint64_t)getpagesize(); size /= 2) {
-        int result = add_rings(rings, cpus, size);
+    int at_home = cpus_count(&wish->home);
+    struct ring_sizes sizes = ring_sizes_wished(wish->sample_size, (uint64_t)getpagesize(), at_home,
+                                                cpus_count(&wish->cpus) - at_home);
+    while (ring_sizes_total(&sizes) > wish->share && ring_sizes_shrink(&sizes))
+        continue;
+    do {
+        int result = add_rings(rings, wish, &sizes);
         if (result == 0)
             return 0;
         if (result != -ENOBUFS)
             return fail_system(error, result, "cannot make the ring buffers");
         rings_close(rings);
-    }
-    error_describe(error, -ENOBUFS, "the limit on locked memory leaves no room for ring buffers");
+    } while (ring_sizes_shrink(&sizes));
+    error_describe(error, -ENOBUFS,
+                   "the limit on locked memory leaves no room for ring buffers, which take at "
+                   "least %s",
+                   format_bytes((double)ring_sizes_total(&sizes)).text);
     error_remedy(error,
                  "End your other recordings, or raise `ulimit -l` or kernel.perf_event_mlock_kb.");
     return -ENOBUFS;
@@ -110,6 +117,14 @@ size_t rings_threads(const struct rings *rings)
     sched_getaffinity(0, sizeof usable.bits, (cpu_set_t *)usable.bits);
     size_t cpus = MIN(rings->list.len / RING_KINDS / CPUS_A_THREAD, (size_t)cpus_count(&usable));
     return MIN(MAX(cpus, 1), THREADS_MAX);
+}
+
+uint32_t rings_stack_size(const struct rings *rings, int cpu, uint32_t at_home)
+{
+    VEC_EACH(ring, &rings->list)
+        if (ring->kind == RING_SAMPLES && ring->cpu == cpu && ring->size < rings->sample_size)
+            return (uint32_t)MIN(at_home, ring->size / SAMPLES_A_RING_AWAY);
+    return at_home;
 }
 
 int rings_attach(struct rings *rings, enum ring_kind kind, int cpu, int event_fd,

@@ -10,10 +10,9 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "perfdata/decode.h"
+#include "record/ring_sizes.h"
 #include "support/bytes.h"
 #include "support/map.h"
-
-enum ring_kind { RING_TRACKING, RING_SAMPLES, RING_KINDS };
 
 struct ring {
     enum ring_kind kind;
@@ -29,15 +28,20 @@ struct ring {
 
 struct rings {
     VEC(struct ring) list;
-    uint64_t sample_size; /* of each RING_SAMPLES */
+    uint64_t sample_size; /* of each RING_SAMPLES at home */
     int nudge_fd;         /* an eventfd that the drain polls too */
     struct map cpu_of_fd;
 };
 
-/* Makes them smaller than `sample_size` if the limit on locked memory asks for it. Close them
- * even if this fails. */
-int rings_open(struct rings *rings, const struct cpus *cpus, uint64_t sample_size,
-               struct tacho_error *error);
+struct rings_wish {
+    struct cpus cpus, home; /* see ring_sizes.h */
+    uint64_t sample_size;
+    uint64_t share; /* of the memory, for all of them */
+};
+
+/* Makes them smaller if their share or the limit on locked memory asks for it. Close them even if
+ * this fails. */
+int rings_open(struct rings *rings, const struct rings_wish *wish, struct tacho_error *error);
 void rings_close(struct rings *rings);
 
 /* How many threads it takes to keep up with them, of those that tacho's CPUs can run. */
@@ -45,6 +49,9 @@ size_t rings_threads(const struct rings *rings);
 
 /* Sets the fields in which an event must agree with the rings. */
 void rings_prepare_attr(struct perf_event_attr *attr);
+
+/* How much stack a sample on a CPU may ask for, of so much that it does at home. */
+uint32_t rings_stack_size(const struct rings *rings, int cpu, uint32_t at_home);
 
 /* Sends an event's records to a ring of its CPU. */
 int rings_attach(struct rings *rings, enum ring_kind kind, int cpu, int event_fd,

@@ -1,8 +1,12 @@
 #include "record/sampler.h"
 
+#include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/rank.h"
 #include "event/diagnose.h"
 #include "event/open.h"
 #include "record/wakeups.h"
@@ -51,7 +55,10 @@ static int open_at_sites(struct sampler_opening *opening, struct encoding *encod
         if (!opens_on(encoding, site.cpu) || (opening->has_leader && leader < 0))
             continue;
 
+        uint32_t *stack_size = &encoding->attr.sample_stack_user, at_home = *stack_size;
+        *stack_size = rings_stack_size(&opening->sampler->rings, site.cpu, at_home);
         int result = event_open(opening->machine, encoding, &site, leader, changes, error);
+        *stack_size = at_home;
         if (result >= 0) {
             list->fds.at[i] = result;
             opened++;
@@ -390,11 +397,13 @@ static void open_twins(struct sampler_opening *opening, size_t event)
     if (!short_tasks_plan(&sampler->short_tasks, &sampler->request.events.at[event], highest,
                           &twin))
         return;
+    uint32_t stack_size = twin.sample_stack_user;
     for (size_t i = 0; i < opening->sites.list.len; i++) {
         const struct event_site *site = &opening->sites.list.at[i].gated;
         int leader = opening->firsts.at[event].fds.at[i];
         if (leader < 0 || !site->inherit || site->tid < 0)
             continue;
+        twin.sample_stack_user = rings_stack_size(&sampler->rings, site->cpu, stack_size);
         int fd = event_site_syscall(site, &twin, leader);
         if (fd < 0 || rings_attach(&sampler->rings, RING_SAMPLES, site->cpu, fd, NULL) < 0) {
             if (fd >= 0)
@@ -423,6 +432,45 @@ static int explain_no_rings(struct sampler_opening *opening, int code, struct ta
     return code;
 }
 
+static struct ring_memory memory_for_rings(struct machine *machine)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    bool is_exempt = geteuid() == 0 || machine_sysctl(machine, "perf_event_paranoid", 2) < 0;
+    uint64_t a_cpu = (uint64_t)machine_sysctl(machine, "perf_event_mlock_kb", 0) << 10;
+    return (struct ring_memory){.physical = (uint64_t)get_phys_pages() * (uint64_t)getpagesize(),
+                                .for_user = a_cpu * (uint64_t)get_nprocs(),
+                                .for_process = is_exempt ? UINT64_MAX : limit.rlim_cur};
+}
+
+/* Those of the sites on which their tasks may run for now. */
+static struct cpus bound_cpus(const struct run_sites *sites)
+{
+    struct cpus bound = {0};
+    VEC_EACH(place, &sites->list) {
+        const struct event_site *site = &place->ungated;
+        struct cpus allowed = {0};
+        if (place->pid < 0 ||
+            sched_getaffinity(site->tid, sizeof allowed.bits, (cpu_set_t *)allowed.bits) < 0 ||
+            cpus_has(&allowed, site->cpu))
+            cpus_add(&bound, site->cpu);
+    }
+    return bound;
+}
+
+/* Every rank of a job is taken to have a recorder. */
+static void share_with_ranks(struct sampler_opening *opening, struct rings_wish *wish)
+{
+    uint64_t ranks = rank_count_on_host();
+    if (ranks < 2)
+        return;
+    struct ring_memory memory = memory_for_rings(opening->machine);
+    wish->share = ring_memory_share(&memory, ranks);
+    struct cpus bound = bound_cpus(&opening->sites);
+    if (cpus_count(&bound))
+        wish->home = bound;
+}
+
 static int open_rings(struct sampler_opening *opening, const struct sample_request *request,
                       uint64_t asked_size, struct tacho_error *error)
 {
@@ -432,7 +480,9 @@ static int open_rings(struct sampler_opening *opening, const struct sample_reque
         cpus_add(&cpus, site->gated.cpu);
     sampler->task_cpus = opening->sites.list.at[0].pid < 0 ? 0 : cpus_count(&cpus);
     uint64_t size = asked_size ? asked_size : sample_request_ring_size(request, cpus_count(&cpus));
-    int result = rings_open(&sampler->rings, &cpus, size, error);
+    struct rings_wish wish = {cpus, .home = cpus, .sample_size = size, .share = UINT64_MAX};
+    share_with_ranks(opening, &wish);
+    int result = rings_open(&sampler->rings, &wish, error);
     if (result < 0)
         return explain_no_rings(opening, result, error);
     sampler->rings_shrank = sampler->rings.sample_size < size;

@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import time
 from collections import Counter
 
@@ -17,6 +18,10 @@ def start_record(shell, *words, **more):
 
 def work(shell, *words):
     return [shell.workload("record_work"), *words]
+
+
+def limited(kind, amount):
+    return lambda: resource.setrlimit(kind, (amount, amount))
 
 
 def number(pattern, text):

@@ -10,15 +10,11 @@ import time
 from pathlib import Path
 
 import pytest
-from record_tools import (number, perf_stacks, record, stacks, start_record, stats, under,
+from record_tools import (limited, number, perf_stacks, record, stacks, start_record, stats, under,
                           wait_for_samples, work, written)
 from stat_tools import wait_until
 
 FORMATS = Path(__file__).resolve().parent.parent / "formats"
-
-
-def limited(kind, amount):
-    return lambda: resource.setrlimit(kind, (amount, amount))
 
 
 def assert_unfinished_but_readable(shell, path="perf.data"):

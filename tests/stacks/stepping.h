@@ -154,8 +154,8 @@ static inline void step_through(struct stepping how)
     setenv("LD_BIND_NOW", text_ends_with(how.passes, "@plt") ? "" : "1", true);
     if (!tracee_start(tracee, how.command))
         skip_because("ptrace is not allowed here");
-    stepper.unwinder =
-        unwinder_new(&(struct unwinder_options){ARCH_HOST, true, process_memory_read});
+    stepper.unwinder = unwinder_new(
+        &(struct unwinder_options){ARCH_HOST, true, .read_memory = process_memory_read});
     assert_int_equal(tracee_resume(tracee, PTRACE_CONT, 0), SIGSTOP);
     tracee_read_mappings(tracee);
     tracee_snapshot(tracee, &stepper.now, COPY_MAX);

@@ -82,7 +82,8 @@ static struct unwinder *unwinder;
 static void start(bool complete, memory_reader *reader)
 {
     unwinder_free(unwinder);
-    unwinder = unwinder_new(&(struct unwinder_options){ARCH_X86_64, complete, reader});
+    unwinder =
+        unwinder_new(&(struct unwinder_options){ARCH_X86_64, complete, .read_memory = reader});
 }
 
 /* Unwinds a sample taken in frame `first`, of which so many frames were copied. */
