@@ -2,6 +2,8 @@
 
 #include "perfdata/extras.h"
 #include "record/generated.h"
+#include "record/priority.h"
+#include "support/background.h"
 #include "support/map.h"
 #include "support/parallel.h"
 #include "symbol/carried_source.h"
@@ -20,6 +22,8 @@ struct places {
     VEC(bool) in_focus;                 /* by location */
     VEC(struct touched_binary) touched; /* by binary */
     size_t locations_named;
+    struct binary *kernel; /* once it is touched */
+    struct background preloader;
 };
 
 struct places *places_new(struct binaries *binaries, const struct interner *locations,
@@ -32,6 +36,7 @@ struct places *places_new(struct binaries *binaries, const struct interner *loca
 
 void places_free(struct places *places)
 {
+    background_free(&places->preloader);
     VEC_EACH(touched, &places->touched) {
         VEC_FREE(&touched->new_offsets);
         map_free(&touched->told);
@@ -68,6 +73,8 @@ static void sort_out_new_locations(struct places *places)
             VEC_PUSH(&places->touched, {0});
         struct touched_binary *touched = &places->touched.at[binary_index(location->binary)];
         touched->is_touched = true;
+        if (!places->kernel && binary_is(location->binary, BINARY_IN_KERNEL))
+            places->kernel = location->binary;
         VEC_PUSH(&touched->new_offsets, location->offset);
     }
 }
@@ -157,8 +164,18 @@ void places_put_generated(struct places *places, bool last, struct bytes *extras
     }
 }
 
-/* The user may be waiting, and the kernel alone can take a tenth of a second to list its symbols.
- */
+static void preload(void *kernel)
+{
+    priority_make_plain();
+    binary_function(kernel, 0, &(struct function){0});
+}
+
+void places_preload_kernel(struct places *places)
+{
+    if (places->kernel && !places->preloader.job)
+        background_start(&places->preloader, preload, places->kernel);
+}
+
 void places_put_functions(struct places *places, bool name_kernel, bool last, struct bytes *extras)
 {
     bool has_news = places->locations_named < places->locations->items.len;
@@ -169,6 +186,7 @@ void places_put_functions(struct places *places, bool name_kernel, bool last, st
     for (size_t i = 0; i < places->touched.len; i++)
         job.in_kernel += places->touched.at[i].is_touched &&
                          binary_is(binaries_at(places->binaries, i), BINARY_IN_KERNEL);
+    background_wait(&places->preloader);
     parallel_for(places->touched.len, name_binary, &job);
     VEC_EACH(touched, &places->touched) {
         put_bytes(extras, touched->extras.at, touched->extras.len);

@@ -23,5 +23,9 @@ void places_put_functions(struct places *places, bool name_kernel, bool last, st
 /* The same for generated code alone. A reader must know it before it places the samples. */
 void places_put_generated(struct places *places, bool last, struct bytes *extras);
 
+/* The kernel takes up to a tenth of a second to list its symbols. If it has been touched, this has
+ * another thread ask for them, so that the user need not wait at the end. */
+void places_preload_kernel(struct places *places);
+
 /* Of the binaries whose functions have been put. */
 void places_put_build_ids(const struct places *places, struct features *features);

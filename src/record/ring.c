@@ -1,6 +1,5 @@
 #include "record/ring.h"
 
-#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -11,6 +10,7 @@
 #include "event/site.h"
 #include "support/memory.h"
 #include "support/numbers.h"
+#include "support/parallel.h"
 
 enum { CPUS_A_THREAD = 8, THREADS_MAX = 16, SAMPLES_A_RING_AWAY = 16 };
 
@@ -113,9 +113,7 @@ void rings_close(struct rings *rings)
 
 size_t rings_threads(const struct rings *rings)
 {
-    struct cpus usable = {0};
-    sched_getaffinity(0, sizeof usable.bits, (cpu_set_t *)usable.bits);
-    size_t cpus = MIN(rings->list.len / RING_KINDS / CPUS_A_THREAD, (size_t)cpus_count(&usable));
+    size_t cpus = MIN(rings->list.len / RING_KINDS / CPUS_A_THREAD, usable_cpus());
     return MIN(MAX(cpus, 1), THREADS_MAX);
 }
 

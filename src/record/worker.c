@@ -6,6 +6,7 @@
 #include "record/priority.h"
 #include "record/synthesize.h"
 #include "support/numbers.h"
+#include "support/parallel.h"
 
 /* All that a sudden end can cost. */
 #define WRITE_EVERY_NS (200 * NS_PER_MS)
@@ -107,6 +108,13 @@ static void take_synthesized(struct worker *worker)
         waiting_begin(worker->refiner->waiting, worker->run, worker->target);
 }
 
+/* Not where that work would be sampled, or would take the program's only CPU. */
+static bool may_preload(const struct worker *worker)
+{
+    return worker->refiner->keeps_names && !worker->sink->wants_names_first &&
+           worker->refiner->sampler->task_cpus && usable_cpus() > 1;
+}
+
 static void *worker_main(void *context)
 {
     struct worker *worker = context;
@@ -138,6 +146,8 @@ static void *worker_main(void *context)
             if (last)
                 binaries_follow_jit(worker->refiner->binaries);
             write_out(worker);
+            if (!last && may_preload(worker))
+                places_preload_kernel(worker->refiner->places);
             due_ns = clock_now_ns() + WRITE_EVERY_NS;
             if (is_live && due_ns >= sweep_ns) {
                 spaces_sweep(worker->refiner->spaces);

@@ -23,12 +23,15 @@ static void *work_through(void *shared)
     return NULL;
 }
 
-void parallel_for(size_t count, void (*job)(void *context, size_t index), void *context)
+size_t usable_cpus(void)
 {
     cpu_set_t usable;
-    size_t cores =
-        sched_getaffinity(0, sizeof usable, &usable) ? THREADS_MAX : (size_t)CPU_COUNT(&usable);
-    size_t wanted = MIN(MIN(cores, count), THREADS_MAX), started = 0;
+    return sched_getaffinity(0, sizeof usable, &usable) ? THREADS_MAX : (size_t)CPU_COUNT(&usable);
+}
+
+void parallel_for(size_t count, void (*job)(void *context, size_t index), void *context)
+{
+    size_t wanted = MIN(MIN(usable_cpus(), count), THREADS_MAX), started = 0;
     struct work work = {.job = job, .context = context, .count = count};
     pthread_t helpers[THREADS_MAX];
     while (started + 1 < wanted &&
