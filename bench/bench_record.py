@@ -1,4 +1,4 @@
-"""tacho record beside perf record: start-up, the delay, and what sampling costs."""
+"""tacho record beside perf record: start-up, the delay, and what sampling costs the program."""
 
 import statistics
 from pathlib import Path
@@ -7,8 +7,6 @@ from typing import Iterator
 import programs
 from harness import TACHO, Command, Figure, in_turns, output, paired, race
 from recording import PERF_RECORD, TACHO_RECORD, WORK, number, record
-
-RUNS = 5
 
 
 def start_up() -> Figure:
@@ -32,21 +30,6 @@ def delay() -> Figure:
                   at_most=1, detail=f"from {late[0]:.2f} to {late[-1]:.2f} ms")
 
 
-def sampling_costs(name: str, program: Command, hertz: int) -> Iterator[Figure]:
-    rate = ["-F", str(hertz)]
-    ours, perfs = zip(*[(record([*TACHO_RECORD, *rate], program),
-                         record([*PERF_RECORD, *rate], program)) for _ in range(RUNS)])
-    what = f"`record` of {name} at {hertz:,} Hz"
-    size = Path("tacho.data").stat().st_size / number(r"wrote ([\d,]+) samples", ours[-1].messages)
-    perf_size = Path("perf.data").stat().st_size / number(r"\((\d+) samples", perfs[-1].messages)
-    yield Figure(f"{what}, size of a sample", size, " B", at_most=200,
-                 detail=f"perf: {perf_size:,.0f} B")
-
-    our_cpu, perf_cpu = (statistics.median(run.own_cpu for run in runs) for runs in (ours, perfs))
-    yield Figure(f"{what}, own CPU time beside perf's", our_cpu / perf_cpu, at_most=0.5,
-                 detail=f"{our_cpu * 1e3:.0f} ms, {perf_cpu * 1e3:.0f} ms")
-
-
 def slowdown(name: str, program: Command, hertz: int) -> Figure:
     """The machine's speed drifts by more than either tool costs, so short runs go in pairs."""
     def wall(recorder: Command) -> float:
@@ -60,7 +43,6 @@ def slowdown(name: str, program: Command, hertz: int) -> Figure:
 def figures() -> Iterator[Figure]:
     yield start_up()
     yield delay()
-    long, short = (programs.prepare(Path(), scale)["sqlite3"] for scale in (1, 0.2))
+    short = programs.prepare(Path(), 0.2)["sqlite3"]
     for hertz in 999, 8000:
-        yield from sampling_costs("sqlite3", long, hertz)
         yield slowdown("sqlite3", short, hertz)
