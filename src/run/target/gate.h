@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include <stdatomic.h>
+
 #include "base/vec.h"
 #include "run/target/options.h"
 #include "run/target/run.h"
@@ -16,7 +18,8 @@ struct gate {
     const struct gate_options *options;
     struct fd_list leaders;
     struct fd_list on_cpus; /* those of them that no exec can enable */
-    bool open, ever_open, ever_closed;
+    atomic_bool open; /* other threads look, through run_sites() */
+    bool ever_open, ever_closed;
     unsigned sources; /* a bit for each gate_source that has moved it */
     uint64_t opened_at_ns, open_ns;
     struct gate_position last_position; /* gate_end() leaves it alone */
