@@ -61,7 +61,8 @@ def test_a_rank_takes_its_share_of_the_locked_memory(user):
     for_user = for_each_cpu * os.cpu_count()
     limit = limited(resource.RLIMIT_MEMLOCK, for_user // 4)
     rings = ring_bytes(user, env={"SLURM_STEP_TASKS_PER_NODE": "4(x2)"}, preexec_fn=limit)
-    assert for_user // 8 < sum(rings) <= (for_user + for_user // 4) // 4
+    share = (for_user + for_user // 4) // 4
+    assert share // 8 < max(rings) * os.cpu_count() < share
 
 
 def test_a_rank_that_leaves_its_cpu_is_still_sampled(anyone):

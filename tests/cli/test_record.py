@@ -88,12 +88,13 @@ def test_no_call_graph(sh):
 @pytest.mark.alone
 def test_deep_recursion_is_whole_or_marked(anyone):
     messages = record(anyone, *work(anyone, "deep", 80, 200))
-    deep = {stack: count for stack, count in stacks(anyone).items() if "burn" in stack}
+    counts = stacks(anyone)
+    deep = {stack: count for stack, count in counts.items() if "burn" in stack}
     assert sum(deep.values()) > 20
     for stack in deep:  # a copy of 8 kB, the least there is, holds 7 of the frames of 1 kB
         assert stack.count("descend") == 200 or (
             stack[1] == "[truncated]" and 7 <= stack.count("descend") < 200)
-    assert ("[truncated]" in messages) == (number(r"([\d.]+)% of stacks", messages) < 99)
+    assert ("[truncated]" in messages) == (under(counts, "[truncated]") * 100 > written(messages))
 
 
 @pytest.mark.alone
