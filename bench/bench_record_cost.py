@@ -1,6 +1,5 @@
 """The recorder's own cost: beside perf's, when it is always on, and once the program has ended."""
 
-import os
 import statistics
 import subprocess
 import time
@@ -9,10 +8,10 @@ from typing import Iterator
 
 import programs
 from harness import Command, Figure
-from recording import PERF_RECORD, TACHO_RECORD, number, record
+from recording import PERF_RECORD, TACHO_RECORD, number, process_cpu_clock, record
 
 RUNS = 3
-ALWAYS_ON_SECONDS = 15
+SETTLING_S, STEADY_S = 3, 10
 
 
 def beside_perf(name: str, program: Command, hertz: int) -> Iterator[Figure]:
@@ -44,14 +43,22 @@ def lingering(name: str, program: Command) -> Figure:
 
 
 def always_on(name: str, program: Command) -> Figure:
-    loop = f'while ((SECONDS < {ALWAYS_ON_SECONDS})); do "$@"; done'
-    copies = min(os.cpu_count() or 1, 2)
-    run = record([*TACHO_RECORD, "-F", "99"],
-                 ["bash", "-c", f"{loop} & " * copies + "wait", "-", *program])
-    sampled = number(r"wrote ([\d,]+) samples", run.messages) / 99
+    """What the recorder spends once, such as on the kernel's symbols, is given apart."""
+    loops = f'while ((SECONDS < {SETTLING_S + STEADY_S + 1})); do "$@"; done & ' * 2
+    start = time.monotonic()
+    recorder = subprocess.Popen([*TACHO_RECORD, "-F", "99", "bash", "-c", f"{loops} wait", "-",
+                                 *program], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                                text=True)
+    time.sleep(SETTLING_S)
+    settled = time.clock_gettime(process_cpu_clock(recorder.pid))
+    time.sleep(STEADY_S)
+    own = (time.clock_gettime(process_cpu_clock(recorder.pid)) - settled) / STEADY_S
+    samples = number(r"wrote ([\d,]+) samples", recorder.communicate()[1])
+    sampled = samples / 99 / (time.monotonic() - start)
     return Figure(f"`record` of {name} at 99 Hz, own CPU time as a share of that sampled",
-                  100 * run.own_cpu / sampled, "%", at_most=0.3,
-                  detail=f"{run.own_cpu * 1e3:.0f} ms for {sampled:.1f} s, with its start and end")
+                  100 * own / sampled, "%", at_most=0.3,
+                  detail=f"{own * 1e3:.1f} ms a second for {sampled:.1f} busy CPUs, after "
+                         f"{settled * 1e3:.0f} ms in the first {SETTLING_S} s")
 
 
 def figures() -> Iterator[Figure]:

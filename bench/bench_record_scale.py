@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Iterator
 
 import programs
-from harness import BUILD, TACHO, Figure, output
+from harness import BUILD, TACHO, Command, Figure, output
 from recording import TACHO_RECORD, WORK, number, run_for_own_cpu
 
 RUNS = 3
@@ -18,7 +18,8 @@ NOBODY = 65534
 
 def microseconds_a_sample(path: str, cpus: int, threads: int) -> float:
     """Each CPU runs a process of its own."""
-    command = [BUILD / "bench" / "feed_rings", path, "fed.data", *map(str, (cpus, cpus, threads))]
+    command: Command = [BUILD / "bench" / "feed_rings", path, "fed.data", str(cpus), str(cpus),
+                        str(threads)]
     return statistics.median(int(output(command).split()[1]) for _ in range(RUNS)) / 1e3
 
 
@@ -39,11 +40,10 @@ def rings() -> Iterator[Figure]:
 
 def mappings() -> Iterator[Figure]:
     def costs(count: int) -> tuple[float, float]:
-        program = [BUILD / "bench" / "many_mappings", str(count)]
+        program: Command = [BUILD / "bench" / "many_mappings", str(count)]
         runs = [(run_for_own_cpu([*TACHO_RECORD, "--all-user", *program])[0],
                  run_for_own_cpu([TACHO, "report", "-i", "tacho.data"])[0]) for _ in range(RUNS)]
-        recording, reporting = map(statistics.median, zip(*runs))
-        return recording, reporting
+        return statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs)
 
     for command, few, many in zip(("record", "report"), costs(6000), costs(60000)):
         yield Figure(f"`{command}` of 60,000 mappings, CPU time beside that of 6,000", many / few,

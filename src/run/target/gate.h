@@ -18,7 +18,7 @@ struct gate {
     const struct gate_options *options;
     struct fd_list leaders;
     struct fd_list on_cpus; /* those of them that no exec can enable */
-    atomic_bool open; /* other threads look, through run_sites() */
+    atomic_bool open;       /* other threads look, through run_sites() */
     bool ever_open, ever_closed;
     unsigned sources; /* a bit for each gate_source that has moved it */
     uint64_t opened_at_ns, open_ns;
