@@ -63,7 +63,7 @@ const struct space *spaces_of(struct spaces *spaces, uint32_t pid);
 
 /* A copy that stays as it is, and that any thread may ask. */
 struct space *space_snapshot(const struct space *space);
-void space_release(struct space *snapshot);
+void space_release(struct space *space);
 
 /* In the kernel's space, an address outside every mapping belongs to the kernel itself. */
 struct place space_locate(const struct space *space, uint64_t address);
