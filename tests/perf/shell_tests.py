@@ -22,6 +22,8 @@ SHARE_WANTED = 0.8
 HOST, USUAL_GUEST = "host", "zen2"
 PLACES = {"pipe_test": HOST, "record+zstd_comp_decomp": HOST, "stat": HOST,
           "test_java_symbol": HOST, "record": "skylake", "test_brstack": "skylake"}
+if not list(Path("/sys/bus/event_source/devices").glob("*/cpumask")):  # no PMU counts only by CPU
+    PLACES["stat_all_pmu"] = HOST
 GUEST_PACKAGES = ["bash", "bc", "coreutils", "dash", "gcc", "grep", "python3", "sed"]
 COMMAND_LACKING = re.compile(
     r"^[^#\n]*\bperf}? (bench sched|buildid-cache|daemon|lock|mem|probe|test)\b|lib/(probe)", re.M)
