@@ -24,8 +24,11 @@ static void write_reports(const struct profile *profile, FILE *sink)
     struct view_options view = {0};
     uint32_t event = profile_main_event(profile);
     struct ranking ranking;
-    ranking_build(&ranking, profile,
-                  &(struct sort_keys){{SORT_COMM, SORT_REGION, SORT_SYMBOL}, .len = 3});
+    struct sort_keys keys = {{SORT_COMM, SORT_REGION, SORT_SYMBOL}, .len = 3};
+    ranking_start(&ranking, profile, &keys);
+    VEC_EACH(tally, &profile->tallies)
+        ranking_add(&ranking, tally, profile->stacks.at[tally->stack]);
+    ranking_finish(&ranking, false);
     ranking_print(&ranking, PROFILE_NONE, &view, &terminal);
     ranking_write_json(sink, &ranking, PROFILE_NONE, &view);
     ranking_free(&ranking);

@@ -351,15 +351,6 @@ void ranking_finish(struct ranking *ranking, bool by_total)
             &(struct row_order){ranking, by_total});
 }
 
-void ranking_build(struct ranking *ranking, const struct profile *profile,
-                   const struct sort_keys *keys)
-{
-    ranking_start(ranking, profile, keys);
-    VEC_EACH(tally, &profile->tallies)
-        ranking_add(ranking, tally, profile->stacks.at[tally->stack]);
-    ranking_finish(ranking, false);
-}
-
 bool ranking_goes_by_frame(enum sort_key key)
 {
     return is_frame_key(key);

@@ -63,10 +63,6 @@ void ranking_add(void *ranking, const struct profile_tally *tally, struct profil
 /* Makes the rows. */
 void ranking_finish(struct ranking *ranking, bool by_total);
 
-/* All three, with the tallies that a profile has kept. */
-void ranking_build(struct ranking *ranking, const struct profile *profile,
-                   const struct sort_keys *keys);
-
 /* A key's value is either that of a frame, or that of a whole tally. */
 bool ranking_goes_by_frame(enum sort_key key);
 struct key_value ranking_frame_value(const struct profile *profile, uint32_t frame,

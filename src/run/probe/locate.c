@@ -215,12 +215,6 @@ uint64_t probe_place_address(struct probe_place *place, pid_t tid)
     return place->last_address = search.address;
 }
 
-void probe_place_free(struct probe_place *place)
-{
-    free(place->mapped_as);
-    free(place->path);
-}
-
 static uint64_t auxiliary_value(pid_t tid, uint64_t type)
 {
     char path[32];

@@ -31,7 +31,5 @@ uint64_t probe_place_address(struct probe_place *place, pid_t tid);
  * for a static program. */
 bool probe_place_find_loader(struct probe_place *place, pid_t tid);
 
-void probe_place_free(struct probe_place *place);
-
 /* Where the program that a thread has just loaded starts, once its libraries are mapped; or 0. */
 uint64_t program_entry_address(pid_t tid);
