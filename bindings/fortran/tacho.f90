@@ -11,7 +11,7 @@ module tacho
   private
 
   public :: tacho_region_begin, tacho_process_region_begin, tacho_region_end
-  public :: tacho_enable, tacho_disable
+  public :: tacho_enable, tacho_disable, tacho_snapshot
   public :: tacho_counters_open, tacho_counters_close, tacho_counters_size
   public :: tacho_counters_start, tacho_counters_stop, tacho_counters_reset, tacho_counters_read
   public :: tacho_reading_between
@@ -71,6 +71,7 @@ module tacho
   procedure(c_edge), bind(c, name="tacho_region_end") :: c_region_end
   procedure(c_switch), bind(c, name="tacho_enable") :: c_enable
   procedure(c_switch), bind(c, name="tacho_disable") :: c_disable
+  procedure(c_switch), bind(c, name="tacho_snapshot") :: c_snapshot
   procedure(c_action), bind(c, name="tacho_counters_start") :: c_start
   procedure(c_action), bind(c, name="tacho_counters_stop") :: c_stop
   procedure(c_action), bind(c, name="tacho_counters_reset") :: c_reset
@@ -149,6 +150,13 @@ contains
     integer, intent(out), optional :: stat
     integer(c_int) :: result
     result = c_enable()
+    call tell(result, stat)
+  end subroutine
+
+  recursive subroutine tacho_snapshot(stat)
+    integer, intent(out), optional :: stat
+    integer(c_int) :: result
+    result = c_snapshot()
     call tell(result, stat)
   end subroutine
 

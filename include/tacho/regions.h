@@ -30,6 +30,10 @@ TACHO_API void tacho_process_region_begin(const char *name);
 TACHO_API int tacho_enable(void);
 TACHO_API int tacho_disable(void);
 
+/* Has `tacho record --last` write what it keeps, or `--switch-output` end its file. It returns
+ * without waiting for the file, and returns 0 when nothing is recording. */
+TACHO_API int tacho_snapshot(void);
+
 #ifdef TACHO_NO_REGIONS
 
 #define TACHO_REGION_BEGIN(name) ((void)0)

@@ -197,11 +197,12 @@ static void give_key(const struct channel *channel, int reply_to)
     close(proof[1]);
 }
 
-void channel_serve(struct channel *channel, void (*switch_gate)(void *context, bool open),
+bool channel_serve(struct channel *channel, void (*switch_gate)(void *context, bool open),
                    void *context)
 {
     struct channel_request request;
     int reply_to, carried = -1;
+    bool wants_snapshot = false;
     int got = message_receive(channel->socket, &request, sizeof request, &reply_to, 0);
     if (got == sizeof request && request.kind == REQUEST_KEY) {
         give_key(channel, reply_to);
@@ -212,9 +213,11 @@ void channel_serve(struct channel *channel, void (*switch_gate)(void *context, b
             carried = memory_for(channel, &request);
         else if (request.kind == REQUEST_NO_MEMORY)
             channel->unmapped = true;
+        wants_snapshot = request.kind == REQUEST_SNAPSHOT;
         message_send(reply_to, "", 1, carried, MSG_DONTWAIT);
     }
     close_fd(&reply_to);
+    return wants_snapshot;
 }
 
 void channel_gate_moved(struct channel *channel, bool open)
@@ -269,7 +272,9 @@ void channel_drain(struct channel *channel,
 
 uint64_t channel_lost_edges(const struct channel *channel)
 {
-    return ACQUIRE(channel->shared) ? LOAD(channel->memory.header->losses[LOSS_EDGES]) : 0;
+    if (!ACQUIRE(channel->shared) || memory_is_overwritten(&channel->memory))
+        return 0;
+    return LOAD(channel->memory.header->losses[LOSS_EDGES]);
 }
 
 void channel_region_name(const struct channel *channel, uint32_t region,

@@ -34,9 +34,10 @@ void channel_count(struct channel *channel, const struct counter_set *set, bool 
 void channel_trace(struct channel *channel);
 
 /* Call channel_serve() whenever this can be read: the program is waiting. It never blocks.
- * `switch_gate` is called for tacho_enable() and tacho_disable(), which return after it has. */
+ * `switch_gate` is called for tacho_enable() and tacho_disable(), which return after it has.
+ * True if the program has called tacho_snapshot(). */
 int channel_fd(const struct channel *channel);
-void channel_serve(struct channel *channel, void (*switch_gate)(void *context, bool open),
+bool channel_serve(struct channel *channel, void (*switch_gate)(void *context, bool open),
                    void *context);
 
 /* Call it whenever the gate moves, for whatever reason. A new channel takes it to be open. */
@@ -57,6 +58,7 @@ void channel_drain(struct channel *channel,
                    void (*take)(void *context, const struct region_edge *edges, size_t count),
                    void *context);
 
+/* 0 if the program has overwritten the count, of which channel_snapshot() tells. */
 uint64_t channel_lost_edges(const struct channel *channel);
 
 /* For a region that an edge has named. */

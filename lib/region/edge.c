@@ -302,3 +302,11 @@ int tacho_disable(void)
 {
     return switch_gate(false);
 }
+
+int tacho_snapshot(void)
+{
+    struct interlude interlude = interlude_begin();
+    int result = link_snapshot();
+    interlude_end(interlude);
+    return result;
+}

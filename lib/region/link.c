@@ -143,3 +143,10 @@ int link_switch(bool open)
         result = ask_tool(open ? REQUEST_ENABLE : REQUEST_DISABLE, NULL);
     return result == -ECONNREFUSED ? 0 : result;
 }
+
+int link_snapshot(void)
+{
+    pthread_once(&found, find_measurer);
+    int result = has_tool ? ask_tool(REQUEST_SNAPSHOT, NULL) : 0;
+    return result == -ECONNREFUSED ? 0 : result;
+}

@@ -12,5 +12,8 @@ const struct region_memory *link_memory(void);
 /* Returns once the gate has moved, or at once if there is none. */
 int link_switch(bool open);
 
+/* See tacho_snapshot(). */
+int link_snapshot(void);
+
 /* See tacho_regions_start(). */
 int link_start(const char *events, struct tacho_error *error);

@@ -149,3 +149,12 @@ void memory_move_gate(const struct region_memory *memory, bool open)
     __atomic_compare_exchange_n(&memory->header->gate, &gate, moved, false, __ATOMIC_RELAXED,
                                 __ATOMIC_RELAXED);
 }
+
+bool memory_is_overwritten(const struct region_memory *memory)
+{
+    const struct shared_header *header = memory->header;
+    for (enum loss loss = 0; loss < LOSS_KINDS; loss++)
+        if (LOAD(header->losses[loss]) >> 56) /* one a nanosecond, for years */
+            return true;
+    return LOAD(header->magic) != MEMORY_MAGIC || LOAD(header->mode) != memory->mode;
+}

@@ -189,6 +189,9 @@ void memory_unmap(struct region_memory *memory);
 /* For memory that another process has prepared. */
 void memory_take_layout(struct region_memory *memory);
 
+/* Whether the header holds what no libtacho can have put there. */
+bool memory_is_overwritten(const struct region_memory *memory);
+
 void memory_move_gate(const struct region_memory *memory, bool open);
 
 static inline bool gate_is_open(uint64_t gate)

@@ -25,6 +25,7 @@ enum request_kind {
     REQUEST_MEMORY,    /* the answer carries it, if regions are being measured */
     REQUEST_NO_MEMORY, /* the program could not map it */
     REQUEST_KEY,       /* needs none. The answer is the key, with a socket that the tool made */
+    REQUEST_SNAPSHOT,
 };
 
 /* The same in every version. */

@@ -398,7 +398,7 @@ int region_snapshot_take(struct region_snapshot *snapshot, const struct region_m
                                      .memory = memory,
                                      .set = set,
                                      .event_count = set ? counter_set_size(set) : 0,
-                                     .damaged = LOAD(memory->header->magic) != MEMORY_MAGIC};
+                                     .damaged = memory_is_overwritten(memory)};
     if (!survey.damaged)
         survey_regions(&survey);
     note_doubts(&survey);

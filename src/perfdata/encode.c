@@ -46,6 +46,15 @@ void encode_comm(struct bytes *out, const struct perf_event_attr *attr, const st
     end_with_trailer(out, start, attr, origin);
 }
 
+void encode_exit(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin)
+{
+    size_t start = record_begin(out, PERF_RECORD_EXIT, 0);
+    uint32_t ids[] = {origin->pid, origin->pid, origin->tid, origin->tid}; /* with its parent's */
+    put_bytes(out, ids, sizeof ids);
+    put_u64(out, origin->time);
+    end_with_trailer(out, start, attr, origin);
+}
+
 static void put_file_identity(struct bytes *out, const struct mmap_record *mmap)
 {
     enum { IDENTITY_SIZE = 24 };

@@ -29,6 +29,9 @@ static inline void record_end(struct bytes *out, size_t start)
 void encode_comm(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  const char *name);
 
+void encode_exit(struct bytes *out, const struct perf_event_attr *attr,
+                 const struct origin *origin);
+
 /* The origin says whose it is. With a pid of NO_ID, the mapping is the kernel's. */
 void encode_mmap(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  const struct mmap_record *mmap);

@@ -116,12 +116,14 @@ static void put_build_ids(const struct cutter *cutter, struct features *features
 static void name_anew(struct cutter *cutter, uint64_t time_ns)
 {
     struct refiner *refiner = cutter->setup.refiner;
+    if (refiner->waiting)
+        waiting_forget_ended(refiner->waiting);
     extra_put_names_anew(&refiner->out);
     cutter->setup.write_out(cutter->setup.context);
     features_free(&cutter->earlier_ids);
     cutter->earlier_ids = (struct features){0};
     put_build_ids(cutter, &cutter->earlier_ids);
-    refiner_forget_places(refiner);
+    refiner_forget_past(refiner);
     cutter->named_since_ns = time_ns;
 }
 
@@ -139,12 +141,13 @@ static void end_window(struct cutter *cutter, struct sink_cut cut, const struct 
     struct features features = {0};
     struct bytes extras = {0};
     binaries_follow_jit(setup->refiner->binaries);
-    if (setup->options->last_ns) {
-        setup->write_out(setup->context);
+    setup->write_out(setup->context);
+    if (setup->refiner->keeps_names)
+        places_put_generated(setup->refiner->places, true, &extras);
+    if (setup->options->last_ns)
         put_build_ids(cutter, &features);
-    } else {
+    else
         name_anew(cutter, cut.span.end);
-    }
     features_copy(&features, &cutter->earlier_ids);
     VEC_EACH(note, &notes->list)
         extra_put_note(&extras, note);

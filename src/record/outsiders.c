@@ -1,10 +1,25 @@
 #include "record/outsiders.h"
 
 #include "base/clock.h"
+#include "perfdata/encode.h"
 #include "record/synthesize.h"
 #include "run/target/threads.h"
 
 #define LOOK_AHEAD_NS (30 * NS_PER_MS)
+
+/* A value of `described`. */
+union described_thread {
+    uint64_t packed;
+    struct {
+        uint32_t outside_pid;  /* 0 for one that is recorded */
+        uint32_t rounds_ended; /* from 1, once it is known to have ended */
+    };
+};
+
+static union described_thread *described_at(struct outsiders *outsiders, uint32_t tid)
+{
+    return (union described_thread *)map_at(&outsiders->described, tid);
+}
 
 static int nearest_first(const void *a, const void *b, void *to)
 {
@@ -37,7 +52,9 @@ void outsiders_follow(struct outsiders *outsiders, const void *record)
     if (type == PERF_RECORD_COMM && decode_comm(record, &comm))
         map_at(&outsiders->described, comm.tid);
     else if (type == PERF_RECORD_FORK && decode_task(record, &task))
-        map_at(&outsiders->described, task.tid);
+        *described_at(outsiders, task.tid) = (union described_thread){0};
+    else if (type == PERF_RECORD_EXIT && decode_task(record, &task))
+        *described_at(outsiders, task.tid) = (union described_thread){.rounds_ended = 1};
 }
 
 /* What is there now comes last, and so wins. */
@@ -46,6 +63,7 @@ void outsiders_describe(struct outsiders *outsiders, const struct sampler *sampl
 {
     if (!origin->tid || origin->tid == NO_ID || map_find(&outsiders->described, origin->tid))
         return;
+    size_t at = out->len;
     const uint64_t *kept = map_find(&outsiders->kept, origin->pid);
     if (kept) {
         struct bytes *records = (struct bytes *)*kept;
@@ -53,7 +71,33 @@ void outsiders_describe(struct outsiders *outsiders, const struct sampler *sampl
         records->len = 0;
     }
     synthesize_process(out, sampler, (pid_t)origin->pid);
-    map_at(&outsiders->described, origin->tid);
+    described_at(outsiders, origin->tid)->outside_pid = origin->pid;
+    for (struct comm_record comm; at < out->len; at += record_header(out->at + at).size)
+        if (record_header(out->at + at).type == PERF_RECORD_COMM &&
+            decode_comm(out->at + at, &comm))
+            described_at(outsiders, comm.tid)->outside_pid = comm.pid;
+}
+
+/* The records lag behind /proc, so an outsider's end is put off by one round. */
+void outsiders_forget_ended(struct outsiders *outsiders, const struct sampler *sampler,
+                            uint64_t time, struct id_list *forgotten, struct bytes *out)
+{
+    struct map_slot entry;
+    struct origin origin = sampler_origin(sampler, 0);
+    origin.time = time;
+    for (size_t at = 0; map_next(&outsiders->described, &at, &entry);) {
+        origin.tid = (uint32_t)entry.key;
+        union described_thread *thread = described_at(outsiders, origin.tid);
+        origin.pid = thread->outside_pid;
+        if (!thread->rounds_ended)
+            thread->rounds_ended = origin.pid && thread_has_ended((pid_t)origin.tid);
+        else if (origin.pid)
+            encode_exit(out, &sampler->request.tracking.attr, &origin);
+        else if (thread->rounds_ended++ > 1)
+            VEC_PUSH(&forgotten->ids, (pid_t)origin.tid);
+    }
+    VEC_EACH(tid, &forgotten->ids)
+        map_remove(&outsiders->described, (uint64_t)*tid);
 }
 
 void outsiders_free(struct outsiders *outsiders)

@@ -106,6 +106,15 @@ static const struct python_build *build_in(struct pythons *pythons, struct binar
     return kept;
 }
 
+bool pythons_forget_binary(struct pythons *pythons, const struct binary *binary)
+{
+    const uint64_t *build = map_find(&pythons->build_of_binary, binary_index(binary));
+    if (build && *build)
+        return false;
+    map_remove(&pythons->build_of_binary, binary_index(binary));
+    return true;
+}
+
 /* At the first mapping of an interpreter: its first sample may come to light much later, behind
  * others whose names take long to look up. */
 static void post_lookouts(struct pythons *pythons)

@@ -23,3 +23,6 @@ void pythons_count_other(struct pythons *pythons);
 
 /* After the last sample: tells of those that lack their frames. */
 void pythons_finish(struct pythons *pythons, struct notes *notes);
+
+/* False for an interpreter's, which lookouts may still be using. */
+bool pythons_forget_binary(struct pythons *pythons, const struct binary *binary);

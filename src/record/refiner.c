@@ -100,10 +100,19 @@ void refiner_free(struct refiner *refiner)
     free(refiner);
 }
 
-void refiner_forget_places(struct refiner *refiner)
+/* A focus and the notes at the end refer to theirs. */
+static bool may_forget(void *context, struct binary *binary)
+{
+    struct refiner *refiner = context;
+    return !refiner->focus && binary != refiner->stacks->ends.absent &&
+           pythons_forget_binary(refiner->stacks->pythons, binary);
+}
+
+void refiner_forget_past(struct refiner *refiner)
 {
     places_free(refiner->places);
     walker_forget_locations(refiner->walker);
+    spaces_forget(refiner->spaces, may_forget, refiner);
     refiner->places =
         places_new(refiner->binaries, walker_locations(refiner->walker), refiner->focus);
 }

@@ -47,8 +47,9 @@ void refiner_free(struct refiner *refiner);
 /* Whole records, in order of time. */
 void refiner_take(struct refiner *refiner, const struct bytes *records);
 
-/* Once their names have been put: places that are sampled again will be new. */
-void refiner_forget_places(struct refiner *refiner);
+/* Once their names have been put: places that are sampled again will be new. Processes and binaries
+ * that are long gone are let go. */
+void refiner_forget_past(struct refiner *refiner);
 
 /* The steps that a sample takes, for record/waiting.c. */
 

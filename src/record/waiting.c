@@ -282,6 +282,22 @@ void waiting_cut(struct waiting *waiting, uint64_t time)
     off_cpu_settle(&waiting->off_cpu, time);
 }
 
+void waiting_forget_ended(struct waiting *waiting)
+{
+    struct refiner *refiner = waiting->refiner;
+    struct id_list forgotten = {0};
+    struct bytes exits = {0};
+    outsiders_forget_ended(&waiting->outsiders, refiner->sampler, refiner->totals.last_ns,
+                           &forgotten, &exits);
+    refiner_take(refiner, &exits);
+    VEC_EACH(tid, &forgotten.ids) {
+        switches_end_thread(&waiting->switches, (uint32_t)*tid);
+        map_remove(&waiting->off_cpu.exited, (uint64_t)*tid);
+    }
+    VEC_FREE(&exits);
+    VEC_FREE(&forgotten.ids);
+}
+
 void waiting_finish(struct waiting *waiting, struct notes *notes)
 {
     switches_advance(&waiting->switches, UINT64_MAX);

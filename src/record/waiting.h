@@ -39,5 +39,8 @@ void waiting_look_at_sleepers(struct waiting *waiting);
 /* A window ends at this time, and gets its part of the waits that go on. */
 void waiting_cut(struct waiting *waiting, uint64_t time);
 
+/* Now and then, in a run that goes on for good: lets go of threads that are long gone. */
+void waiting_forget_ended(struct waiting *waiting);
+
 /* Once the run has ended. */
 void waiting_finish(struct waiting *waiting, struct notes *notes);

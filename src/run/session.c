@@ -25,7 +25,8 @@ static bool serve_channel(void *context)
     struct session *session = context;
     if (session->before_channel)
         session->before_channel(session->before_channel_context);
-    channel_serve(session->channel, switch_for_library, session->run);
+    if (channel_serve(session->channel, switch_for_library, session->run))
+        run_snapshot(session->run);
     return true;
 }
 

@@ -26,8 +26,9 @@ static const struct name_source *const name_sources[BINARY_KINDS] = {
 struct binaries {
     struct binaries_options options;
     pthread_mutex_t lock; /* may be taken while a binary's is held, never the other way round */
-    struct interner keys; /* the number of a key is that of its binary */
-    VEC(struct binary *) all;
+    struct interner keys;
+    VEC(struct binary *) all, of_key, spare;
+    uint64_t serials, era;
     struct jit_watch *watch;
     struct interner expected_paths;
     VEC(struct build_id) expected_ids;
@@ -45,7 +46,7 @@ struct binaries *binaries_new(const struct binaries_options *options)
     return binaries;
 }
 
-static void binary_free(struct binary *binary)
+static void binary_release(struct binary *binary)
 {
     source_index_free(binary->source);
     name_tables_free(&binary->tables);
@@ -57,7 +58,6 @@ static void binary_free(struct binary *binary)
     pthread_mutex_destroy(&binary->lock);
     free((char *)binary->key.path);
     free(binary->name);
-    free(binary);
 }
 
 void binaries_free(struct binaries *binaries)
@@ -65,9 +65,13 @@ void binaries_free(struct binaries *binaries)
     if (!binaries)
         return;
     jit_watch_free(binaries->watch);
-    VEC_EACH(binary, &binaries->all)
-        binary_free(*binary);
+    VEC_EACH(binary, &binaries->all) {
+        binary_release(*binary);
+        free(*binary);
+    }
     VEC_FREE(&binaries->all);
+    VEC_FREE(&binaries->of_key);
+    VEC_FREE(&binaries->spare);
     VEC_FREE(&binaries->expected_ids);
     interner_free(&binaries->keys);
     interner_free(&binaries->expected_paths);
@@ -96,13 +100,14 @@ char *binary_name_at(const char *path)
     return text_starts_with(path, KERNEL_PATH) ? text_copy(KERNEL_PATH) : title_of(&key);
 }
 
-static struct binary *binary_new(struct binaries *binaries, const struct binary_key *key)
+static void binary_start(struct binaries *binaries, struct binary *binary,
+                         const struct binary_key *key)
 {
     const struct binaries_options *options = &binaries->options;
-    struct binary *binary = NEW(struct binary);
     *binary = (struct binary){.owner = binaries,
                               .options = options,
-                              .index = binaries->all.len,
+                              .index = binary->index,
+                              .serial = binaries->serials++,
                               .key = *key,
                               .names = name_sources[key->kind],
                               .name = title_of(key)};
@@ -120,10 +125,24 @@ static struct binary *binary_new(struct binaries *binaries, const struct binary_
         binary->names->start(binary);
     if (binary->jit && options->live)
         jit_watch_add(binaries->watch, binary);
+}
+
+static struct binary *binary_new(struct binaries *binaries, const struct binary_key *key)
+{
+    struct binary *binary;
+    if (binaries->spare.len) {
+        binary = binaries->spare.at[--binaries->spare.len];
+        binary_release(binary);
+    } else {
+        binary = NEW(struct binary);
+        binary->index = binaries->all.len;
+        VEC_PUSH(&binaries->all, binary);
+    }
+    binary_start(binaries, binary, key);
     return binary;
 }
 
-struct binary *binaries_get(struct binaries *binaries, const struct binary_key *key)
+static uint32_t intern_key(struct interner *keys, const struct binary_key *key)
 {
     struct {
         uint64_t inode;
@@ -136,15 +155,51 @@ struct binary *binaries_get(struct binaries *binaries, const struct binary_key *
     flat->kind = (uint8_t)key->kind;
     memcpy(flat->build_id, key->build_id.bytes, MIN(key->build_id.size, BUILD_ID_MAX));
     memcpy(flat->path, key->path, size - sizeof *flat);
-
-    pthread_mutex_lock(&binaries->lock);
-    uint32_t index = intern_bytes(&binaries->keys, flat, size);
-    if (index == binaries->all.len)
-        VEC_PUSH(&binaries->all, binary_new(binaries, key));
-    struct binary *binary = binaries->all.at[index];
-    pthread_mutex_unlock(&binaries->lock);
+    uint32_t number = intern_bytes(keys, flat, size);
     free(flat);
+    return number;
+}
+
+struct binary *binaries_get(struct binaries *binaries, const struct binary_key *key)
+{
+    pthread_mutex_lock(&binaries->lock);
+    uint32_t number = intern_key(&binaries->keys, key);
+    if (number == binaries->of_key.len)
+        VEC_PUSH(&binaries->of_key, binary_new(binaries, key));
+    struct binary *binary = binaries->of_key.at[number];
+    pthread_mutex_unlock(&binaries->lock);
     return binary;
+}
+
+/* It stays a binary, with no code, so that every number below the count has one. */
+static void make_spare(struct binaries *binaries, struct binary *binary)
+{
+    binary_release(binary);
+    binary_start(binaries, binary, &(struct binary_key){.kind = BINARY_OTHER, .path = ""});
+    binary->is_spare = true;
+    VEC_PUSH(&binaries->spare, binary);
+    binaries->era++;
+}
+
+void binaries_forget(struct binaries *binaries, binary_test *is_dispensable, void *context)
+{
+    jit_watch_look(binaries->watch); /* which lets go of those that have ended */
+    VEC_EACH(binary, &binaries->of_key)
+        if (is_dispensable(context, *binary))
+            make_spare(binaries, *binary);
+    interner_clear(&binaries->keys);
+    binaries->of_key.len = 0;
+    VEC_EACH(binary, &binaries->all) {
+        if ((*binary)->is_spare)
+            continue;
+        intern_key(&binaries->keys, &(*binary)->key);
+        VEC_PUSH(&binaries->of_key, *binary);
+    }
+}
+
+uint64_t binaries_era(const struct binaries *binaries)
+{
+    return binaries->era;
 }
 
 struct binary *binaries_kernel(struct binaries *binaries)

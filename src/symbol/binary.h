@@ -72,12 +72,14 @@ struct function {
     const char *name;    /* as the binary spells it: see demangle.h */
 };
 
+typedef bool binary_test(void *context, struct binary *binary);
+
 struct binaries *binaries_new(const struct binaries_options *options);
 void binaries_free(struct binaries *binaries);
 
 struct binary *binaries_get(struct binaries *binaries, const struct binary_key *key);
 
-/* Binaries are numbered from 0 as they appear. */
+/* Binaries are numbered from 0 as they appear; but see spaces_forget(). */
 size_t binaries_count(struct binaries *binaries);
 struct binary *binaries_at(struct binaries *binaries, size_t index);
 

@@ -37,10 +37,12 @@ struct binary {
     struct binaries *owner;
     const struct binaries_options *options;
     size_t index;
+    uint64_t serial; /* unlike the index, it never passes to another */
     struct binary_key key;
     const struct name_source *names;
     char *name;
-    unsigned idle_sweeps; /* for its spaces alone */
+    unsigned idle_sweeps, idle_rounds; /* for its spaces alone */
+    bool is_spare;                     /* it is forgotten, and its place awaits another */
 
     pthread_mutex_t lock;        /* for all that follows */
     struct image image;          /* its build id is the recorded one, whatever the kind */
@@ -69,6 +71,13 @@ struct binary *binaries_kernel(struct binaries *binaries);
 void binary_mapped_by(struct binary *binary, const struct file_user *user);
 void binary_put_away(struct binary *binary);
 void binary_anchor(struct binary *kernel, const char *symbol, uint64_t address);
+
+/* Forgets those that `is_dispensable` picks, and gives their numbers to later ones. No other thread
+ * may be asking about any binary. */
+void binaries_forget(struct binaries *binaries, binary_test *is_dispensable, void *context);
+
+/* Changes when some are forgotten, so that caches can drop what they have of those. */
+uint64_t binaries_era(const struct binaries *binaries);
 
 void name_tables_free(struct name_tables *tables);
 void jit_free(struct jit *jit);

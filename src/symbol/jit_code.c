@@ -300,6 +300,28 @@ static void take_sampled(struct jit_code *code, const uint64_t *offsets, size_t 
         VEC_SORT(&code->sampled, by_address);
 }
 
+static void tell(const struct jit_code *code, uint32_t number, jit_entry_visitor *visit,
+                 void *context)
+{
+    const struct jit_entry *entry = &code->entries.at[number];
+    if (!entry->is_withdrawn)
+        visit(context, entry, entry->line_count ? &code->lines.at[entry->first_line] : NULL);
+}
+
+/* They stay as they are, as another file may follow. */
+static void tell_the_rest(const struct jit_code *code, jit_entry_visitor *visit, void *context)
+{
+    VEC(uint32_t) rest = {0};
+    VEC_EACH(number, &code->untold)
+        VEC_PUSH(&rest, *number);
+    VEC_EACH(number, &code->told_late)
+        VEC_PUSH(&rest, *number);
+    VEC_SORT(&rest, by_number);
+    VEC_EACH(number, &rest)
+        tell(code, *number, visit, context);
+    VEC_FREE(&rest);
+}
+
 void jit_code_tell(struct jit_code *code, const uint64_t *offsets, size_t count, bool last,
                    jit_entry_visitor *visit, void *context)
 {
@@ -309,21 +331,21 @@ void jit_code_tell(struct jit_code *code, const uint64_t *offsets, size_t count,
         if (has_value_in(code->sampled.at, code->sampled.len, entry->start, entry->end - 1))
             want(code, (uint32_t)code->entries_checked);
     }
-    if (last)
-        VEC_EACH(number, &code->told_late)
-            VEC_PUSH(&code->untold, *number);
+    if (last) {
+        tell_the_rest(code, visit, context);
+        return;
+    }
     VEC_SORT(&code->untold, by_number); /* the order settles ties */
     size_t kept = 0;
     VEC_EACH(number, &code->untold) {
         const struct jit_entry *entry = &code->entries.at[*number];
-        if (!last && entry->time > code->placed_until) {
+        if (entry->time > code->placed_until) {
             code->untold.at[kept++] = *number;
             continue;
         }
-        if (!last && entry->is_late)
+        if (entry->is_late)
             VEC_PUSH(&code->told_late, *number);
-        if (!entry->is_withdrawn)
-            visit(context, entry, entry->line_count ? &code->lines.at[entry->first_line] : NULL);
+        tell(code, *number, visit, context);
     }
     code->untold.len = kept;
 }

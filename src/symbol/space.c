@@ -5,6 +5,7 @@
 #include "symbol/binary_state.h"
 #include "symbol/jit.h"
 #include "symbol/jit_dump.h"
+#include "symbol/jit_state.h"
 #include "symbol/mapping_table.h"
 #include "symbol/moved_text.h"
 
@@ -38,7 +39,7 @@ struct spaces {
     struct space *empty, *kernel;
     uint64_t versions, now;
     uint32_t ended[ENDED_KEPT];
-    size_t ended_count;
+    size_t ended_count, ended_by_last_round;
 };
 
 static struct space *space_new(struct spaces *spaces)
@@ -261,7 +262,7 @@ void spaces_map(struct spaces *spaces, const struct new_mapping *mapping)
     }
     if (key.kind == BINARY_FILE || is_vdso32)
         binary_mapped_by(added.binary, &(struct file_user){mapping->pid, added.start, added.end});
-    added.binary->idle_sweeps = 0;
+    added.binary->idle_sweeps = added.binary->idle_rounds = 0;
     space_add(spaces, &process->space, added);
 }
 
@@ -284,11 +285,12 @@ void spaces_exec(struct spaces *spaces, uint32_t pid)
     start_process(spaces, pid, spaces->empty);
 }
 
-static void forget_oldest(struct spaces *spaces)
+/* Takes a number in the count of ended processes. */
+static void forget_ended(struct spaces *spaces, size_t number)
 {
-    uint32_t pid = spaces->ended[spaces->ended_count % ENDED_KEPT];
+    uint32_t pid = spaces->ended[number % ENDED_KEPT];
     struct process *process = find_process(spaces, pid);
-    if (process && !process->threads.len && process->ended_at + ENDED_KEPT == spaces->ended_count) {
+    if (process && !process->threads.len && process->ended_at == number) {
         process_free(process);
         map_remove(&spaces->processes, pid);
     }
@@ -305,7 +307,7 @@ void spaces_exit(struct spaces *spaces, uint32_t pid, uint32_t tid)
     if (process->jit)
         jit_ended(process->jit, spaces->now);
     process->ended_at = spaces->ended_count;
-    forget_oldest(spaces);
+    forget_ended(spaces, spaces->ended_count - ENDED_KEPT);
     spaces->ended[spaces->ended_count++ % ENDED_KEPT] = pid;
 }
 
@@ -343,6 +345,47 @@ void spaces_sweep(struct spaces *spaces)
             ++binary->idle_sweeps == IDLE_SWEEPS_MAX)
             binary_put_away(binary);
     }
+}
+
+static void mark_binaries_of(const struct process *process)
+{
+    struct binary *others[] = {process->jit, process->space->jit, process->space->program};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (others[i])
+            others[i]->idle_rounds = 0;
+    MAPPINGS_EACH(mapping, &process->space->mappings)
+        mapping->binary->idle_rounds = 0;
+}
+
+struct forgetting {
+    struct spaces *spaces;
+    binary_test *may_go;
+    void *context;
+};
+
+static bool is_dispensable(void *context, struct binary *binary)
+{
+    enum { IDLE_ROUNDS_MAX = 2 };
+    const struct forgetting *forgetting = context;
+    const struct jit *jit = binary->jit;
+    if (!(jit ? jit->has_ended : binary_is(binary, BINARY_ON_DISK)) ||
+        binary->idle_rounds++ < IDLE_ROUNDS_MAX || !forgetting->may_go(forgetting->context, binary))
+        return false;
+    const uint64_t *last = jit ? map_find(&forgetting->spaces->last_jit, jit->pid) : NULL;
+    if (last && *last == (uintptr_t)binary)
+        map_remove(&forgetting->spaces->last_jit, jit->pid);
+    return true;
+}
+
+void spaces_forget(struct spaces *spaces, binary_test *may_go, void *context)
+{
+    for (size_t i = 1; i <= MIN(spaces->ended_by_last_round, ENDED_KEPT); i++)
+        forget_ended(spaces, spaces->ended_by_last_round - i);
+    spaces->ended_by_last_round = spaces->ended_count;
+    MAP_EACH(const struct process, process, &spaces->processes)
+        mark_binaries_of(process);
+    binaries_forget(spaces->binaries, is_dispensable,
+                    &(struct forgetting){spaces, may_go, context});
 }
 
 const struct space *spaces_of(struct spaces *spaces, uint32_t pid)

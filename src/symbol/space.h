@@ -58,6 +58,11 @@ void spaces_exit(struct spaces *spaces, uint32_t pid, uint32_t tid);
  * tables. They are opened again if need be. */
 void spaces_sweep(struct spaces *spaces);
 
+/* For a recorder that runs for good. Forgets the processes that had ended by the last call, and
+ * then the files and generated code that have had no user since that call, if `may_go` agrees. The
+ * caller must keep nothing of such a binary, and no other thread may be asking about any. */
+void spaces_forget(struct spaces *spaces, binary_test *may_go, void *context);
+
 /* Never NULL: an unknown process has an empty space. Holds until the next event or time is fed. */
 const struct space *spaces_of(struct spaces *spaces, uint32_t pid);
 

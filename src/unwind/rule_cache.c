@@ -148,7 +148,7 @@ static const struct rule *share(struct shared_rules *shared, uint64_t key, const
 /* NULL for any other generated code. */
 static const struct rule *find_trampoline(struct rule_cache *cache, struct place place)
 {
-    uint64_t key = hash_u64(hash_u64(place.offset) ^ binary_index(place.binary));
+    uint64_t key = hash_u64(hash_u64(place.offset) ^ place.binary->serial);
     const uint64_t *known = map_find(&cache->by_place, key);
     if (known)
         return (const struct rule *)*known;
@@ -167,7 +167,9 @@ const struct rule *rule_cache_load(struct rule_cache *cache, const struct space 
     struct place place = space_locate(space, address);
     if (!place.binary)
         return &not_code;
-    if (cache->by_place.len >= PLACES_MAX) {
+    uint64_t era = binaries_era(place.binary->owner);
+    if (cache->by_place.len >= PLACES_MAX || cache->era != era) {
+        cache->era = era;
         rule_cache_free(cache);
         memset(cache->slots, 0, sizeof cache->slots);
     }
@@ -184,7 +186,7 @@ const struct rule *rule_cache_load(struct rule_cache *cache, const struct space 
         place.offset = frames.number;
     else if (binary_is(place.binary, BINARY_GENERATED) || place.offset >> OFFSET_BITS)
         place.offset = (UINT64_C(1) << OFFSET_BITS) - 1; /* one rule does for all of it */
-    uint64_t key = (binary_index(place.binary) << OFFSET_BITS | place.offset) << 1 | exact;
+    uint64_t key = (place.binary->serial << OFFSET_BITS | place.offset) << 1 | exact;
     uint64_t *kept = map_at(&cache->by_place, key);
     if (!*kept)
         *kept = (uintptr_t)borrow(cache, key);

@@ -21,6 +21,7 @@ struct rule_cache {
     uint32_t tid;                /* whose stack is being walked */
     struct shared_rules *shared; /* or NULL */
     struct map by_place;
+    uint64_t era;          /* of the binaries */
     struct interner rules; /* a few hundred serve a whole program */
     struct rule_slot slots[1 << RULE_SLOT_BITS];
 };

@@ -140,6 +140,7 @@ def test_python_has_regions_and_the_gate(anyone, python):
         tacho.disable()
         bare(1000)
         tacho.enable()
+        tacho.snapshot()
 
         async def later(): pass
         fails(TypeError, tacho.region, later)

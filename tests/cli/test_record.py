@@ -404,8 +404,11 @@ def test_regions_do_not_trouble_perf(anyone):
     assert 0 < inner < outer <= written(messages)
 
 
-def test_overwritten_region_memory_leaves_a_good_recording(sh):
-    messages = record(sh, sh.workload("regions"), "scribble", 0)
+@pytest.mark.parametrize("spared", [0, 8, 64])
+def test_overwritten_region_memory_leaves_a_good_recording(sh, spared):
+    messages = record(sh, sh.workload("regions"), "scribble", spared)
+    assert "overwritten the memory" in messages
+    assert not re.search(r"edges?\s+w\w+\s+lost|[\d,]{15}", messages)
     assert stats(sh)["samples"] == written(messages)
 
 

@@ -9,6 +9,7 @@ TACHO_EVENTS or TACHO_OUTPUT set.
 
 from ._counters import Counters, Reading
 from ._library import Error, version
-from ._regions import Region, disable, enable, region
+from ._regions import Region, disable, enable, region, snapshot
 
-__all__ = ["Counters", "Error", "Reading", "Region", "disable", "enable", "region", "version"]
+__all__ = ["Counters", "Error", "Reading", "Region", "disable", "enable", "region", "snapshot",
+           "version"]

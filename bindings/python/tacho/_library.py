@@ -60,6 +60,7 @@ _declare("process_region_begin", None, c_char_p)
 _declare("region_end", None, c_char_p)
 _declare("enable", c_int)
 _declare("disable", c_int)
+_declare("snapshot", c_int)
 _declare("counters_open", c_int, POINTER(c_void_p), c_char_p, POINTER(RawOptions),
          POINTER(RawError))
 _declare("counters_close", None, c_void_p)

@@ -74,3 +74,8 @@ def enable() -> None:
 def disable() -> None:
     """Closes the gate."""
     check(lib.tacho_disable())
+
+
+def snapshot() -> None:
+    """Has `tacho record --last` write what it keeps. It does not wait for the file."""
+    check(lib.tacho_snapshot())
