@@ -27,7 +27,28 @@ struct exec_watch {
     struct side_ring rings[MOST_CPUS];
     size_t cpus;
     struct interner paths;
+    size_t paths_kept; /* by the last weeding */
 };
+
+/* A run may go on for good, and a file that is gone cannot be examined anyway. */
+static void weed_paths(struct exec_watch *watch)
+{
+    struct interner kept = {0};
+    for (uint32_t i = 0; i < watch->paths.items.len; i++)
+        if (access(interned_text(&watch->paths, i), F_OK) == 0)
+            intern(&kept, interned_text(&watch->paths, i));
+    interner_free(&watch->paths);
+    watch->paths = kept;
+    watch->paths_kept = kept.items.len;
+}
+
+static void add_path(struct exec_watch *watch, const char *path)
+{
+    enum { FEW_PATHS = 1024 };
+    if (watch->paths.items.len > 2 * watch->paths_kept + FEW_PATHS)
+        weed_paths(watch);
+    intern(&watch->paths, path);
+}
 
 static bool read_rings(void *context)
 {
@@ -42,14 +63,14 @@ static bool read_rings(void *context)
         for (uint64_t head = side_ring_head(ring);
              side_ring_take(ring, head, &record, sizeof record - 8);)
             if (record.header.type == PERF_RECORD_MMAP && record.path[0] == '/')
-                intern(&watch->paths, record.path);
+                add_path(watch, record.path);
     return true;
 }
 
-static bool add_mapped(void *paths, const struct process_mapping *mapping)
+static bool add_mapped(void *watch, const struct process_mapping *mapping)
 {
     if (mapping->protection & PROT_EXEC && mapping->path[0] == '/')
-        intern(paths, mapping->path);
+        add_path(watch, mapping->path);
     return true;
 }
 
@@ -68,7 +89,7 @@ static bool look_in_proc(void *context)
     for (size_t i = 0; i < family.ids.len; i++) {
         children_of(family.ids.at[i], &family);
         if (i) /* the command's own have been examined, and looking holds up its mmap calls */
-            mappings_visit(family.ids.at[i], add_mapped, &watch->paths);
+            mappings_visit(family.ids.at[i], add_mapped, watch);
     }
     VEC_FREE(&family.ids);
     look_again_in(watch, MAX(LOOK_EVERY_NS, IDLE_TO_BUSY * (clock_now_ns() - start)));
