@@ -50,18 +50,13 @@ static void thread_free(struct lasting_thread *thread)
     free(thread);
 }
 
-static void empty_process(struct lasting_process *process)
+static void process_free(struct lasting_process *process)
 {
     struct map_slot entry;
     for (size_t at = 0; map_next(&process->threads, &at, &entry);)
         thread_free((struct lasting_thread *)entry.value);
     map_free(&process->threads);
     VEC_FREE(&process->mappings);
-}
-
-static void process_free(struct lasting_process *process)
-{
-    empty_process(process);
     VEC_FREE(&process->jit_names);
     free(process);
 }
@@ -91,13 +86,44 @@ static void take_mmap(struct preface *preface, const void *record)
     put_record(all, record);
 }
 
+static size_t keep_later_edges(struct recorded_edge *edges, size_t count, uint64_t after_ns)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (edges[i].time_ns > after_ns)
+            edges[kept++] = edges[i];
+    return kept;
+}
+
+/* The new program's first edges may have come already. */
+static void take_exec(struct lasting_process *process, uint64_t time_ns)
+{
+    struct map threads = {0};
+    struct map_slot entry;
+    for (size_t at = 0; map_next(&process->threads, &at, &entry);) {
+        struct lasting_thread *thread = (struct lasting_thread *)entry.value;
+        thread->open.len = keep_later_edges(thread->open.at, thread->open.len, time_ns);
+        thread->coming.len = keep_later_edges(thread->coming.at, thread->coming.len, time_ns);
+        if (thread->open.len || thread->coming.len)
+            *map_at(&threads, entry.key) = entry.value;
+        else
+            thread_free(thread);
+    }
+    map_free(&process->threads);
+    process->threads = threads;
+    VEC_FREE(&process->mappings);
+}
+
 static void take_comm(struct preface *preface, const void *record)
 {
     struct comm_record comm;
     if (!decode_comm(record, &comm))
         return;
+    struct origin origin;
     if (comm.is_exec)
-        empty_process(process_at(preface, comm.pid));
+        take_exec(process_at(preface, comm.pid),
+                  preface->attr && decode_origin(preface->attr, record, &origin) ? origin.time
+                                                                                 : UINT64_MAX);
     struct bytes *kept = &thread_at(preface, comm.pid, comm.tid)->comm;
     struct perf_event_header header = record_header(record);
     header.misc &= (uint16_t)~PERF_RECORD_MISC_COMM_EXEC;

@@ -2,15 +2,18 @@
  * of the tasks that live on. It forgets a task when that ends. All zero is empty. */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "support/bytes.h"
 #include "support/map.h"
 
 struct preface {
-    struct bytes definitions;  /* of interpreted functions and of regions; notes too */
-    struct bytes names;        /* of compiled functions */
-    struct bytes gate_closing; /* the latest */
-    struct map processes;      /* by pid */
-    struct map kernel_symbols; /* by address */
+    const struct perf_event_attr *attr; /* that tells the times of records; or NULL */
+    struct bytes definitions;           /* of interpreted functions and of regions; notes too */
+    struct bytes names;                 /* of compiled functions */
+    struct bytes gate_closing;          /* the latest */
+    struct map processes;               /* by pid */
+    struct map kernel_symbols;          /* by address */
     uint64_t tasks_ended, now_ns;
 };
 

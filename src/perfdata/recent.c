@@ -46,6 +46,7 @@ static int begin(struct record_sink *sink, const struct described_events *events
 {
     struct recent *recent = (struct recent *)sink;
     heading_keep(&recent->heading, events, features, start);
+    recent->preface.attr = &events->list.at[0].attr;
     clip_start(&recent->passed, events);
     return 0;
 }

@@ -18,6 +18,7 @@ static int begin(struct record_sink *sink, const struct described_events *events
     struct rotation *rotation = (struct rotation *)sink;
     heading_keep(&rotation->heading, events, features, start);
     rotation->heading.start.is_window = true;
+    rotation->preface.attr = &events->list.at[0].attr;
     clip_start(&rotation->clip, events);
     return series_open(rotation->series, &sink->error);
 }

@@ -219,7 +219,7 @@ void cutter_take(struct cutter *cutter, const struct bytes *records)
         struct origin origin;
         struct extra extra;
         if (header.type != PERF_RECORD_SAMPLE)
-            triggers_follow(cutter->triggers, record);
+            triggers_follow(cutter->triggers, attr, record);
         if (header.type >= RECORD_TOOL_FIRST) {
             if (extra_decode(record, &extra, NULL) < 0 || extra.kind != EXTRA_EDGES)
                 continue;

@@ -84,16 +84,33 @@ static void forget_thread(struct triggers *triggers, uint32_t tid)
     map_remove(&triggers->threads, tid);
 }
 
-void triggers_follow(struct triggers *triggers, const void *record)
+/* The new program's first edges may have come already. */
+static void take_exec(struct triggers *triggers, const struct origin *exec)
+{
+    const uint64_t *found = map_find(&triggers->threads, exec->tid);
+    if (!found)
+        return;
+    struct watched_thread *thread = (struct watched_thread *)*found;
+    size_t kept = 0;
+    VEC_EACH(call, &thread->open)
+        if (call->start_ns > exec->time)
+            thread->open.at[kept++] = *call;
+    thread->open.len = kept;
+}
+
+void triggers_follow(struct triggers *triggers, const struct perf_event_attr *attr,
+                     const void *record)
 {
     uint32_t type = record_header(record).type;
     struct task_record task;
     struct comm_record comm;
+    struct origin origin;
     struct extra extra;
     if (type == PERF_RECORD_EXIT && decode_task(record, &task))
         forget_thread(triggers, task.tid);
-    else if (type == PERF_RECORD_COMM && decode_comm(record, &comm) && comm.is_exec)
-        forget_thread(triggers, comm.tid);
+    else if (type == PERF_RECORD_COMM && decode_comm(record, &comm) && comm.is_exec &&
+             decode_origin(attr, record, &origin))
+        take_exec(triggers, &origin);
     else if (type >= RECORD_TOOL_FIRST && extra_decode(record, &extra, NULL) == 0 &&
              extra.kind == EXTRA_REGION)
         take_region(triggers, &extra.region);

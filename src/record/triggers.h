@@ -16,7 +16,8 @@ struct triggers *triggers_new(const struct window_options *options);
 void triggers_free(struct triggers *triggers);
 
 /* Takes any record, for the names of regions and the ends of threads. */
-void triggers_follow(struct triggers *triggers, const void *record);
+void triggers_follow(struct triggers *triggers, const struct perf_event_attr *attr,
+                     const void *record);
 
 /* Some edges of one thread. */
 void triggers_take_edges(struct triggers *triggers, const struct recorded_edge *edges,

@@ -167,6 +167,15 @@ def test_each_window_stands_alone(anyone, start):
     assert sorted(os.listdir(anyone.folder)) == paths
 
 
+def test_a_region_that_opens_right_after_exec_stays_open(sh):
+    (sh.folder / "orders").write_text("begin\nrequest 300\nbeta 20\nend\n")
+    sh.tacho("record", *FAULTS, "--switch-output=200ms", "sh", "-c", 'sleep 0.1; exec "$0" <orders',
+             sh.workload("flight_server"))
+    reports = [sh.tacho("report", "--format", "folded", "--region", "request", "-i", path,
+                        status=None).stdout for path in windows(sh)]
+    assert sum(map(int, re.findall(r";beta (\d+)", "".join(reports)))) == 20
+
+
 @pytest.mark.parametrize("when", ["100ms", "30K"])
 def test_no_sample_is_lost_or_doubled(sh, start, when):
     recorder = start(sh, *FAULTS, "-z0", f"--switch-output={when}")
