@@ -88,11 +88,15 @@ def test_what_is_older_is_let_go(sh, start):
 
 
 def test_memory_for_samples_is_bounded(sh, start):
-    recorder = start(sh, *FAULTS, "-m", "16M", "--last", "10m", "--max-size", "20K")
-    finish(recorder, last_order="alpha 1000\n" * 20 + "beta 20\n")
-    alphas, betas = touched(sh, *windows(sh))
+    recorder = start(sh, *FAULTS, "--last", "10m", "--max-size", "20K", *Control.option)
+    control = Control(sh)
+    for _ in range(20):
+        order(recorder, "alpha 1000")
+        assert control.say("snapshot\n") == ACK  # so the rings are empty again
+    finish(recorder, last_order="beta 20\n")
+    alphas, betas = touched(sh, windows(sh)[-1])
     assert alphas < 10000 and betas == 20
-    assert "covers only the last" in sh.tacho("report", "-i", *windows(sh)).stderr
+    assert "covers only the last" in sh.tacho("report", "-i", windows(sh)[-1]).stderr
 
 
 def test_a_crash_leaves_a_snapshot(anyone, start):
