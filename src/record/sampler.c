@@ -131,6 +131,9 @@ static void keep_event(struct sampler_opening *opening, const struct sampled_eve
     if (changes & OPENED_USER_ONLY && event->is_off_cpu) {
         struct tacho_error why;
         event_explain_user_only(opening->machine, &why);
+        error_remedy(&why,
+                     "Wakers and that delay need root, or CAP_PERFMON and a readable tracefs. "
+                     "For the stacks alone: sudo sysctl kernel.perf_event_paranoid=1");
         notes_add_error(opening->notes, NOTE_CAVEAT, "waits-without-stacks",
                         "Wakers are unknown, and waits of a few ms or less are given by thread, "
                         "without stacks, and with their delay on the run queue as blocked time",

@@ -334,6 +334,7 @@ def test_off_cpu_without_privilege_is_by_thread(user):
         pytest.skip("this user may sample the kernel")
     done = user.tacho("record", "--off-cpu", *work(user, "naps", 50))
     assert "by thread, without stacks" in done.stderr
+    assert "For the stacks alone: sudo sysctl" in " ".join(done.stderr.split())
     assert stats(user)["events"][1]["name"] == "offcpu-time"
     assert stats(user)["events"][1]["period"] >= 0.9 * 150e6
 
