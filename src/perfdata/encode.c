@@ -93,6 +93,12 @@ void encode_mmap(struct bytes *out, const struct perf_event_attr *attr, const st
     end_with_trailer(out, start, attr, origin);
 }
 
+void encode_other_generation(void *record, uint64_t generation)
+{
+    enum { GENERATION_AT = 56 };
+    memcpy((uint8_t *)record + GENERATION_AT, &generation, sizeof generation);
+}
+
 void encode_lost(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  uint64_t count)
 {

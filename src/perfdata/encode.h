@@ -35,7 +35,8 @@ void encode_exit(struct bytes *out, const struct perf_event_attr *attr,
 /* The origin says whose it is. With a pid of NO_ID, the mapping is the kernel's. */
 void encode_mmap(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  const struct mmap_record *mmap);
-
+/* Changes an MMAP2 record that has no build id. */
+void encode_other_generation(void *record, uint64_t generation);
 void encode_lost(struct bytes *out, const struct perf_event_attr *attr, const struct origin *origin,
                  uint64_t count);
 

@@ -1,5 +1,6 @@
 #include "record/refiner.h"
 
+#include "perfdata/encode.h"
 #include "perfdata/format.h"
 #include "symbol/follow.h"
 
@@ -68,6 +69,7 @@ struct refiner *refiner_new(const struct sampler *sampler, const struct sample_o
     refiner->sampler = sampler;
     refiner->keeps_switches = options->switches;
     refiner->keeps_names = !options->no_names;
+    refiner->has_windows = has_windows(&options->windows);
     refiner->binaries = binaries_new(&(struct binaries_options){.live = true, .same_kernel = true});
     refiner->spaces = spaces_new(refiner->binaries);
     refiner->stacks = stacks_new(sampler);
@@ -164,6 +166,19 @@ static void take_sample(struct refiner *refiner, const void *record)
     }
 }
 
+static void keep_other(struct refiner *refiner, const void *record)
+{
+    struct perf_event_header header = record_header(record);
+    void *kept = memcpy(put_room(&refiner->out, header.size), record, header.size);
+    struct mmap_record mmap;
+    if (!refiner->has_windows || header.type != PERF_RECORD_MMAP2 || !decode_mmap(record, &mmap) ||
+        mmap.build_id || mmap.is_data)
+        return;
+    uint64_t owner = spaces_jit_owner(refiner->spaces, mmap.pid, mmap.path);
+    if (owner)
+        encode_other_generation(kept, owner);
+}
+
 static void take_other(struct refiner *refiner, const void *record)
 {
     struct perf_event_header header = record_header(record);
@@ -181,7 +196,7 @@ static void take_other(struct refiner *refiner, const void *record)
     refiner->totals.throttles += header.type == PERF_RECORD_THROTTLE;
     if (!record_is_switch(record) ||
         (refiner->keeps_switches && sampler_describes(refiner->sampler, record)))
-        put_bytes(&refiner->out, record, header.size);
+        keep_other(refiner, record);
 }
 
 void refiner_take(struct refiner *refiner, const struct bytes *records)

@@ -24,7 +24,7 @@ struct refiner {
     struct sample_totals totals;
 
     const struct sampler *sampler;
-    bool keeps_switches, keeps_names;
+    bool keeps_switches, keeps_names, has_windows;
     struct binaries *binaries;
     struct spaces *spaces;
     struct stacks *stacks;

@@ -16,7 +16,8 @@ static bool follow_mmap(struct spaces *spaces, const void *record)
                                   .size = mmap.size,
                                   .file_offset = mmap.file_offset,
                                   .path = mmap.path,
-                                  .inode = mmap.inode};
+                                  .inode = mmap.inode,
+                                  .generation = mmap.generation};
     if (mmap.build_id)
         mapping.build_id = build_id_from(mmap.build_id, mmap.build_id_size);
     spaces_map(spaces, &mapping);

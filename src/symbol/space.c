@@ -157,20 +157,32 @@ static struct process *process_of(struct spaces *spaces, uint32_t pid)
     return find_process(spaces, pid) ?: start_process(spaces, pid, spaces->empty);
 }
 
-static struct binary *jit_of(struct spaces *spaces, struct process *process, uint32_t pid)
+static struct binary *jit_binary(struct spaces *spaces, uint32_t pid, uint64_t number)
 {
+    char *path = text_format(JIT_MAP_PATH, pid);
+    struct binary *binary =
+        binaries_get(spaces->binaries, &(struct binary_key){BINARY_JIT, path, .inode = number});
+    free(path);
+    return binary;
+}
+
+static struct binary *jit_of(struct spaces *spaces, struct process *process,
+                             const struct new_mapping *mapping)
+{
+    uint32_t pid = mapping->pid, owner = (uint32_t)(mapping->generation >> 32);
+    uint64_t number = (uint32_t)mapping->generation;
+    if (owner && owner != pid)
+        return jit_binary(spaces, owner, number);
     if (process->jit)
         return process->jit;
     uint64_t *last = map_at(&spaces->last_jit, pid);
     struct binary *previous = (struct binary *)*last;
     if (previous)
         jit_pid_reused(previous);
-    char *path = text_format(JIT_MAP_PATH, pid);
-    struct binary_key key = {
-        .kind = BINARY_JIT, .path = path, .inode = previous ? previous->key.inode + 1 : 0};
-    process->jit = binaries_get(spaces->binaries, &key);
+    if (!owner)
+        number = previous ? previous->key.inode + 1 : 0;
+    process->jit = jit_binary(spaces, pid, number);
     *last = (uintptr_t)process->jit;
-    free(path);
     jit_runs_on(process->jit, process->runtime);
     jit_started(process->jit, process->started_at);
     return process->jit;
@@ -239,7 +251,7 @@ void spaces_map(struct spaces *spaces, const struct new_mapping *mapping)
     }
     struct process *process = process_of(spaces, mapping->pid);
     if (is_jit_dump_path(mapping->path)) {
-        jit_dump_mapped(jit_of(spaces, process, mapping->pid), mapping->path);
+        jit_dump_mapped(jit_of(spaces, process, mapping), mapping->path);
         return;
     }
     if (is_moved_text(process->space, mapping))
@@ -255,7 +267,7 @@ void spaces_map(struct spaces *spaces, const struct new_mapping *mapping)
         added.shift = mapping->file_offset;
     }
     if (key.kind == BINARY_JIT) {
-        added.binary = jit_of(spaces, process, mapping->pid);
+        added.binary = jit_of(spaces, process, mapping);
     } else {
         added.binary = binaries_get(spaces->binaries, &key);
         added.shift -= mapping->start;
@@ -264,6 +276,14 @@ void spaces_map(struct spaces *spaces, const struct new_mapping *mapping)
         binary_mapped_by(added.binary, &(struct file_user){mapping->pid, added.start, added.end});
     added.binary->idle_sweeps = added.binary->idle_rounds = 0;
     space_add(spaces, &process->space, added);
+}
+
+uint64_t spaces_jit_owner(const struct spaces *spaces, uint32_t pid, const char *path)
+{
+    const struct process *process = find_process(spaces, pid);
+    if (!process || !process->jit || !(is_anonymous_path(path) || is_jit_dump_path(path)))
+        return 0;
+    return (uint64_t)pid << 32 | process->jit->key.inode;
 }
 
 void spaces_thread(struct spaces *spaces, uint32_t pid, uint32_t tid)

@@ -19,6 +19,7 @@ struct new_mapping {
     const char *path; /* as recorded: /usr/bin/x, //anon, [vdso], [kernel.kallsyms]_text, ... */
     struct build_id build_id;
     uint64_t inode;
+    uint64_t generation; /* of the inode, or what spaces_jit_owner() gave the recorder */
 };
 
 struct place {
@@ -39,6 +40,11 @@ void spaces_set_time(struct spaces *spaces, uint64_t time);
 
 /* Replaces whatever it overlaps, but for the code that it is a copy of: see moved_text.h. */
 void spaces_map(struct spaces *spaces, const struct new_mapping *mapping);
+
+/* Whose generated code this mapping, just made, holds: a pid in the upper half, and in the lower
+ * how many programs had such code under it before. 0 for any other mapping. A part of a recording
+ * lacks the forks and execs that would tell. No inode's generation has an upper half. */
+uint64_t spaces_jit_owner(const struct spaces *spaces, uint32_t pid, const char *path);
 
 /* A FORK record: a new thread if `pid` is `parent_pid`, otherwise a copy of the parent. With
  * PERF_RECORD_MISC_FORK_EXEC, which marks a process that was there already, pass `pid` twice. */

@@ -217,6 +217,18 @@ def test_generated_code_has_names_in_each_window(sh, how):
     assert all(under(counts, "generated", "spin") == under(counts, "spin") for counts in parts)
 
 
+@pytest.mark.parametrize("how, names", [("exec", ["before", "after"]), ("fork", ["after"])])
+def test_generated_code_keeps_its_names_in_the_windows_after(sh, how, names):
+    done = sh.tacho("record", *CLOCK, "-F", 2000, "-z0", "--switch-output=25K",
+                    sh.workload("jit_phases"), how, 600, *names)
+    Path(f"/tmp/perf-{int(done.stdout)}.map").unlink()
+    parts = [stacks(sh, "-i", path) for path in windows(sh)]
+    last = [counts for counts in parts if under(counts, "spin")][-1]
+    assert under(last, "after", "spin")
+    assert all(sum(under(counts, name, "spin") for name in names) == under(counts, "spin")
+               for counts in parts)
+
+
 def test_only_the_newest_files_of_this_run_stay(sh, start):
     (sh.folder / "perf.data.2001010100000000").write_text("of another run")
     recorder = start(sh, *FAULTS, "--switch-output", "--switch-max-files", 2, *Control.option)

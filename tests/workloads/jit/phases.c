@@ -3,6 +3,7 @@
  *
  *     map        a line for each name
  *     exec       the same, but it execs in between and writes the map anew
+ *     fork       a line for each name, whose code a child runs
  *     dump       a jitdump file with lines and call frame information, and no frame pointer
  *     late-dump  that file, all written at the end
  *     move       the first name in that file, and a move for each of the others */
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -135,7 +137,12 @@ int main(int count, char **words)
             put_load((uintptr_t)code, words[i], (uint32_t)i - 3);
         if (strcmp(how, "late-dump") != 0)
             fflush(out);
+        bool forks = strcmp(how, "fork") == 0;
+        if (forks && fork() && wait(NULL))
+            continue;
         ((void (*)(void (*)(void)))code)(spin);
+        if (forks)
+            _exit(0);
         if (strcmp(how, "exec") == 0 && i + 1 < count) {
             memmove(words + 3, words + 4, (size_t)(count - 3) * sizeof *words);
             execv(words[0], words);
