@@ -188,9 +188,11 @@ size_t format_by_ending(const char *path, const char *const *endings, size_t cou
 int open_results(struct output_file *file, const char *path, bool for_a_program,
                  const char *const *recordings, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (output_spares_input(path, recordings[i], NULL) < 0)
+    for (size_t i = 0; i < count; i++) {
+        const char *input = text_equal(recordings[i], "-") ? "/dev/stdin" : recordings[i];
+        if (output_spares_input(path, input, NULL) < 0)
             return complain_usage("-o %s would overwrite the recording", path);
+    }
     if (!path && for_a_program && isatty(STDOUT_FILENO))
         return complain_usage("this format is not for a terminal: add -o FILE");
     struct tacho_error error;

@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "perfdata/unpack.h"
 #include "support/bytes.h"
+#include "support/unpack.h"
 
 enum { PIECE_SIZE = 1 << 16 };
 

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "support/memory.h"
+#include "support/unpack.h"
 
 static int adopt(struct output_file *file, int fd, char *name, struct tacho_error *error)
 {
@@ -50,6 +51,25 @@ static int open_draft(struct output_file *file, const char *path, const char *en
     return result;
 }
 
+static bool is_packed_recording(const char *path)
+{
+    enum { HEAD_SIZE = 256 << 10 }; /* zstd gives nothing until it has a whole block */
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    uint8_t *head = allocate(HEAD_SIZE, 1);
+    struct cursor packed = {.at = head, .left = fread(head, 1, HEAD_SIZE, file)};
+    struct unpacker *unpacker = unpacker_for(packed);
+    char magic[sizeof "PERFILE2"] = "";
+    if (unpacker)
+        unpacker_run(unpacker, &packed, magic, sizeof magic - 1, NULL);
+    unpacker_free(unpacker);
+    free(head);
+    fclose(file);
+    return text_equal(magic, "PERFILE2");
+}
+
 int output_file_open(struct output_file *file, const char *path, bool append,
                      struct tacho_error *error)
 {
@@ -62,7 +82,7 @@ int output_file_open(struct output_file *file, const char *path, bool append,
     int fd = file_descriptor_at(path);
     if (fd >= 0)
         return output_file_on(file, fd, error);
-    if (file_is_recording(path)) {
+    if (file_is_recording(path) || is_packed_recording(path)) {
         error_describe(error, -EEXIST, "%s is a recording, and -o would overwrite it", path);
         error_remedy(error, "Name another file, or remove it first. report and script read the "
                             "recording that -i names.");

@@ -74,6 +74,22 @@ def test_a_recording_is_not_overwritten_with_text(sh, command):
     assert done.returncode and "a.data is a recording" in done.stderr and contents(sh) == before
 
 
+@pytest.mark.parametrize("packer", ["gzip", "zstd"])
+def test_nor_is_a_packed_one(sh, packer):
+    with_inputs(sh).need(packer)
+    sh.run("sh", "-ec", f"{packer} <perf.data >packed; {packer} <saved.json >other")
+    before = contents(sh)
+    assert "packed is a recording" in sh.tacho("report", "-o", "packed", status=1).stderr
+    assert contents(sh) == before
+    sh.tacho("report", "-o", "other")
+
+
+def test_a_profile_on_the_standard_input_is_not_overwritten(sh):
+    (sh.folder / "stacks").write_text("main;solve 3\n")
+    assert "overwrite" in sh.run("sh", "-c", "tacho report -i - -o stacks <stacks", status=2).stderr
+    assert contents(sh) == {"stacks": b"main;solve 3\n"}
+
+
 def test_the_library_moves_a_recording_aside(sh):
     before = contents(with_inputs(sh))
     sh.run("sh", "-c", LIBRARY.format("perf.data"))

@@ -1,4 +1,4 @@
-#include "perfdata/unpack.h"
+#include "support/unpack.h"
 
 #include <zlib.h>
 #include <zstd.h>
