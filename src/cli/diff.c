@@ -99,7 +99,7 @@ static bool can_be_read_again(const char *path)
     "another build, or has no debug information."
 
 static void note_evening(struct profile *profile, const struct interner *flat_paths,
-                         bool without_stacks)
+                         bool without_stacks, bool without_unsampled)
 {
     for (uint32_t i = 0; i < flat_paths->items.len; i++)
         notes_add_on(&profile->notes, NOTE_CAVEAT, "without-inlines", interned_text(flat_paths, i),
@@ -108,6 +108,19 @@ static void note_evening(struct profile *profile, const struct interner *flat_pa
         notes_add(&profile->notes, NOTE_CAVEAT, "without-callers",
                   "Only one of the recordings has call stacks, so both are "
                   "compared without callers.");
+    if (without_unsampled)
+        notes_add(&profile->notes, NOTE_CAVEAT, "without-unsampled",
+                  "Both are compared without the " UNSAMPLED_NAME
+                  " time, which only one can show.");
+}
+
+static bool has_uneven_coverage(const struct profile *profile)
+{
+    bool has_unsampled = false;
+    VEC_EACH(event, &profile->events)
+        has_unsampled |= event->stand_ins > 0;
+    return has_unsampled && (profile->recordings.at[DIFF_BEFORE].hides_unsampled ||
+                             profile->recordings.at[DIFF_AFTER].hides_unsampled);
 }
 
 static int check_filters(const struct filter *filter, const struct profile *profile,
@@ -152,7 +165,8 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
                           has_uneven_stacks(&profile->events.at[event]);
     struct interner flat_paths = {0};
     find_uneven_binaries(profile, &flat_paths);
-    bool is_uneven = without_stacks || flat_paths.items.len;
+    load.profile.omits_unsampled = has_uneven_coverage(profile);
+    bool is_uneven = without_stacks || load.profile.omits_unsampled || flat_paths.items.len;
     if (is_uneven && can_be_read_again(paths[DIFF_BEFORE]) &&
         can_be_read_again(paths[DIFF_AFTER])) {
         load.profile.naming.flat_paths = &flat_paths;
@@ -160,12 +174,14 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
         profile_free(profile);
         status = load_with_progress(profile, paths, DIFF_SIDES, load, error);
         match_events(profile, settings->event);
-        note_evening(profile, &flat_paths, without_stacks);
+        note_evening(profile, &flat_paths, without_stacks, load.profile.omits_unsampled);
     } else if (is_uneven) {
         notes_add(&profile->notes, NOTE_CAVEAT, "uneven-sides",
                   "Only one side has %s, which will pass for changes. Give files in place of "
                   "pipes, and both are read alike.",
-                  without_stacks ? "call stacks" : "inlined functions");
+                  without_stacks         ? "call stacks"
+                  : flat_paths.items.len ? "inlined functions"
+                                         : UNSAMPLED_NAME " time");
     }
     if (!status)
         status = check_filters(&load.replay.filter, profile, &flat_paths, error);

@@ -66,6 +66,7 @@ struct imported {
 
     unsigned facts;     /* enum sample_fact: times if all samples have them, the rest if any has */
     bool hides_inlines; /* it may have inlined functions that are not marked so */
+    bool hides_unsampled; /* it cannot show the CPU time that has no samples */
     const char *host, *command, *cpu;
     uint64_t date_ns, length_ns, lost; /* or 0 */
     struct notes notes;

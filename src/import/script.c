@@ -269,6 +269,7 @@ static int read_script(struct imported *imported, const struct input *input, str
                        struct tacho_error *error)
 {
     struct script_reader reader = {imported, {.input = input}, .sign = survey_head(head).sign};
+    imported->hides_unsampled = true;
     int status;
     for (char *text; (status = lines_next(&reader.lines, &text, error)) > 0 &&
                      (status = take_line(&reader, text, error)) == 0;)

@@ -5,6 +5,7 @@
  * worker's: whatever else touches it must wait for the worker first. */
 #include "profile/builder.h"
 
+#include "base/text.h"
 #include "profile/caveats.h"
 #include "profile/events.h"
 #include "profile/facts.h"
@@ -309,7 +310,7 @@ static void add_unsampled(struct profile_builder *builder, const struct replay_s
     struct extra_unsampled left;
     struct sum_key key = {.cpu = PROFILE_NONE, .region = NO_REGION, .unsampled = true};
     if (builder->options->depth == DEPTH_COUNTS || current->reads_fields ||
-        builder->options->only_blocked ||
+        builder->options->only_blocked || builder->options->omits_unsampled ||
         !replay_unsampled(current->replay, UNSAMPLED_NAME, &left, &key.thread))
         return;
     key.event = left.event;
@@ -358,8 +359,10 @@ void profile_builder_end(struct profile_builder *builder)
     flush(builder, true);
     mark_weighed_events(builder);
     tallier_end_timeline(&current->tallier, current->calls.at, current->calls.len);
-    profile->recordings.at[profile->recordings.len - 1].is_filtered_out =
-        summary.samples && profile->samples_taken == current->taken_before;
+    struct profile_recording *recording = &profile->recordings.at[profile->recordings.len - 1];
+    recording->is_filtered_out = summary.samples && profile->samples_taken == current->taken_before;
+    recording->hides_unsampled =
+        !text_starts_with(replay_header(current->replay)->tool ?: "", "tacho");
     if (summary.ranks != NO_RANK)
         builder->ranks = MAX(builder->ranks, summary.ranks);
     builder->lacks_cpus |= current->events.lacks_cpus;

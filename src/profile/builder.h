@@ -24,7 +24,7 @@ struct profile_options {
     bool cpus, timeline, core_types_apart;
     bool addresses, branches; /* the second only with the first */
     const char *event;        /* the one in view, for the shares in notes; NULL for the main one */
-    bool shows_all_events;
+    bool shows_all_events, omits_unsampled;
     struct field_keys fields; /* whose values the tallies are to keep apart */
     bool starts_at_callers; /* leaves a probed function, which every sample is in, off the stacks */
     bool compares;          /* the recordings are the sides of a diff, not the parts of a whole */

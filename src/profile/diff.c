@@ -52,6 +52,8 @@ static void add_tallies(struct diff *diff, struct diff_row *rows)
         enum diff_side side = side_of(profile, tally);
         const struct profile_stack *stack = &profile->stacks.at[tally->stack];
         weight_add(&diff->whole[side], tally->weight);
+        if (frame_function(profile, *stack->frames)->kind == FUNCTION_UNSAMPLED)
+            diff->stand_ins[side] += tally->weight.samples;
         weight_add(&rows[profile->frames.at[stack->frames[0]].function].self[side], tally->weight);
         for (uint32_t i = 0; i < stack->depth; i++) {
             uint32_t function = profile->frames.at[stack->frames[i]].function;

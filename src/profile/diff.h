@@ -18,7 +18,8 @@ struct diff {
     const struct profile *profile;
     uint32_t event;
     struct weight whole[DIFF_SIDES];
-    VEC(struct diff_row) rows; /* the largest change of self first */
+    uint64_t stand_ins[DIFF_SIDES]; /* those of its samples that stand for unsampled time */
+    VEC(struct diff_row) rows;      /* the largest change of self first */
 };
 
 /* The first event that has samples on both sides; or PROFILE_NONE. */

@@ -88,6 +88,7 @@ static struct profile_recording *add_recording(struct profile *profile,
         .date_ns = imported->date_ns,
         .length_ns = imported->length_ns,
         .lacks = ALL_FACTS & ~imported->facts,
+        .hides_unsampled = imported->hides_unsampled,
     };
     if (imported->facts & FACT_TIME) {
         recording.start_ns = UINT64_MAX;
@@ -159,7 +160,8 @@ static struct named_stack name_stack(struct importer *importer, uint32_t number)
         if (importer->frames[frames[i]] != PROFILE_NONE)
             VEC_PUSH(&importer->stack, importer->frames[frames[i]]);
     VEC_PUSH(&importer->stack, importer->frames[frames[outermost]]);
-    if (!filter_takes_stack(importer))
+    bool is_unsampled = frame_function(profile, *importer->stack.at)->kind == FUNCTION_UNSAMPLED;
+    if (!filter_takes_stack(importer) || (is_unsampled && importer->options->omits_unsampled))
         return (struct named_stack){.is_known = true};
     size_t depth =
         importer->options->depth == DEPTH_STACKS ? importer->stack.len : sampled_depth(importer);

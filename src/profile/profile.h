@@ -55,6 +55,7 @@ struct profile_recording {
     uint64_t date_ns;                 /* of the run's start, since 1970; 0 if unknown */
     uint64_t length_ns;               /* of the run */
     unsigned lacks;                   /* enum sample_fact: what its format does not say */
+    bool hides_unsampled;             /* it cannot show the CPU time that has no samples */
     bool is_filtered_out;             /* it has samples, and none passed the filters */
 };
 

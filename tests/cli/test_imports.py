@@ -152,10 +152,36 @@ def test_stray_lines_are_told_of(reader):
     assert "1 line that is no part of a folded stack" in done.stderr and "75.00%" in done.stdout
 
 
-def test_the_first_frame_is_a_thread_only_if_it_calls_a_root(reader):
+def test_the_first_frame_is_a_thread_if_it_calls_a_root(reader):
     assert samples_by(reader, "comm", write(reader, "a", "app;_start;main 3\nw;lost 1\n")) == {
         "app": 3, "w": 1}
     assert shares(reader, write(reader, "b", FOLDED))[("main",)] == (0, 100)
+
+
+@pytest.mark.parametrize("text, functions", [
+    ("[unsampled];[unsampled] 1\napp;_start;solve 3\n", {"[unsampled]", "_start", "solve"}),
+    ("app;solve 3\napp;solve;dot 1\nworker 1;load 2\n", {"solve", "dot", "load"}),
+    ("main;solve 3\nmain;load 1\n", {"main", "solve", "load"}),
+    ("run;solve 3\nrun;load 1\nrun 1\n", {"run", "solve", "load"})])
+def test_a_thread_is_no_function_beside_unsampled_time_or_without_stacks(reader, text, functions):
+    assert {name for name, in shares(reader, write(reader, "stacks", text))} == functions
+
+
+def test_script_text_is_compared_without_unsampled_time(reader):
+    write(reader, "text", SCRIPT)
+    write(reader, "stacks",
+          "[unsampled];[unsampled] 96\napp;_start;dot 3\napp;_start;clear_page 1\n")
+    assert {row["self_change"] for row in diff(reader, "stacks", "text").values()} == {0}
+    assert "without the [unsampled] time" in reader.tacho("diff", "stacks", "text").stderr
+    assert "4 samples with the [unsampled]" in reader.tacho("diff", "stacks", "stacks").stdout
+
+
+def test_perfs_table_leaves_out_what_the_profile_lacks(reader):
+    text = reader.tacho("report", "--perf-text", write(reader, "stacks", FOLDED)).stdout
+    assert re.search(r"75.00% +75.00% .* dot$", text, re.M) and "# Samples: 40 " in text
+    assert "Event count" not in text and "Lost" not in text
+    text = reader.tacho("report", "--perf-text", write(reader, "sums", "main;f 9000000\n")).stdout
+    assert "# Event count (approx.): 9000000" in text and "Samples" not in text
 
 
 def test_py_spy_names_lines(reader):
@@ -180,7 +206,8 @@ def test_what_folded_stacks_lack_is_unknown(reader):
     ("report --sort region", "no regions"), ("report --source dot", "no lines"),
     ("report --sort addr", "no instructions"), ("report -b", "no instructions"),
     ("annotate", "no instructions"), ("report --show-total-period", "only counts samples"),
-    ("report --perf-text", "need counts and periods"),
+    ("report --perf-text -F period,sym", "only counts samples"),
+    ("report --perf-text --sort pid", "no thread ids"),
     ("report --sort waker", "no waits"), ("script", "not a perf.data")])
 def test_or_else_refused(reader, words, lack):
     write(reader, "perf.data", FOLDED)

@@ -54,6 +54,8 @@ def test_time_without_samples_is_in_every_view(user):
                   ["--format", "html"]):
         assert "[unsampled]" in user.tacho("report", *words).stdout, words
     assert "[unsampled]" in user.tacho("diff", "--format", "json", "perf.data", "perf.data").stdout
+    user.tacho("script", "-o", "samples.txt")
+    assert "[unsampled]" not in user.tacho("diff", "-t,", "perf.data", "samples.txt").stdout
     for form in "pprof", "firefox":
         user.tacho("report", "--format", form, "-o", form)
         content = (user.folder / form).read_bytes()

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "support/memory.h"
 
 enum { OTHER_COLUMNS = 56 };
@@ -17,7 +18,12 @@ bool diff_row_is_shown(const struct diff_row *row, const struct view_options *op
 static void print_side(const struct diff *diff, enum diff_side side,
                        const struct terminal *terminal)
 {
-    char *weight = describe_weight(&diff->profile->events.at[diff->event], diff->whole[side]);
+    const struct profile_event *event = &diff->profile->events.at[diff->event];
+    struct weight whole = diff->whole[side];
+    whole.samples -= diff->stand_ins[side];
+    char *weight = describe_weight(event, whole);
+    if (diff->stand_ins[side] && !event->is_wall_time)
+        text_append(&weight, " ", "with the " UNSAMPLED_NAME " time");
     char *text = text_format("%s, %s", diff->profile->recordings.at[side].path, weight);
     terminal_paragraph(terminal, STYLE_BOLD, side == DIFF_BEFORE ? "Before: " : "After:  ", text);
     free(text);

@@ -4,17 +4,24 @@
 
 #include "base/text.h"
 #include "output/profile/ranking_table.h"
+#include "profile/facts.h"
 #include "support/memory.h"
 #include "support/printable.h"
 
 enum { SHARE_WIDTH = 8, WEIGHT_WIDTH = 12 };
 
-static void add_column(struct perf_columns *columns, unsigned column)
+bool perf_columns_have(const struct perf_columns *columns, unsigned column)
 {
     for (size_t i = 0; i < columns->len; i++)
         if (columns->at[i] == column)
-            return;
-    columns->at[columns->len++] = column;
+            return true;
+    return false;
+}
+
+static void add_column(struct perf_columns *columns, unsigned column)
+{
+    if (!perf_columns_have(columns, column))
+        columns->at[columns->len++] = column;
 }
 
 static int add_field(struct perf_columns *fields, struct sort_keys *keys, const char *word,
@@ -100,8 +107,7 @@ static void choose_columns(struct perf_section *section, const struct sort_keys 
     for (size_t i = 0; i < keys->len; i++)
         if (keys->len == 1 || !only_name(&section->report->names, keys->at[i]))
             add_column(columns, keys->at[i]);
-    for (size_t i = 0; i < columns->len; i++)
-        section->has_children |= columns->at[i] == SHOWS_CHILDREN;
+    section->has_children = perf_columns_have(columns, SHOWS_CHILDREN);
 }
 
 static struct key_value value_of(const struct perf_section *section, const struct ranking_row *row,
@@ -316,13 +322,17 @@ static void print_titles(const struct perf_section *section)
     FILE *stream = section->stream;
     const struct profile_event *event = &section->profile->events.at[section->event];
     const char *unit = " KMG";
-    uint64_t samples = event->weight.samples;
+    uint64_t samples = event->weight.samples - event->stand_ins;
     for (; samples > 1000 && unit[1]; unit++)
         samples /= 1000;
     char *name = printable(event->name, "");
-    fprintf(stream,
-            "# Samples: %" PRIu64 "%c of event '%s'\n# Event count (approx.): %" PRIu64 "\n#\n# ",
-            samples, *unit, name, event->weight.period);
+    if (event->lacks_counts)
+        fprintf(stream, "# Event '%s'\n", name);
+    else
+        fprintf(stream, "# Samples: %" PRIu64 "%c of event '%s'\n", samples, *unit, name);
+    if (!event->lacks_periods)
+        fprintf(stream, "# Event count (approx.): %" PRIu64 "\n", event->weight.period);
+    fputs("#\n# ", stream);
     free(name);
     for (size_t i = 0; i < section->columns.len; i++)
         put_cell(section, i, title_of(section, section->columns.at[i]), true);
@@ -380,7 +390,9 @@ static void print_preamble(const struct perf_section *section)
             fprintf(section->stream, "# %s: %s\n", sort_key_name(NULL, filtered[i]), name);
         free(name);
     }
-    fprintf(section->stream, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", section->profile->lost);
+    if (profile_knows(section->profile, FACT_LOSSES))
+        fprintf(section->stream, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
+                section->profile->lost);
 }
 
 void perf_report_print(FILE *stream, const struct profile *profile, uint32_t event,

@@ -14,6 +14,8 @@ struct perf_columns {
     size_t len;
 };
 
+bool perf_columns_have(const struct perf_columns *columns, unsigned column);
+
 /* All zero is perf's default. */
 struct perf_report {
     struct perf_columns fields; /* of -F */

@@ -269,7 +269,12 @@ static int check_facts(const struct view *view, const struct view_input *input,
                        struct tacho_error *error)
 {
     const struct view_request *request = &input->request;
+    bool as_perf = request->perf_text && request->format == VIEW_AS_TABLE;
+    bool by_thread =
+        sort_keys_have(&request->keys, SORT_PID) || sort_keys_have(&request->keys, SORT_TID);
     const struct fact_need needs[] = {
+        {as_perf && by_thread, FACT_TID, "perf's column of threads"},
+        {as_perf && sort_keys_have(&request->keys, SORT_CPU), FACT_CPU, "--sort cpu"},
         {view->needs & NEEDS_BRANCHES || view->write == write_html_with_code, FACT_ADDRESS,
          view->option},
         {sort_keys_have(&request->keys, SORT_ADDR), FACT_ADDRESS, "--sort addr"},
@@ -277,19 +282,21 @@ static int check_facts(const struct view *view, const struct view_input *input,
         {view->write == write_source, FACT_LINE, view->option},
         {request->format == VIEW_AS_FIREFOX, FACT_TIME, "--format firefox"},
     };
-    if (request->options.show_samples && !profile_knows_counts(&input->profile))
+    const struct perf_columns *fields = &request->perf.fields;
+    const char *shows_counts = request->options.show_samples              ? "-n"
+                               : perf_columns_have(fields, SHOWS_SAMPLES) ? "-F sample"
+                               : as_perf && view->write == write_stats    ? "--stats"
+                                                                          : NULL;
+    const char *shows_periods = request->options.show_period              ? "--show-total-period"
+                                : perf_columns_have(fields, SHOWS_PERIOD) ? "-F period"
+                                                                          : NULL;
+    if (shows_counts && !profile_knows_counts(&input->profile))
         return fail_with(error, -ENODATA,
-                         "-n needs the number of samples, but this profile has only their sums");
-    if (request->options.show_period && !profile_knows_periods(&input->profile))
-        return fail_with(error, -ENODATA,
-                         "--show-total-period needs periods, but this profile only counts samples");
-    if (request->perf_text && request->format == VIEW_AS_TABLE &&
-        !(profile_knows_counts(&input->profile) && profile_knows_periods(&input->profile))) {
-        error_describe(error, -ENODATA,
-                       "perf's tables need counts and periods, but this profile lacks one");
-        error_remedy(error, "Use `tacho report`.");
-        return -ENODATA;
-    }
+                         "%s needs the number of samples, but this profile has only their sums",
+                         shows_counts);
+    if (shows_periods && !profile_knows_periods(&input->profile))
+        return fail_with(error, -ENODATA, "%s needs periods, but this profile only counts samples",
+                         shows_periods);
     return profile_check_facts(&input->profile, needs, COUNT_OF(needs), error);
 }
 
