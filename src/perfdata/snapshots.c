@@ -95,8 +95,11 @@ static struct snapshot_job *snapshot_new(struct snapshots *snapshots, const stru
         MAX(snapshots->first_ns, saturating_subtract(cut->span.end, snapshots->options.span_ns));
     snapshot->excerpt = recent_excerpt(snapshots->recent, wanted_ns);
     snapshot->cut.span.start = MIN(excerpt_start_ns(snapshot->excerpt), cut->span.end);
-    if (snapshot->cut.span.start > wanted_ns)
+    if (snapshot->cut.span.start > wanted_ns) {
         note_shortness(snapshot, snapshots->options.size);
+        /* The last one counts. The cut's is of a longer time than is left. */
+        extra_put_unsampled(&snapshot->extras, &(struct extra_unsampled){0});
+    }
     return snapshot;
 }
 

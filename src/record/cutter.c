@@ -135,6 +135,18 @@ static void hear_done(void *context, unsigned answers)
     cutter->being_written--;
 }
 
+static void put_unsampled(struct coverage *coverage, const struct sink_cut *cut,
+                          struct bytes *extras)
+{
+    struct extra_unsampled unsampled;
+    if (!coverage)
+        return;
+    if (cut->is_last)
+        coverage_look_now(coverage);
+    if (coverage_cut(coverage, cut->is_last ? clock_now_ns() : cut->span.end, &unsampled))
+        extra_put_unsampled(extras, &unsampled);
+}
+
 static void end_window(struct cutter *cutter, struct sink_cut cut, const struct notes *notes)
 {
     const struct cutter_setup *setup = &cutter->setup;
@@ -151,6 +163,7 @@ static void end_window(struct cutter *cutter, struct sink_cut cut, const struct 
     features_copy(&features, &cutter->earlier_ids);
     VEC_EACH(note, &notes->list)
         extra_put_note(&extras, note);
+    put_unsampled(setup->refiner->coverage, &cut, &extras);
     cut.features = &features;
     cut.extras = &extras;
     cut.done = hear_done;
@@ -255,6 +268,8 @@ static void plan_cut(struct cutter *cutter, uint64_t seen_ns, bool is_end)
         return;
     if (cutter->requests) {
         cutter->answers = (unsigned)(atomic_exchange(&cutter->requests, 0) / AWAITED);
+        if (cutter->setup.refiner->coverage)
+            coverage_look_now(cutter->setup.refiner->coverage);
         cutter->next_other_ns = clock_now_ns();
     } else if ((cutter->cause = triggers_fire(cutter->triggers, seen_ns, is_end))) {
         cutter->next_other_ns = now_ns;
@@ -280,7 +295,13 @@ uint64_t cutter_keep_time(struct cutter *cutter, bool was_last_batch)
     uint64_t now_ns = clock_now_ns(), last_ns = setup->options->last_ns;
     if (last_ns && now_ns > cutter->named_since_ns + MAX(last_ns, SHORTEST_NAMING_NS))
         name_anew(cutter, now_ns);
-    return MAX(cutter->requests ? 0 : next_cut_ns(cutter), now_ns + LOOK_AGAIN_NS);
+    uint64_t due_ns = cutter->requests ? 0 : next_cut_ns(cutter);
+    if (setup->refiner->coverage) {
+        coverage_pass(setup->refiner->coverage, complete_ns);
+        uint64_t look_ns = coverage_look(setup->refiner->coverage);
+        due_ns = MIN(due_ns, look_ns);
+    }
+    return MAX(due_ns, now_ns + LOOK_AGAIN_NS);
 }
 
 void cutter_finish(struct cutter *cutter, struct notes *notes)

@@ -123,21 +123,31 @@ static uint64_t covered_time_ns(const struct quality *quality, uint64_t interval
     return (uint64_t)((double)seen_ns * MIN(share, 1));
 }
 
-/* The CPU time that the first event should have sampled and has not; 0 if that is only noise. */
-static uint64_t missing_time_ns(const struct quality *quality)
+bool quality_expects_all_time(const struct sampled_event *event)
 {
-    const struct sampled_event *event = &quality->sampler->request.events.at[0];
     const struct perf_event_attr *attr = &event->encoding.attr;
-    uint64_t interval_ns = sampled_event_interval_ns(event), used_ns = used_time_ns(quality);
     bool narrowed =
         event->encoding.flags & EVENT_SET_MODES && (attr->exclude_user || attr->exclude_kernel);
-    if (!interval_ns || narrowed || !quality->outcome->cpu_ns_known)
-        return 0;
-    uint64_t covered_ns = covered_time_ns(quality, interval_ns);
+    return sampled_event_interval_ns(event) && !narrowed;
+}
+
+uint64_t quality_shortfall_ns(uint64_t used_ns, uint64_t covered_ns, uint64_t interval_ns)
+{
     uint64_t missing_ns = used_ns - MIN(covered_ns, used_ns);
     bool is_noise = missing_ns < MAX(MISSING_NS_MIN, MISSING_INTERVALS_MIN * interval_ns) ||
                     missing_ns < used_ns / 100 * MISSING_PERCENT_MIN;
     return is_noise ? 0 : missing_ns;
+}
+
+/* The CPU time that the first event should have sampled and has not. */
+static uint64_t missing_time_ns(const struct quality *quality)
+{
+    const struct sampled_event *event = &quality->sampler->request.events.at[0];
+    if (!quality_expects_all_time(event) || !quality->outcome->cpu_ns_known)
+        return 0;
+    uint64_t interval_ns = sampled_event_interval_ns(event);
+    return quality_shortfall_ns(used_time_ns(quality), covered_time_ns(quality, interval_ns),
+                                interval_ns);
 }
 
 bool quality_unsampled(const struct quality *quality, struct extra_unsampled *unsampled)

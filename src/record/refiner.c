@@ -79,6 +79,7 @@ struct refiner *refiner_new(const struct sampler *sampler, const struct sample_o
     refiner->focus = options->function_count ? focus_new(options, refiner->binaries) : NULL;
     refiner->places =
         places_new(refiner->binaries, walker_locations(refiner->walker), refiner->focus);
+    refiner->coverage = coverage_new(sampler, options, run);
     if (sampler->follows_waits)
         refiner->waiting = waiting_new(refiner, options, run);
     return refiner;
@@ -89,6 +90,7 @@ void refiner_free(struct refiner *refiner)
     if (!refiner)
         return;
     waiting_free(refiner->waiting);
+    coverage_free(refiner->coverage);
     places_free(refiner->places);
     focus_free(refiner->focus);
     group_counts_free(&refiner->group_counts);
@@ -155,6 +157,8 @@ static void take_sample(struct refiner *refiner, const void *record)
     if (event->listed == refiner->sampler->request.events.at[0].listed) {
         refiner->totals.of_first_event++;
         refiner->totals.period_of_first_event += sample.period;
+        if (refiner->coverage)
+            coverage_count(refiner->coverage, sample.origin.time);
     }
     if (refiner->waiting && waiting_take_sample(refiner->waiting, index, record, &sample))
         return;

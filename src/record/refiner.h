@@ -3,6 +3,7 @@
 #pragma once
 
 #include "perfdata/group_counts.h"
+#include "record/coverage.h"
 #include "record/lookahead.h"
 #include "record/places.h"
 #include "record/sampler.h"
@@ -33,7 +34,8 @@ struct refiner {
     struct focus *focus;              /* or NULL */
     struct group_counts group_counts; /* with a focus */
     struct places *places;
-    struct waiting *waiting; /* with --off-cpu */
+    struct waiting *waiting;   /* with --off-cpu */
+    struct coverage *coverage; /* of windows, or NULL */
     struct bytes rewritten;
 };
 

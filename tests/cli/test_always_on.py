@@ -55,6 +55,11 @@ def touched(shell, path):
                  for name in ("alpha", "beta"))
 
 
+def unsampled(shell, path):
+    folded = shell.tacho("report", "--format", "folded", "-i", path, status=None).stdout
+    return sum(map(int, re.findall(r"\[unsampled\] (\d+)", folded)))
+
+
 def copy_of_server(shell):
     return Path(shutil.copy(shell.workload("flight_server"), shell.folder))
 
@@ -204,6 +209,18 @@ def test_a_wait_is_shared_out_among_the_windows(sh, start):
     finish(recorder)
     parts = [under(stacks(sh, "-i", path), "slow_lookup") for path in windows(sh)]
     assert sum(map(bool, parts)) >= 5 and 0.49e9 < sum(parts) < (elapsed + 0.01) * 1e9
+
+
+@pytest.mark.parametrize("mode", ["--switch-output", "--overwrite"])
+def test_time_without_samples_is_in_the_window_that_had_it(user, start, mode):
+    if user.sees_kernel:
+        pytest.skip("this user may sample the kernel")
+    recorder = start(user, *CLOCK, mode, *Control.option, "sh", "-c",
+                     'dd if=/dev/urandom of=/dev/null bs=1M count=200; exec "$0"')
+    assert Control(user).say("snapshot\n") == ACK
+    finish(recorder)
+    first, second = (unsampled(user, path) for path in [*windows(user), "perf.data"][:2])
+    assert first > sum(stacks(user, "-i", windows(user)[0]).values()) and first > second
 
 
 @pytest.mark.parametrize("how", ["map", "dump"])

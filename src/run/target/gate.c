@@ -128,6 +128,11 @@ static uint64_t enabled_ns(const struct fd_list *list)
     return total;
 }
 
+uint64_t gate_cpu_ns(const struct gate *gate)
+{
+    return enabled_ns(&gate->witnesses);
+}
+
 /* The two kinds of event are switched, and leave each exiting task, a moment apart. */
 bool gate_moved_unseen(const struct gate *gate)
 {
@@ -187,7 +192,7 @@ void gate_describe(const struct gate *gate, bool on_tasks, struct run_outcome *o
     outcome->open_ns = outcome->gated ? gate->open_ns : outcome->elapsed_ns;
     outcome->open_ns_known = !unseen;
     outcome->last_position = gate->last_position;
-    outcome->cpu_ns = enabled_ns(&gate->witnesses);
+    outcome->cpu_ns = gate_cpu_ns(gate);
     outcome->cpu_ns_known = on_tasks && gate->witnesses.fds.len;
     if (!outcome->opened)
         note_never_opened(gate, outcome);

@@ -52,6 +52,8 @@ uint64_t gate_delay_next(const struct gate *gate);
 /* Takes that switch off the schedule if its time has come. */
 bool gate_delay_is_due(struct gate *gate, uint64_t since_exec_ns, bool *open);
 
+uint64_t gate_cpu_ns(const struct gate *gate); /* that its tasks have used while it was open */
+
 /* Fills in what the outcome says about the gate. Needs its elapsed time. */
 void gate_describe(const struct gate *gate, bool on_tasks, struct run_outcome *outcome);
 

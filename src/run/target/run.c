@@ -101,7 +101,7 @@ static void finish(struct run *run)
     interrupts_stop(&run->interrupts);
     VEC_EACH(fd, &run->ungated.fds)
         ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
-    gate_describe(&run->gate, !target_is_cpu_wide(&run->options->target), outcome);
+    gate_describe(&run->gate, run_knows_cpu_ns(run), outcome);
     outcome->usage_is_of_span = outcome->usage_known && !outcome->gated && !outcome->cut_short &&
                                 !run->options->target.no_inherit;
     note_lost_track(outcome);
@@ -496,6 +496,16 @@ const struct id_list *run_processes(const struct run *run)
 pid_t run_command_pid(const struct run *run)
 {
     return run->target.child.pid;
+}
+
+bool run_knows_cpu_ns(const struct run *run)
+{
+    return !target_is_cpu_wide(&run->options->target);
+}
+
+uint64_t run_cpu_ns(const struct run *run)
+{
+    return gate_cpu_ns(&run->gate);
 }
 
 uint64_t run_started_ns(const struct run *run)

@@ -98,6 +98,11 @@ const struct id_list *run_processes(const struct run *run);
 pid_t run_command_pid(const struct run *run);   /* 0 without a command */
 uint64_t run_started_ns(const struct run *run); /* the time of exec, or of run_start() */
 
+/* The CPU time that the target has used so far with the gate open. Any thread may ask, once the run
+ * has started. It is not known for CPUs and cgroups. */
+bool run_knows_cpu_ns(const struct run *run);
+uint64_t run_cpu_ns(const struct run *run);
+
 /* For how much of `elapsed_ns`, the run so far, the gate has been closed as far as tacho knows. */
 uint64_t run_closed_ns(const struct run *run, uint64_t elapsed_ns);
 bool run_gate_moved_unseen(const struct run *run); /* then that is not far enough */
