@@ -1,6 +1,7 @@
 """tacho record among hundreds of busy threads, and over a long run."""
 
 import os
+import re
 from typing import Iterator
 
 from harness import Figure, output
@@ -25,6 +26,19 @@ def memory_kb(milliseconds: int) -> tuple[float, float]:
     return number(r"VmHWM:\s*(\d+)", status), number(r"RssAnon:\s*(\d+)", status)
 
 
+def memory_over_windows() -> Figure:
+    """A hundred processes to a window, each cut by a signal."""
+    status = output([*TACHO_RECORD, "--switch-output", "--switch-max-files=2", "sh", "-c", """
+        for window in $(seq 100); do
+            for job in $(seq 100); do /bin/true; done
+            kill -USR2 $PPID; sleep 0.1; grep VmRSS /proc/$PPID/status
+        done"""])
+    sizes = [float(kb) for kb in re.findall(r"VmRSS:\s*(\d+)", status)]
+    return Figure("Its memory after 100 windows and 10,000 processes, beside that after 10",
+                  sizes[99] / sizes[9], at_most=1.2,
+                  detail=f"{sizes[99]:,.0f} kB and {sizes[9]:,.0f} kB")
+
+
 def figures() -> Iterator[Figure]:
     yield busy_threads()
     (short, short_heap), (long, long_heap) = memory_kb(3000), memory_kb(30000)
@@ -32,3 +46,4 @@ def figures() -> Iterator[Figure]:
                  at_most=1.2, detail=f"{long:,.0f} kB and {short:,.0f} kB, mostly rings")
     yield Figure("Its heap after 30 s, beside that after 3 s", long_heap / short_heap, at_most=1.2,
                  detail=f"{long_heap:,.0f} kB and {short_heap:,.0f} kB")
+    yield memory_over_windows()
