@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "import/formats.h"
 
-enum { FRACTION_SCALE = 1000000, LIKELY_COUNT_MAX = 100000, COMM_LENGTH_MAX = 15 };
+enum { FRACTION_SCALE = 1000000, LIKELY_COUNT_MAX = 100000 };
 
 struct stack_line {
     const char *stack, *end;
@@ -76,20 +76,10 @@ static bool is_root(const char *frame)
     return false;
 }
 
-/* Whether the first frame could be a thread's name, for all that one line shows. */
-static bool may_start_with_thread(const char *stack)
-{
-    const char *end = strchr(stack, ';');
-    size_t length = end ? (size_t)(end - stack) : SIZE_MAX;
-    return length <= COMM_LENGTH_MAX && !text_starts_with(stack, "main;") &&
-           !memmem(stack, length, " (", strlen(" ("));
-}
-
 /* What the first lines show. */
 struct folded_survey {
     unsigned lines, stacks, with_two_numbers;
     unsigned roots_first, roots_second;
-    unsigned like_threads, with_two_frames;
 };
 
 static struct folded_survey survey_head(struct cursor head)
@@ -106,20 +96,9 @@ static struct folded_survey survey_head(struct cursor head)
         survey.with_two_numbers += line.end > line.stack && parse_line(text, line.end, &shorter);
         survey.roots_first += is_root(line.stack);
         survey.roots_second += second && *line.stack != '[' && is_root(second + 1);
-        survey.like_threads += may_start_with_thread(line.stack);
-        survey.with_two_frames += second && !strchr(second + 1, ';');
     }
     lines_free(&lines);
     return survey;
-}
-
-/* Nothing calls a root, so what stands before one is the thread's name. A recording without stacks
- * has no roots, but gives mostly pairs of a thread and a function. */
-static bool starts_with_threads(const struct folded_survey *survey)
-{
-    bool is_flat =
-        survey->like_threads == survey->stacks && survey->with_two_frames > survey->stacks / 2;
-    return !survey->roots_first && (survey->roots_second || is_flat);
 }
 
 static bool fits(struct cursor head)
@@ -232,7 +211,9 @@ static int read_folded(struct imported *imported, const struct input *input, str
         error_remedy(error, "Give the two files that it was made of to `tacho diff`.");
         return -EINVAL;
     }
-    struct folded_reader reader = {imported, .starts_with_threads = starts_with_threads(&survey)};
+    /* Nothing calls a root, so what stands before one is the thread's name. */
+    struct folded_reader reader = {imported, .starts_with_threads =
+                                                 survey.roots_second && !survey.roots_first};
     imported->hides_inlines = true;
     VEC_PUSH(&imported->events, {.unit = UNIT_UNKNOWN, .has_stacks = true});
     struct lines lines = {.input = input};

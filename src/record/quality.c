@@ -180,7 +180,7 @@ static void add_kernel_cause(const struct quality *quality, uint64_t missing_ns,
     event_explain_user_only(quality->machine, &why);
     if (is_known)
         text_append(text, " ", "%s was spent in the kernel, which",
-                    format_duration((double)outcome->usage.system_ns).text);
+                    format_duration((double)MIN(outcome->usage.system_ns, missing_ns)).text);
     else
         text_append(text, " ", "Time in the kernel");
     text_append(text, " ", "was not sampled: %s. %s", why.message, why.remedy);

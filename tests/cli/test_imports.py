@@ -160,10 +160,10 @@ def test_the_first_frame_is_a_thread_if_it_calls_a_root(reader):
 
 @pytest.mark.parametrize("text, functions", [
     ("[unsampled];[unsampled] 1\napp;_start;solve 3\n", {"[unsampled]", "_start", "solve"}),
-    ("app;solve 3\napp;solve;dot 1\nworker 1;load 2\n", {"solve", "dot", "load"}),
+    ("run;solve 3\nrun;solve;dot 1\nwork;load 2\n", {"run", "solve", "dot", "work", "load"}),
     ("main;solve 3\nmain;load 1\n", {"main", "solve", "load"}),
     ("run;solve 3\nrun;load 1\nrun 1\n", {"run", "solve", "load"})])
-def test_a_thread_is_no_function_beside_unsampled_time_or_without_stacks(reader, text, functions):
+def test_a_first_frame_is_a_function_unless_it_cannot_be(reader, text, functions):
     assert {name for name, in shares(reader, write(reader, "stacks", text))} == functions
 
 
