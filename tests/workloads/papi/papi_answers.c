@@ -105,12 +105,14 @@ static void inheriting(void)
     }
 }
 
-/* 2 units, of a child. */
+/* 2 units and a context switch, of a child. */
 static void attached(void)
 {
     pid_t child = fork();
     if (!child) {
+        usleep(1); /* takes the faults of the next */
         raise(SIGSTOP);
+        usleep(10000);
         work(2);
         _exit(0);
     }
