@@ -2,7 +2,6 @@
 
 #include "perfdata/extras.h"
 #include "record/generated.h"
-#include "record/priority.h"
 #include "support/background.h"
 #include "support/map.h"
 #include "support/parallel.h"
@@ -164,9 +163,9 @@ void places_put_generated(struct places *places, bool last, struct bytes *extras
     }
 }
 
+/* It keeps the worker's priority: starved, it could hold a lock that the drain needs. */
 static void preload(void *kernel)
 {
-    priority_make_plain();
     binary_function(kernel, 0, &(struct function){0});
 }
 

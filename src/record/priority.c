@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/macros.h"
 
 enum { LEAST_NICE = -20 };
 
@@ -44,11 +43,6 @@ bool priority_make_prompt(void)
 void priority_leave_real_time(void)
 {
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
-}
-
-void priority_make_plain(void)
-{
-    setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), 0));
 }
 
 void priority_make_heavy(void)

@@ -8,8 +8,5 @@
 bool priority_make_prompt(void);
 void priority_leave_real_time(void);
 
-/* For one that a heavy thread has started, and that can wait. */
-void priority_make_plain(void);
-
 /* For a thread that needs its share of a CPU. */
 void priority_make_heavy(void);

@@ -2,6 +2,7 @@
 
 #include "perfdata/encode.h"
 #include "perfdata/format.h"
+#include "record/synthesize.h"
 #include "symbol/follow.h"
 
 static void count_kept(struct sample_totals *totals, const struct sample *sample,
@@ -62,6 +63,21 @@ bool sampler_unwinds(const struct sampler *sampler)
     return false;
 }
 
+/* Before the run. A sample in the exec would otherwise hold up all that follows for as long as the
+ * kernel takes to list its symbols, and with it the reading of an interpreter's frames. */
+static void search_kernel(struct refiner *refiner)
+{
+    struct bytes records = {0};
+    synthesize_kernel(&records, refiner->sampler);
+    if (records.len) {
+        spaces_follow(refiner->spaces, records.at);
+        struct place nowhere = space_locate(spaces_of(refiner->spaces, KERNEL_PID), 0);
+        if (nowhere.binary)
+            focus_covers(refiner->focus, nowhere);
+    }
+    VEC_FREE(&records);
+}
+
 struct refiner *refiner_new(const struct sampler *sampler, const struct sample_options *options,
                             struct run *run)
 {
@@ -79,6 +95,8 @@ struct refiner *refiner_new(const struct sampler *sampler, const struct sample_o
     refiner->focus = options->function_count ? focus_new(options, refiner->binaries) : NULL;
     refiner->places =
         places_new(refiner->binaries, walker_locations(refiner->walker), refiner->focus);
+    if (refiner->focus && sampler->sees_kernel)
+        search_kernel(refiner);
     refiner->coverage = coverage_new(sampler, options, run);
     if (sampler->follows_waits)
         refiner->waiting = waiting_new(refiner, options, run);
