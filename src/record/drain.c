@@ -384,6 +384,7 @@ struct drain_losses drain_finish(struct drain *drain)
     queue_send(drain->queue, drain->batch);
 
     struct drain_losses losses = drain->losses;
+    losses.rings_had_room = !ring_merge_was_crowded(drain->merge);
     drain_free(drain);
     return losses;
 }

@@ -12,6 +12,7 @@ struct drain_losses {
     uint64_t in_queue[RING_KINDS];  /* or the queue */
     uint64_t in_hardware;           /* samples that the CPU took, and the kernel could not use */
     uint64_t cut_stacks;
+    bool rings_had_room; /* then the kernel had a reason of its own for in_kernel */
 };
 
 struct drain;

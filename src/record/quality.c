@@ -24,7 +24,13 @@ uint64_t quality_lost(const struct quality *quality, enum ring_kind kind)
 static void note_losses(const struct quality *quality, struct notes *notes)
 {
     const struct drain_losses *losses = &quality->losses;
-    if (losses->in_kernel[RING_SAMPLES])
+    if (losses->in_kernel[RING_SAMPLES] && losses->rings_had_room)
+        notes_add(
+            notes, NOTE_INCOMPLETE, "lost-samples",
+            "%s lost in the kernel, although the rings had room. Some kernels do that at "
+            "high rates to programs that often sleep. Sample less often.",
+            format_counted(losses->in_kernel[RING_SAMPLES], "sample was", "samples were").text);
+    else if (losses->in_kernel[RING_SAMPLES])
         notes_add(
             notes, NOTE_INCOMPLETE, "lost-samples",
             "%s lost, as the rings of %s filled before tacho could empty them. "

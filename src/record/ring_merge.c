@@ -24,6 +24,7 @@ struct ring_merge {
     size_t jobs;
     VEC(struct next_entry) heap; /* the earliest first */
     uint64_t latest;
+    bool was_crowded;
 };
 
 struct ring_merge *ring_merge_new(const struct sampler *sampler, struct crew *crew)
@@ -162,8 +163,16 @@ const struct ring_entry *ring_merge_next(struct ring_merge *merge, uint64_t unti
 void ring_merge_release(struct ring_merge *merge)
 {
     VEC_EACH(listed, &merge->rings) {
-        if (listed->released != listed->ring->tail)
-            ring_release(listed->ring);
-        listed->released = listed->ring->tail;
+        struct ring *ring = listed->ring;
+        if (listed->released == ring->tail)
+            continue;
+        merge->was_crowded |= ring_head(ring) - listed->released > ring->size / 2;
+        ring_release(ring);
+        listed->released = ring->tail;
     }
+}
+
+bool ring_merge_was_crowded(const struct ring_merge *merge)
+{
+    return merge->was_crowded;
 }

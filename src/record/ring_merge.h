@@ -33,3 +33,6 @@ const struct ring_entry *ring_merge_next(struct ring_merge *merge, uint64_t unti
 
 /* Gives the kernel back the room of the records that were taken. */
 void ring_merge_release(struct ring_merge *merge);
+
+/* Whether any ring has been more than half full. */
+bool ring_merge_was_crowded(const struct ring_merge *merge);

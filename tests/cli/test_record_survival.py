@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -85,6 +86,7 @@ def test_every_loss_is_counted(anyone):
                             script).stderr
     lost = number(r"; ([\d,]+) samples were lost", messages)
     assert lost > 4000 and stats(anyone)["lost"] == lost
+    assert "filled before tacho could empty them" in messages
     assert 5000 <= written(messages) + lost <= 5400
 
 
@@ -289,3 +291,10 @@ def test_a_pipe_that_nobody_reads_does_not_outlast_an_interrupt(sh):
             tacho.terminate()
             time.sleep(0.05)
     assert tacho.poll() == -signal.SIGTERM
+
+
+def test_rings_that_had_room_get_no_blame(root):
+    """Linux 7.3 drops some of these samples, and counts them as it does those of a full ring."""
+    messages = record(root, "-e", "cpu-clock", "-F", 20000, "--call-graph", "none", "-m", "16M",
+                      sys.executable, "-c", "import time\nfor _ in range(1000): time.sleep(3e-4)")
+    assert written(messages) and "filled" not in messages
