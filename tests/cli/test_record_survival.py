@@ -295,6 +295,6 @@ def test_a_pipe_that_nobody_reads_does_not_outlast_an_interrupt(sh):
 
 def test_rings_that_had_room_get_no_blame(root):
     """Linux 7.3 drops some of these samples, and counts them as it does those of a full ring."""
-    messages = record(root, "-e", "cpu-clock", "-F", 20000, "--call-graph", "none", "-m", "16M",
-                      sys.executable, "-c", "import time\nfor _ in range(1000): time.sleep(3e-4)")
+    messages = record(root, "-F", 20000, "--call-graph", "none", "-m", "16M", sys.executable, "-c",
+                      "import time\nfor _ in range(1000): time.sleep(3e-4)")
     assert written(messages) and "filled" not in messages
