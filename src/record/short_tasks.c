@@ -20,6 +20,7 @@ enum {
     MISSED_BUT_BEARABLE = 2, /* for each sample that is kept */
     MISSED_TO_SWITCH_ON = 300,
     MISSED_MAX = 1000,
+    TWINLESS_TO_REPEAT = 8,
 };
 
 /* A value of `young`. */
@@ -56,6 +57,21 @@ bool short_tasks_plan(struct short_tasks *tasks, const struct sampled_event *eve
     return true;
 }
 
+static void switch_twins(const struct short_tasks *tasks)
+{
+    VEC_EACH(fd, &tasks->twins.fds)
+        ioctl(*fd, tasks->is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/* A task that is being started can miss the switch, and then hand its events to its parent, whose
+ * children all inherit them. So it is repeated, ever more rarely: tasks may just be very short. */
+static void check_twins(struct short_tasks *tasks, union young_task ended)
+{
+    uint32_t count = tasks->twinless = tasks->is_on && !ended.has_twin ? tasks->twinless + 1 : 0;
+    if (count >= TWINLESS_TO_REPEAT && !(count & (count - 1)))
+        switch_twins(tasks);
+}
+
 static void add_missed(struct short_tasks *tasks, int more)
 {
     tasks->missed = MIN(MAX(tasks->missed + more, 0), MISSED_MAX);
@@ -65,8 +81,7 @@ static void add_missed(struct short_tasks *tasks, int more)
     tasks->is_on = on;
     if (!on)
         map_clear(&tasks->young);
-    VEC_EACH(fd, &tasks->twins.fds)
-        ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    switch_twins(tasks);
 }
 
 void short_tasks_follow(struct short_tasks *tasks, const void *record)
@@ -83,6 +98,7 @@ void short_tasks_follow(struct short_tasks *tasks, const void *record)
         if (tasks->is_on)
             ((union young_task *)map_at(&tasks->young, task.parent_tid))->age = 0;
     } else if (map_find(&tasks->young, task.tid)) {
+        check_twins(tasks, (union young_task){*map_find(&tasks->young, task.tid)});
         map_remove(&tasks->young, task.tid);
         add_missed(tasks, MISSED_BY_A_TASK);
     }

@@ -17,8 +17,9 @@ struct short_tasks {
     uint64_t period; /* of the twin, by which its samples are known */
     unsigned ratio;  /* of its rate to the event's */
     bool is_on;
-    int missed;       /* the recent samples that short tasks are owed, in hundredths */
-    struct map young; /* by tid */
+    uint32_t twinless; /* tasks in a row that ended without a twin's sample */
+    int missed;        /* the recent samples that short tasks are owed, in hundredths */
+    struct map young;  /* by tid */
     unsigned left_in_round, kept_in_round;
     uint64_t rounds;
 };

@@ -16,6 +16,7 @@ def shares(shell, *options):
     return {row["symbol"]: row["total_percent"] for row in rows}
 
 
+@pytest.mark.alone
 def test_a_thread_for_each_request(anyone):
     done = anyone.tacho("record", anyone.workload("unusual"), "serve", 1000)
     found = shares(anyone)
@@ -37,6 +38,7 @@ def test_the_finer_sampling_follows_the_gate(sh):
     assert "wrote 0 samples" in done.stderr
 
 
+@pytest.mark.alone
 def test_a_run_that_misses_nothing_has_no_such_row(anyone):
     anyone.tacho("record", anyone.workload("unusual"), "plain", 100)
     assert "[unsampled]" not in shares(anyone)
