@@ -1,6 +1,5 @@
 #include "profile/diff.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -9,6 +8,7 @@
 #include "output/profile/diff_table.h"
 #include "output/profile/html.h"
 #include "output/profile/report_data.h"
+#include "perfdata/input.h"
 #include "profile/core_types.h"
 #include "profile/matching.h"
 
@@ -88,12 +88,6 @@ static int choose_event(const struct diff_settings *settings, const struct profi
     return -ENODATA;
 }
 
-static bool can_be_read_again(const char *path)
-{
-    struct stat status;
-    return !text_equal(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 #define FLAT_NOTE                                                                            \
     "%s is compared without inlined functions: on the other side, the file is gone, is now " \
     "another build, or has no debug information."
@@ -167,8 +161,8 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
     find_uneven_binaries(profile, &flat_paths);
     load.profile.omits_unsampled = has_uneven_coverage(profile);
     bool is_uneven = without_stacks || load.profile.omits_unsampled || flat_paths.items.len;
-    if (is_uneven && can_be_read_again(paths[DIFF_BEFORE]) &&
-        can_be_read_again(paths[DIFF_AFTER])) {
+    if (is_uneven && input_can_be_read_again(paths[DIFF_BEFORE]) &&
+        input_can_be_read_again(paths[DIFF_AFTER])) {
         load.profile.naming.flat_paths = &flat_paths;
         load.profile.depth = without_stacks ? DEPTH_SAMPLED_FRAMES : DEPTH_STACKS;
         profile_free(profile);
@@ -253,8 +247,8 @@ static int run_diff(void *data, char **words)
     settings->format = choose_format(settings);
     if (count > DIFF_SIDES && settings->format == FORMAT_HTML)
         return complain_usage("a page compares two recordings, not more");
-    if (count > DIFF_SIDES &&
-        (text_equal(*paths, "-") || (access(*paths, F_OK) == 0 && !can_be_read_again(*paths))))
+    if (count > DIFF_SIDES && (text_equal(*paths, "-") ||
+                               (access(*paths, F_OK) == 0 && !input_can_be_read_again(*paths))))
         return complain_usage("the first of several recordings must be a file, not a pipe");
     settings->view.whole_names = settings->reading.full_names;
     if (settings->separator && settings->format != FORMAT_CSV)

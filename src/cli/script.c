@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/complain.h"
 #include "cli/reading_options.h"
+#include "replay/windows.h"
 
 struct script_settings {
     const char *input, *output;
@@ -108,12 +109,16 @@ static int run_script(void *data, char **words)
 
     settings->script.naming = reading_options_naming(&settings->reading);
     settings->reading.replay.names_first = settings->reading.replay.names_as_perf = true;
+    struct cut_waits cut_waits = {0};
+    windows_find_cut_waits(&cut_waits, &path, 1, &settings->reading.replay);
+    settings->reading.replay.cut_waits = &cut_waits;
     struct replay *replay;
     int status = replay_open(&replay, path, &settings->reading.replay, &error);
     if (!status)
         status = script_write(output_file_begin(&file), replay, &settings->script, &error);
     status = close_results(&file, replay_notes(replay), settings->verbosity, status, &error);
     replay_close(replay);
+    cut_waits_free(&cut_waits);
     return status;
 }
 

@@ -40,7 +40,7 @@ static const struct described_event *event_of(const struct clip *clip, uint64_t 
 }
 
 /* False if it is to go. */
-static bool clip_sample(struct clip *clip, uint8_t *record, uint64_t after_ns)
+static bool clip_sample(struct clip *clip, uint8_t *record, uint64_t after_ns, struct bytes *extras)
 {
     const struct perf_event_attr *any = &clip->events->list.at[0].attr;
     struct origin origin;
@@ -50,25 +50,34 @@ static bool clip_sample(struct clip *clip, uint8_t *record, uint64_t after_ns)
     if (!event || !decode_sample(&event->attr, record, &sample))
         return is_kept;
     group_counts_take(&clip->counts, &event->attr, record, &sample, is_kept ? record : NULL);
-    if (is_kept && sample.period > origin.time - after_ns && is_stretch(event))
+    if (is_kept && sample.period > origin.time - after_ns && is_stretch(event)) {
+        extra_put_wait_began(extras, &(struct extra_wait_began){origin.tid, origin.time,
+                                                                origin.time - sample.period});
         encode_other_period(record, &event->attr, origin.time - after_ns);
+    }
     return is_kept;
 }
 
 void clip_records(struct clip *clip, struct bytes *records, uint64_t after_ns)
 {
+    struct bytes extras = {0};
     size_t kept = 0;
     for (size_t at = 0, size; at < records->len; at += size) {
         uint8_t *record = records->at + at;
         size = record_header(record).size;
         if (record_header(record).type == PERF_RECORD_SAMPLE &&
-            !clip_sample(clip, record, after_ns))
+            !clip_sample(clip, record, after_ns, &extras))
             continue;
         if (kept != at)
             memmove(records->at + kept, record, size);
         kept += size;
     }
     records->len = kept;
+    if (!extras.len)
+        return;
+    put_bytes(&extras, records->at, records->len);
+    VEC_FREE(records);
+    *records = extras;
 }
 
 void clip_free(struct clip *clip)

@@ -18,7 +18,7 @@ void clip_start(struct clip *clip, const struct described_events *events);
 /* Starts one that goes on from where another is, with its totals back at 0. */
 void clip_start_after(struct clip *clip, const struct clip *earlier);
 
-/* Takes all records in turn, and changes them in place. Samples up to `after_ns` go. */
+/* Takes all records in turn, and changes them. Samples up to `after_ns` go. */
 void clip_records(struct clip *clip, struct bytes *records, uint64_t after_ns);
 
 void clip_free(struct clip *clip);

@@ -165,6 +165,15 @@ void extra_put_span(struct bytes *out, const struct extra_span *span)
     extra_end(out, record);
 }
 
+void extra_put_wait_began(struct bytes *out, const struct extra_wait_began *wait)
+{
+    size_t record = extra_begin(out, EXTRA_WAIT_BEGAN);
+    put_u32(out, wait->tid);
+    put_u64(out, wait->time);
+    put_u64(out, wait->began);
+    extra_end(out, record);
+}
+
 void extra_put_gate_closed(struct bytes *out, uint64_t time_ns)
 {
     size_t record = extra_begin(out, EXTRA_GATE_CLOSED);
@@ -328,6 +337,11 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
         extra->span.start = take_u64(c);
         extra->span.end = take_u64(c);
         return EXTRA_SPAN;
+    case EXTRA_WAIT_BEGAN:
+        extra->wait_began.tid = take_u32(c);
+        extra->wait_began.time = take_u64(c);
+        extra->wait_began.began = take_u64(c);
+        return EXTRA_WAIT_BEGAN;
     case EXTRA_GATE_CLOSED:
         extra->gate_closed_ns = take_u64(c);
         return EXTRA_GATE_CLOSED;

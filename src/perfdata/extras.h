@@ -42,7 +42,7 @@ enum sched_state {
 #define RUN_QUEUE_EVENT "runqueue-time"  /* runnable */
 #define UNSAMPLED_EVENT "unsampled-time" /* on a CPU, beyond what the clock's samples stand for */
 
-/* In such a sample's misc: the measuring stopped, but the wait did not. */
+/* In such a sample's misc: the measuring or the window ended, but the wait did not. */
 #define MISC_WAIT_GOES_ON PERF_RECORD_MISC_SWITCH_OUT
 
 /* A sample of sched:sched_waking, in the waker. That of the wait which it ends comes next, and has
@@ -74,6 +74,7 @@ enum extra_kind {
     EXTRA_GATE_CLOSED, /* precedes the samples that were taken after it opened again */
     EXTRA_NAMES_ANEW,  /* later samples need no EXTRA_FUNCTIONS or EXTRA_SOURCE from before it */
     EXTRA_RESULT,      /* of stat record: the next piece of a JSON document */
+    EXTRA_WAIT_BEGAN,  /* precedes its sample */
 };
 
 struct extra_start {
@@ -112,6 +113,12 @@ struct extra_unsampled {
 /* When the run began and ended, on the samples' clock. */
 struct extra_span {
     uint64_t start, end;
+};
+
+/* The thread's sample of this time is only a later part of its wait, which a window's edge cut. */
+struct extra_wait_began {
+    uint32_t tid;
+    uint64_t time, began;
 };
 
 /* What a JIT compiler has put at an address, or a line of the last such code. */
@@ -171,6 +178,7 @@ struct extra {
         struct extra_functions functions; /* or JIT code, or source */
         struct extra_unsampled unsampled;
         struct extra_span span;
+        struct extra_wait_began wait_began;
         uint64_t gate_closed_ns;
         const char *result;
         struct extra_region region;
@@ -209,6 +217,7 @@ void extra_put_source(struct bytes *out, const struct extra_functions *binary,
                       const struct carried_frame *frames, size_t count);
 void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsampled);
 void extra_put_span(struct bytes *out, const struct extra_span *span);
+void extra_put_wait_began(struct bytes *out, const struct extra_wait_began *wait);
 void extra_put_gate_closed(struct bytes *out, uint64_t time_ns);
 void extra_put_result(struct bytes *out, const char *json);
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,

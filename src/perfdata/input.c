@@ -80,6 +80,12 @@ int input_open(struct input *input, const char *path, struct tacho_error *error)
     return refusal;
 }
 
+bool input_can_be_read_again(const char *path)
+{
+    struct stat status;
+    return !text_equal(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 void input_close(struct input *input)
 {
     close_fd(&input->fd);

@@ -21,6 +21,8 @@ struct input {
 int input_open(struct input *input, const char *path, struct tacho_error *error);
 void input_close(struct input *input);
 
+bool input_can_be_read_again(const char *path);
+
 /* Before any reading: copies up to `size` first bytes, which are still to be read. Returns how
  * many. */
 size_t input_peek(const struct input *input, void *bytes, size_t size);

@@ -222,7 +222,7 @@ static void take_extra(struct preface *preface, const void *record)
     } else if (extra.kind == EXTRA_GATE_CLOSED) {
         preface->gate_closing.len = 0;
         put_record(&preface->gate_closing, record);
-    } else {
+    } else if (extra.kind != EXTRA_WAIT_BEGAN) {
         put_record(&preface->definitions, record);
     }
 }

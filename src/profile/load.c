@@ -5,6 +5,7 @@
 #include "import/import.h"
 #include "perfdata/reader.h"
 #include "replay/filter_text.h"
+#include "replay/windows.h"
 
 enum { PROGRESS_INTERVAL = 1 << 12 }; /* samples */
 enum { LARGE_BLOCK_SIZE = 1 << 20 };
@@ -64,6 +65,9 @@ int profile_load(struct profile *profile, const char *const *paths, size_t count
     options->replay.waits = options->profile.waits;
     options->replay.wakers = options->profile.only_blocked || options->profile.follows_wakers;
     options->profile.in_background = true;
+    struct cut_waits cut_waits = {0};
+    windows_find_cut_waits(&cut_waits, paths, count, &options->replay);
+    options->replay.cut_waits = &cut_waits;
     struct profile_builder *builder = profile_builder_new(profile, &options->profile);
     int status = 0;
     for (size_t i = 0; !status && i < count; i++)
@@ -71,6 +75,7 @@ int profile_load(struct profile *profile, const char *const *paths, size_t count
     if (!status)
         status = profile_builder_finish(builder, &options->replay.filter, error);
     profile_builder_free(builder);
+    cut_waits_free(&cut_waits);
     char *filter = filter_text(&options->replay.filter);
     profile->filter = *filter ? profile_keep_text(profile, filter) : NULL;
     free(filter);

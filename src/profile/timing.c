@@ -50,10 +50,11 @@ uint32_t slicer_timing_at(struct slicer *slicer, uint64_t time)
 static void gather_frames(struct slicer *slicer, const struct replayed_sample *sample,
                           const struct chain *chain, struct profile_timing *timing)
 {
+    const struct waker *waker = &sample->wait.waker;
     slicer->frames.len = 0;
-    timing->shows_waker = slicer->follows_wakers && sample->waker.name;
-    for (; timing->shows_waker && timing->waker_depth < sample->waker.depth; timing->waker_depth++)
-        VEC_PUSH(&slicer->frames, sample->waker.frames[timing->waker_depth]);
+    timing->shows_waker = slicer->follows_wakers && waker->name;
+    for (; timing->shows_waker && timing->waker_depth < waker->depth; timing->waker_depth++)
+        VEC_PUSH(&slicer->frames, waker->frames[timing->waker_depth]);
     for (uint32_t i = 0; !sample->is_unsampled && i < chain->depth; i++)
         VEC_PUSH(&slicer->frames, chain->frames[i]);
 }
@@ -63,7 +64,7 @@ void slicer_add(struct slicer *slicer, struct backlog *backlog,
                 struct summand summand)
 {
     enum { SLICES_MAX = 1 << 20 }; /* a damaged sample may claim to last for years */
-    const struct waker *waker = &sample->waker;
+    const struct waker *waker = &sample->wait.waker;
     uint64_t from = sample->start, end = summand.time;
     struct profile_timing timing = {
         .waker = waker->name ? profile_keep_text(slicer->profile, waker->name) : NULL,

@@ -147,7 +147,7 @@ static void put_unsampled(struct coverage *coverage, const struct sink_cut *cut,
         extra_put_unsampled(extras, &unsampled);
 }
 
-static void end_window(struct cutter *cutter, struct sink_cut cut, const struct notes *notes)
+static void end_window(struct cutter *cutter, struct sink_cut cut, struct notes *notes)
 {
     const struct cutter_setup *setup = &cutter->setup;
     struct features features = {0};
@@ -161,6 +161,8 @@ static void end_window(struct cutter *cutter, struct sink_cut cut, const struct 
     else
         name_anew(cutter, cut.span.end);
     features_copy(&features, &cutter->earlier_ids);
+    if (setup->refiner->waiting)
+        waiting_note_scope(setup->refiner->waiting, notes);
     VEC_EACH(note, &notes->list)
         extra_put_note(&extras, note);
     put_unsampled(setup->refiner->coverage, &cut, &extras);
@@ -315,6 +317,8 @@ void cutter_finish(struct cutter *cutter, struct notes *notes)
     uint64_t end_ns = MAX(run_started_ns(setup->run) + elapsed_ns, cutter->start_ns);
     bool has_all =
         !cutter->has_cut && (!setup->options->last_ns || elapsed_ns < setup->options->last_ns);
+    struct notes own = {0};
     end_window(cutter, (struct sink_cut){{cutter->start_ns, end_ns}, .is_last = true},
-               has_all ? notes : &(struct notes){0});
+               has_all ? notes : &own);
+    notes_free(&own);
 }

@@ -19,6 +19,7 @@ struct followed_thread {
     enum standing standing;
     bool is_woken_early;   /* on its way off the CPU, or it never left */
     uint64_t accounted_ns; /* up to when */
+    uint64_t emitted_ns;   /* of this wait, in earlier windows */
     int64_t unsampled_ns;  /* on the CPU, less the periods of its samples */
     struct bytes sample;   /* from when it left; or empty */
     struct bytes found;    /* or empty */
@@ -95,9 +96,23 @@ static void emit_unsampled(struct off_cpu *off_cpu, struct followed_thread *thre
     thread->unsampled_ns = 0;
 }
 
-static bool is_worth_a_sample(const struct off_cpu *off_cpu, uint64_t length)
+static bool is_worth_a_sample(const struct off_cpu *off_cpu, const struct followed_thread *thread,
+                              uint64_t length)
 {
-    return length && length >= off_cpu->min_wait_ns;
+    return length && thread->emitted_ns + length >= off_cpu->min_wait_ns;
+}
+
+static void emit_wait(struct off_cpu *off_cpu, const struct followed_thread *thread, uint64_t time,
+                      uint64_t length, bool goes_on)
+{
+    if (thread->emitted_ns) {
+        off_cpu->bare.len = 0;
+        extra_put_wait_began(&off_cpu->bare,
+                             &(struct extra_wait_began){thread->origin.tid, time,
+                                                        time - length - thread->emitted_ns});
+        off_cpu->emit(off_cpu->context, off_cpu->bare.at);
+    }
+    emit(off_cpu, thread, &thread->sample, time, length, goes_on);
 }
 
 /* Up to a time at which it leaves its state, unless it `goes_on`. */
@@ -108,13 +123,15 @@ static void account(struct off_cpu *off_cpu, struct followed_thread *thread, uin
     thread->accounted_ns = MAX(thread->accounted_ns, time);
     if (thread->state == THREAD_ON_CPU) {
         thread->unsampled_ns += thread->standing == STANDING_IN_DOUBT ? 0 : (int64_t)length;
+        thread->emitted_ns = 0;
         return;
     }
     if (!thread->sample.len && thread->found_from >= thread->origin.time &&
         thread->found_to <= time)
         put_bytes(&thread->sample, thread->found.at, thread->found.len);
-    if (is_worth_a_sample(off_cpu, length))
-        emit(off_cpu, thread, &thread->sample, time, length, goes_on);
+    if (is_worth_a_sample(off_cpu, thread, length))
+        emit_wait(off_cpu, thread, time, length, goes_on);
+    thread->emitted_ns = goes_on ? thread->emitted_ns + length : 0;
 }
 
 static void enter(struct off_cpu *off_cpu, struct followed_thread *thread, enum sched_state state,
@@ -190,7 +207,7 @@ bool off_cpu_wants_wakeup(const struct off_cpu *off_cpu, uint32_t tid, uint64_t 
 {
     const struct followed_thread *thread = find(off_cpu, tid);
     return thread && may_be_blocked(thread) &&
-           is_worth_a_sample(off_cpu, time_owed(off_cpu, thread, time));
+           is_worth_a_sample(off_cpu, thread, time_owed(off_cpu, thread, time));
 }
 
 void off_cpu_take_wakeup(struct off_cpu *off_cpu, uint32_t tid, uint64_t time)
@@ -205,12 +222,14 @@ void off_cpu_take_wakeup(struct off_cpu *off_cpu, uint32_t tid, uint64_t time)
     enter(off_cpu, thread, THREAD_RUNNABLE, time);
 }
 
-void off_cpu_settle(struct off_cpu *off_cpu, uint64_t time)
+void off_cpu_cut(struct off_cpu *off_cpu, uint64_t time)
 {
     MAP_EACH(struct followed_thread, thread, &off_cpu->threads) {
         if (thread->standing == STANDING_NEWBORN)
             continue;
-        account(off_cpu, thread, time, true);
+        if (thread->state == THREAD_ON_CPU ||
+            is_worth_a_sample(off_cpu, thread, time_owed(off_cpu, thread, time)))
+            account(off_cpu, thread, time, true);
         emit_unsampled(off_cpu, thread, time, 0);
     }
 }
@@ -219,7 +238,9 @@ void off_cpu_move_gate(void *context, struct gate_move move)
 {
     struct off_cpu *off_cpu = context;
     if (!move.opens)
-        off_cpu_settle(off_cpu, move.time);
+        off_cpu_cut(off_cpu, move.time);
+    MAP_EACH(struct followed_thread, thread, &off_cpu->threads)
+        thread->emitted_ns = 0;
     off_cpu->is_open = move.opens;
     off_cpu->opened_ns = move.time;
 }

@@ -16,7 +16,7 @@ struct off_cpu {
     bool has_clock_periods; /* in each sample, so that they can be changed */
     bool sees_wakeups;
     bool sees_cpus; /* their events also see a thread leave for good, after its EXIT record */
-    void (*emit)(void *context, const void *sample);
+    void (*emit)(void *context, const void *record); /* a sample or an extra */
     void *context;
 
     struct map threads, exited; /* by tid */
@@ -31,8 +31,9 @@ struct off_cpu {
 void off_cpu_take_switch(void *off_cpu, const struct thread_switch *change);
 void off_cpu_move_gate(void *context, struct gate_move move);
 
-/* Accounts for every thread up to this time, from which their waits go on. */
-void off_cpu_settle(struct off_cpu *off_cpu, uint64_t time);
+/* Accounts for every thread up to this time, from which their waits go on. One that is still too
+ * short for a sample is left for later, whole. */
+void off_cpu_cut(struct off_cpu *off_cpu, uint64_t time);
 
 /* A thread that was there before the events. The origin's time is when it was looked at. */
 void off_cpu_find_thread(struct off_cpu *off_cpu, const struct origin *origin, bool is_asleep);

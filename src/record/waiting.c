@@ -23,6 +23,10 @@ static void keep_wait(void *context, const void *record)
 {
     struct waiting *waiting = context;
     const struct sampler *sampler = waiting->refiner->sampler;
+    if (record_header(record).type != PERF_RECORD_SAMPLE) {
+        put_bytes(&waiting->refiner->out, record, record_header(record).size);
+        return;
+    }
     /* A program that switches the gate itself may have run for any time with it closed. */
     if (!waiting->switches.moved_unseen ||
         sampler_event_of(sampler, record) != sampler->waits.of_state[THREAD_ON_CPU])
@@ -279,7 +283,7 @@ void waiting_look_at_sleepers(struct waiting *waiting)
 void waiting_cut(struct waiting *waiting, uint64_t time)
 {
     switches_advance(&waiting->switches, time);
-    off_cpu_settle(&waiting->off_cpu, time);
+    off_cpu_cut(&waiting->off_cpu, time);
 }
 
 void waiting_forget_ended(struct waiting *waiting)
@@ -298,6 +302,13 @@ void waiting_forget_ended(struct waiting *waiting)
     VEC_FREE(&forgotten.ids);
 }
 
+void waiting_note_scope(const struct waiting *waiting, struct notes *notes)
+{
+    if (waiting->off_cpu.min_wait_ns)
+        notes_add(notes, NOTE_SCOPE, "min-wait", "Waits shorter than %s were not recorded.",
+                  format_duration((double)waiting->off_cpu.min_wait_ns).text);
+}
+
 void waiting_finish(struct waiting *waiting, struct notes *notes)
 {
     switches_advance(&waiting->switches, UINT64_MAX);
@@ -308,7 +319,5 @@ void waiting_finish(struct waiting *waiting, struct notes *notes)
                   geteuid() ? "Run as root, launch the program with tacho, or lower the sysctl "
                               "kernel.yama.ptrace_scope."
                             : "That takes CAP_SYS_PTRACE.");
-    if (waiting->off_cpu.min_wait_ns)
-        notes_add(notes, NOTE_SCOPE, "min-wait", "Waits shorter than %s were not recorded.",
-                  format_duration((double)waiting->off_cpu.min_wait_ns).text);
+    waiting_note_scope(waiting, notes);
 }

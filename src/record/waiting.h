@@ -42,5 +42,8 @@ void waiting_cut(struct waiting *waiting, uint64_t time);
 /* Now and then, in a run that goes on for good: lets go of threads that are long gone. */
 void waiting_forget_ended(struct waiting *waiting);
 
+/* What holds for any part of the run. */
+void waiting_note_scope(const struct waiting *waiting, struct notes *notes);
+
 /* Once the run has ended. */
 void waiting_finish(struct waiting *waiting, struct notes *notes);

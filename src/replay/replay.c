@@ -106,6 +106,7 @@ struct replay_summary replay_summary(const struct replay *replay)
                     : (struct extra_span){first, replay->last_sample},
         .samples = replay->samples_seen,
         .lost = losses_total(&replay->losses),
+        .is_window = replay->is_window,
     };
 }
 

@@ -14,7 +14,8 @@ struct replay_options {
     struct filter filter; /* but for the parts that look at code */
     const char *symfs, *kallsyms;
     enum wait_reading waits;
-    bool wakers; /* tell who ended each wait; not with WAITS_AS_RECORDED */
+    bool wakers;                       /* tell who ended each wait; not with WAITS_AS_RECORDED */
+    const struct cut_waits *cut_waits; /* or NULL; see replay/windows.h */
     bool force;
     bool shows_interpreter; /* its own frames, beside those of the functions that it runs */
     bool names_as_perf;     /* see struct binaries_options */
@@ -38,8 +39,8 @@ struct replayed_sample {
     /* In a recording with waits. */
     enum sched_state state;
     uint64_t start; /* of a stretch of time, however the filter cuts it; else the sample's time */
-    bool is_unsampled;  /* it stands for CPU time that has no samples */
-    struct waker waker; /* of a blocked thread, if asked for */
+    bool is_unsampled;      /* it stands for CPU time that has no samples */
+    struct whole_wait wait; /* its waker is that of a blocked thread, if asked for */
 };
 
 /* What is known of the whole recording so far. */
@@ -51,6 +52,7 @@ struct replay_summary {
     struct extra_span span;             /* of the run; or else the same as those */
     uint64_t samples;                   /* before filtering */
     uint64_t lost;                      /* samples and other records */
+    bool is_window;                     /* or a snapshot */
 };
 
 struct replay;

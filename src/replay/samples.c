@@ -19,6 +19,20 @@ static void take_wakeup(struct replay *replay)
                                 replay_thread(replay, replay->current.thread));
 }
 
+static struct whole_wait whole_wait_of(struct replay *replay, enum sched_state state)
+{
+    const struct replay_options *options = replay->options;
+    const struct sample *sample = &replay->sample;
+    struct whole_wait wait = {
+        wait_reader_beginning(&replay->waits, &sample->origin, replay->current.start),
+        sample->origin.time, .waker.tid = NO_ID};
+    if (options->wakers && state == THREAD_BLOCKED)
+        wait.waker = wait_reader_waker(&replay->waits, sample);
+    if (options->cut_waits && sample->misc & MISC_WAIT_GOES_ON)
+        cut_waits_complete(options->cut_waits, sample->origin.tid, &wait);
+    return wait;
+}
+
 /* For a recording with waits. False if the sample is not wanted. */
 static bool take_wait(struct replay *replay, struct event_role role)
 {
@@ -33,10 +47,9 @@ static bool take_wait(struct replay *replay, struct event_role role)
         set_event(replay, replay->waits.clock, current->period);
     if (options->waits == WAITS_IN_WALL_TIME && is_running && attr->type == PERF_TYPE_HARDWARE)
         current->period = NS_PER_S / attr->sample_freq;
-    current->waker = options->wakers && role.state == THREAD_BLOCKED
-                         ? wait_reader_waker(&replay->waits, &replay->sample)
-                         : (struct waker){.tid = NO_ID};
-    return is_running || !role.is_stretch || current->period >= options->filter.min_wait_ns;
+    current->wait = whole_wait_of(replay, role.state);
+    return is_running || !role.is_stretch ||
+           current->wait.end - current->wait.began >= options->filter.min_wait_ns;
 }
 
 static bool is_selected(struct replay *replay, const struct replayed_thread *regions)

@@ -96,6 +96,9 @@ static void take_extra(void *context, struct extra *extra)
     case EXTRA_SPAN:
         replay->span = extra->span;
         break;
+    case EXTRA_WAIT_BEGAN:
+        wait_reader_take_beginning(&replay->waits, &extra->wait_began);
+        break;
     case EXTRA_GATE_CLOSED:
         VEC_PUSH(&replay->gate_closings, extra->gate_closed_ns);
         break;

@@ -130,8 +130,61 @@ struct waker wait_reader_waker(struct wait_reader *reader, const struct sample *
     return is_its_own ? reader->waker : (struct waker){.tid = NO_ID};
 }
 
+/* Waits in several parts. */
+
+static uint64_t moment_key(uint32_t tid, uint64_t time)
+{
+    return hash_u64(time) ^ tid;
+}
+
+void wait_reader_take_beginning(struct wait_reader *reader, const struct extra_wait_began *wait)
+{
+    uint64_t *began = map_at(&reader->beginnings, moment_key(wait->tid, wait->time));
+    *began = MIN(*began ?: UINT64_MAX, wait->began);
+}
+
+uint64_t wait_reader_beginning(struct wait_reader *reader, const struct origin *origin,
+                               uint64_t start)
+{
+    uint64_t key = moment_key(origin->tid, origin->time);
+    const uint64_t *known = map_find(&reader->beginnings, key);
+    if (!known)
+        return start;
+    start = MIN(*known, start);
+    map_remove(&reader->beginnings, key);
+    return start;
+}
+
+void cut_waits_add(struct cut_waits *waits, uint32_t tid, struct whole_wait wait)
+{
+    uint64_t *slot = map_at(&waits->by_beginning, moment_key(tid, wait.began));
+    *slot = *slot ?: (uintptr_t)NEW(struct whole_wait);
+    struct whole_wait *known = (struct whole_wait *)*slot;
+    const char *name = wait.waker.name;
+    if (name)
+        name = interned_text(&waits->waker_names, intern(&waits->waker_names, name));
+    if (wait.end > known->end)
+        *known = (struct whole_wait){wait.began, wait.end, {name, wait.waker.tid}};
+}
+
+void cut_waits_complete(const struct cut_waits *waits, uint32_t tid, struct whole_wait *wait)
+{
+    const uint64_t *known = map_find(&waits->by_beginning, moment_key(tid, wait->began));
+    if (known && ((const struct whole_wait *)*known)->end > wait->end)
+        *wait = *(const struct whole_wait *)*known;
+}
+
+void cut_waits_free(struct cut_waits *waits)
+{
+    MAP_EACH(struct whole_wait, wait, &waits->by_beginning)
+        free(wait);
+    map_free(&waits->by_beginning);
+    interner_free(&waits->waker_names);
+}
+
 void wait_reader_free(struct wait_reader *reader)
 {
+    map_free(&reader->beginnings);
     VEC_FREE(&reader->roles);
     VEC_FREE(&reader->frames);
     map_free(&reader->causes);

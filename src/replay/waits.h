@@ -42,6 +42,25 @@ static inline uint64_t sample_start(struct event_role role, const struct sample 
     return sample->origin.time - (role.is_stretch ? MIN(sample->period, sample->origin.time) : 0);
 }
 
+/* A whole wait, of which a sample may be only the part in one window. */
+struct whole_wait {
+    uint64_t began, end;
+    struct waker waker;
+};
+
+/* The waits that windows have cut, as far as their last parts tell. All zero is empty. */
+struct cut_waits {
+    struct map by_beginning;
+    struct interner waker_names;
+};
+
+void cut_waits_add(struct cut_waits *waits, uint32_t tid, struct whole_wait wait);
+
+/* Makes a wait that goes on end as its last part does, if that is known. */
+void cut_waits_complete(const struct cut_waits *waits, uint32_t tid, struct whole_wait *wait);
+
+void cut_waits_free(struct cut_waits *waits);
+
 /* All zero is empty. */
 struct wait_reader {
     VEC(struct event_role) roles; /* by event */
@@ -51,7 +70,8 @@ struct wait_reader {
     struct waker waker; /* of the last wakeup */
     uint64_t woken_at;
     VEC(struct frame) frames;
-    struct map causes; /* by location */
+    struct map causes;     /* by location */
+    struct map beginnings; /* of the waits whose later parts are to come */
 };
 
 /* Takes in a header that has grown. */
@@ -63,5 +83,11 @@ void wait_reader_take_wakeup(struct wait_reader *reader, const struct sample *sa
 
 /* For the sample of a blocked thread. It holds until the next wakeup. */
 struct waker wait_reader_waker(struct wait_reader *reader, const struct sample *sample);
+
+void wait_reader_take_beginning(struct wait_reader *reader, const struct extra_wait_began *wait);
+
+/* For the sample of a wait, which itself starts at `start`. */
+uint64_t wait_reader_beginning(struct wait_reader *reader, const struct origin *origin,
+                               uint64_t start);
 
 void wait_reader_free(struct wait_reader *reader);

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from record_tools import number, perf_stacks, stacks, under
+from recordings import report
 from stat_tools import Control, order, wait_until
 
 FAULTS = ["-e", "page-faults", "-c", "1", "--call-graph", "unwind,1024"]
@@ -209,6 +210,41 @@ def test_a_wait_is_shared_out_among_the_windows(sh, start):
     finish(recorder)
     parts = [under(stacks(sh, "-i", path), "slow_lookup") for path in windows(sh)]
     assert sum(map(bool, parts)) >= 5 and 0.49e9 < sum(parts) < (elapsed + 0.01) * 1e9
+
+
+def test_a_wait_that_windows_cut_is_recorded_by_its_whole_length(anyone, start):
+    recorder = start(anyone, *CLOCK, "--off-cpu", "--min-wait", "400ms", "--switch-output=100ms")
+    finish(recorder, last_order="request 500\n")
+    assert under(stacks(anyone, *windows(anyone)), "slow_lookup") > 0.49e9
+    for path in windows(anyone):
+        assert "Waits shorter than 400 ms were not recorded." in report(anyone, path)["notes"]
+
+
+@pytest.mark.parametrize("mode", ["--switch-output", "--last=10m"])
+def test_a_wait_that_windows_cut_is_read_as_one(anyone, start, mode):
+    recorder = start(anyone, *CLOCK, "--off-cpu", mode, *Control.option)
+    control = Control(anyone)
+    time.sleep(0.3)  # the server waits for an order, which ends the wait after the snapshot
+    assert control.say("snapshot\n") == ACK
+    time.sleep(0.3)
+    order(recorder, "alpha 0")
+    finish(recorder)
+    first, last = windows(anyone)
+    paths = [first, last] if mode == "--switch-output" else [last]
+    rows = report(anyone, *paths, "--sort", "waker", "--min-wait", "550ms")["rows"]
+    assert len(rows) == 1 and rows[0]["waker"] != "[not woken]"
+    assert rows[0]["self_period"] > 0.59e9
+    assert report(anyone, first, "--sort", "waker")["rows"][0]["waker"] == "[not woken]"
+
+
+def test_a_wait_may_be_longer_than_its_snapshot(anyone, start):
+    recorder = start(anyone, *CLOCK, "--off-cpu", "--last", "200ms", *Control.option)
+    time.sleep(0.6)
+    assert Control(anyone).say("snapshot\n") == ACK
+    finish(recorder)
+    words = windows(anyone)[0], "--sort", "waker", "--min-wait"
+    assert report(anyone, *words, "500ms")["period"] == 200_000_000
+    assert report(anyone, *words, "1000s")["period"] == 0
 
 
 @pytest.mark.parametrize("mode", ["--switch-output", "--overwrite"])
