@@ -143,9 +143,7 @@ static int load_alike(const struct diff_settings *settings, const char *const *p
         .replay = settings->reading.replay,
         .profile.naming = reading_options_naming(&settings->reading),
         .profile.timeline = settings->format == FORMAT_HTML,
-        .profile.waits = settings->event && text_equal(settings->event, WALL_TIME_EVENT)
-                             ? WAITS_IN_WALL_TIME
-                             : WAITS_AS_RECORDED,
+        .profile.waits = wait_reading_for_event(settings->event),
         .profile.core_types_apart = settings->event && names_a_core_type(settings->event),
         .profile.compares = true,
     };

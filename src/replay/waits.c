@@ -1,7 +1,18 @@
 #include "replay/waits.h"
 
+#include <strings.h>
+
 #include "base/text.h"
 #include "symbol/binary.h"
+
+enum wait_reading wait_reading_for_event(const char *name)
+{
+    if (name && strcasecmp(name, WALL_TIME_EVENT) == 0)
+        return WAITS_IN_WALL_TIME;
+    return name && (strcasecmp(name, WAKEUP_EVENT) == 0 || strcasecmp(name, UNSAMPLED_EVENT) == 0)
+               ? WAITS_AS_RECORDED
+               : WAITS_CHARGED;
+}
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
@@ -164,7 +175,7 @@ void cut_waits_add(struct cut_waits *waits, uint32_t tid, struct whole_wait wait
     if (name)
         name = interned_text(&waits->waker_names, intern(&waits->waker_names, name));
     if (wait.end > known->end)
-        *known = (struct whole_wait){wait.began, wait.end, {name, wait.waker.tid}};
+        *known = (struct whole_wait){wait.began, wait.end, {name, .tid = wait.waker.tid}};
 }
 
 void cut_waits_complete(const struct cut_waits *waits, uint32_t tid, struct whole_wait *wait)

@@ -16,6 +16,9 @@ enum wait_reading {
     WAITS_IN_WALL_TIME, /* and all of a thread's time is one event, in ns */
 };
 
+/* The one that has the event of this name, which may be NULL. */
+enum wait_reading wait_reading_for_event(const char *name);
+
 struct waker {
     const char *name; /* a thread's, or one of those below; NULL if unknown */
     uint32_t tid;     /* or NO_ID */

@@ -166,6 +166,15 @@ def test_a_waker_may_be_outside_the_target_and_gone(waker):
     assert row["self_period"] > 400 * MS
 
 
+def test_a_diff_charges_a_wait_as_the_report_does(root):
+    for _ in range(2):
+        run_waiters(root, "mix", 100)
+    words = "-e", "offcpu-time"
+    rows = json.loads(root.tacho("diff", "--format", "json", *words).stdout)["rows"]
+    assert sum(row["after_self_period"] for row in rows if row["dso"] == "libc.so.6") == sum(
+        row["self_period"] for row in report(root, *words)["rows"] if row["dso"] == "libc.so.6") > 0
+
+
 def test_short_waits_can_be_left_unrecorded(anyone):
     threads = run_waiters(anyone, "mix", 200, options=["--min-wait", "150ms"])
     times = times_by(anyone, "tid")

@@ -200,20 +200,14 @@ const struct view *view_find(const char *option, enum view_format format)
     return NULL;
 }
 
-static bool asks_for_event(const struct view_request *request, const char *name)
-{
-    return request->event && strcasecmp(request->event, name) == 0;
-}
-
 /* People get wall time. Formats that name an event in each row or column keep those recorded. */
 static enum wait_reading wait_reading_for(const struct view *view,
                                           const struct view_request *request)
 {
     bool by_waker = sort_keys_have(&request->keys, SORT_WAKER);
-    if (asks_for_event(request, WALL_TIME_EVENT))
-        return WAITS_IN_WALL_TIME;
-    if (!(view->uses & USES_WAITS) || asks_for_event(request, WAKEUP_EVENT) ||
-        asks_for_event(request, UNSAMPLED_EVENT))
+    if (wait_reading_for_event(request->event) != WAITS_CHARGED)
+        return wait_reading_for_event(request->event);
+    if (!(view->uses & USES_WAITS))
         return WAITS_AS_RECORDED;
     if (request->event) /* the way to see where in the kernel a wait was */
         return view->needs & NEEDS_RANKING || by_waker || request->follows_wakers
