@@ -291,10 +291,13 @@ bool filter_looks_at_origin(const struct filter *filter)
 struct filter filter_take_names(struct filter *filter)
 {
     struct filter names = {.comms = filter->comms,
+                           .pids = filter->pids,
+                           .tids = filter->tids,
                            .dsos = filter->dsos,
                            .symbols = filter->symbols,
                            .symbol_part = filter->symbol_part};
     filter->comms = filter->dsos = filter->symbols = (struct name_list){0};
+    filter->pids = filter->tids = (struct map){0};
     filter->symbol_part = NULL;
     return names;
 }

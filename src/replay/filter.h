@@ -97,7 +97,8 @@ struct code_names {
 /* At whose a sample is, or at where or when it was taken. */
 bool filter_looks_at_origin(const struct filter *filter);
 
-/* Moves the names of threads, binaries and functions into a filter of their own. */
+/* Moves the names and ids of threads, and the names of binaries and functions into a filter of
+ * their own. */
 struct filter filter_take_names(struct filter *filter);
 
 bool filter_takes_thread(const struct filter *filter, uint32_t pid, uint32_t tid, uint32_t cpu,

@@ -131,6 +131,17 @@ def test_report_has_perfs_table(sh, link, options):
     assert ours == theirs and any("%" in line for line in ours)
 
 
+@pytest.mark.parametrize("option", ["--pid", "--tid"])
+def test_a_threads_share_is_of_all_samples(reader, link, option):
+    recording = Recording()
+    for tid, count in (1, 1), (2, 3):
+        recording.thread(tid, f"app{tid}")
+        recording.sample("main", count, tid=tid)
+    recording.save(reader.folder / "perf.data")
+    text = reader.run(link, "report", "-q", "--no-children", "-g", "none", option, "2").stdout
+    assert text.split() == ["75.00%", "app2", "app", "[.]", "main"]
+
+
 @pytest.fixture
 def calls(reader):
     recording = Recording()

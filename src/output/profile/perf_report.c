@@ -139,10 +139,11 @@ static bool takes_function(const struct perf_section *section, const struct prof
 static bool takes_tally(const struct perf_section *section, const struct profile_tally *tally)
 {
     const struct profile *profile = section->profile;
-    const struct name_list *comms = &section->report->names.comms;
+    const struct profile_thread *thread = &profile->threads.at[tally->thread];
     const struct profile_function *sampled =
         frame_function(profile, profile->stacks.at[tally->stack].frames[0]);
-    return (!comms->texts.len || name_list_has(comms, profile->threads.at[tally->thread].comm)) &&
+    return filter_takes_thread(&section->report->names, thread->pid, thread->tid, tally->cpu,
+                               thread->comm) &&
            (sort_keys_have(&section->ranking->keys, SORT_SYMBOL) ||
             takes_function(section, &profile->dsos.at[sampled->dso], sampled->name));
 }
