@@ -42,6 +42,8 @@ enum sched_state {
 #define RUN_QUEUE_EVENT "runqueue-time"  /* runnable */
 #define UNSAMPLED_EVENT "unsampled-time" /* on a CPU, beyond what the clock's samples stand for */
 
+#define UNSAMPLED_NAME "[unsampled]" /* for the function, thread or region that had such time */
+
 /* In such a sample's misc: the measuring or the window ended, but the wait did not. */
 #define MISC_WAIT_GOES_ON PERF_RECORD_MISC_SWITCH_OUT
 

@@ -273,7 +273,8 @@ void profile_builder_add(struct profile_builder *builder, const struct replayed_
     const struct origin *origin = &sample->sample->origin;
     struct summand summand = {origin->time, sample->period, sample->starts_record};
     struct sum_key key = {.event = sample->event_number};
-    if (options->only_blocked && sample->state != THREAD_BLOCKED) {
+    if ((options->only_blocked && sample->state != THREAD_BLOCKED) ||
+        (options->omits_unsampled && sample->is_unsampled)) {
         current->passed_over += sample->starts_record;
         return;
     }
@@ -308,10 +309,10 @@ static void add_unsampled(struct profile_builder *builder, const struct replay_s
 {
     struct current_recording *current = &builder->current;
     struct extra_unsampled left;
-    struct sum_key key = {.cpu = PROFILE_NONE, .region = NO_REGION, .unsampled = true};
+    struct sum_key key = {.cpu = PROFILE_NONE, .unsampled = true};
     if (builder->options->depth == DEPTH_COUNTS || current->reads_fields ||
         builder->options->only_blocked || builder->options->omits_unsampled ||
-        !replay_unsampled(current->replay, UNSAMPLED_NAME, &left, &key.thread))
+        !replay_unsampled(current->replay, &left, &key.thread, &key.region))
         return;
     key.event = left.event;
     if (replay_waits(current->replay)->roles.at[left.event].state)

@@ -16,7 +16,6 @@
 #define PROFILE_NONE UINT32_MAX
 #define UNKNOWN_NAME "[unknown]"
 #define TRUNCATED_NAME "[truncated]"
-#define UNSAMPLED_NAME "[unsampled]"
 #define RUNNABLE_NAME "[runnable]" /* the only frame of a wait for a CPU that has no stack */
 #define INFERRED_NAME "[inferred]" /* in plain text, between guessed frames and certain ones */
 #define ABSENCE_REMEDY "Give --symfs a folder that holds the recorded file under its full path."

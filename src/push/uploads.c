@@ -1,6 +1,7 @@
 #include "push/uploads.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "output/profile/pprof.h"
 #include "profile/load.h"
 
@@ -96,7 +97,9 @@ static struct row *sorted_rows(struct profile *profile, const struct cgroup_path
     struct thread_labels *labels = label_threads(profile, known);
     struct row *rows = allocate(profile->tallies.len, sizeof *rows), *row = rows;
     VEC_EACH(tally, &profile->tallies) {
-        if (profile->threads.at[tally->thread].tid == 0)
+        const struct profile_thread *thread = &profile->threads.at[tally->thread];
+        if (thread->tid == 0 ||
+            (thread->tid == PROFILE_NONE && text_equal(thread->comm, UNSAMPLED_NAME)))
             continue;
         const char *region =
             tally->region == PROFILE_NONE ? NULL : profile->regions.at[tally->region].name;

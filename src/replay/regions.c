@@ -22,6 +22,8 @@ static void begin(struct regions *regions, struct replayed_thread *thread,
         thread->too_deep++;
         return;
     }
+    VEC_EACH(call, &thread->open)
+        call->is_reentered |= call->name == edge->region;
     VEC_PUSH(
         &thread->open,
         {.pid = thread->pid, .tid = thread->tid, .name = edge->region, .start = edge->time_ns});
@@ -62,6 +64,7 @@ static void advance(struct regions *regions, struct replayed_thread *thread, uin
         const struct recorded_edge *edge = &thread->waiting.at[thread->applied];
         if (edge->time_ns > time)
             break;
+        thread->last_edge_ns = edge->time_ns;
         if (edge->kind == RECORDED_BEGIN)
             begin(regions, thread, edge);
         else if (edge->kind == RECORDED_END)
@@ -118,6 +121,29 @@ const struct replayed_thread *regions_at(struct regions *regions, uint32_t tid, 
     return thread;
 }
 
+uint32_t regions_unsampled_path(struct regions *regions, uint32_t parent)
+{
+    struct region_path path = {intern(&regions->names, UNSAMPLED_NAME), parent};
+    return intern_bytes(&regions->paths, &path, sizeof path);
+}
+
+uint32_t regions_place_unsampled(struct regions *regions, uint32_t tid, struct extra_span span,
+                                 struct replayed_thread *throughout)
+{
+    struct replayed_thread *thread = find_thread(regions, tid);
+    *throughout = (struct replayed_thread){0};
+    if (!thread)
+        return NO_REGION;
+    advance(regions, thread, span.end);
+    uint64_t since = thread->unsampled_until_ns ?: span.start;
+    thread->unsampled_until_ns = span.end;
+    *throughout = *thread;
+    while (throughout->open.len && throughout->open.at[throughout->open.len - 1].start > since)
+        throughout->open.len--;
+    uint32_t path = innermost_region(throughout);
+    return thread->last_edge_ns > since ? regions_unsampled_path(regions, path) : path;
+}
+
 static void end_calls(struct regions *regions, struct replayed_thread *thread, uint64_t time)
 {
     while (regions->tells_unclosed && thread->open.len)
@@ -131,6 +157,19 @@ void regions_end_thread(struct regions *regions, uint32_t tid, uint64_t time)
     if (thread) {
         advance(regions, thread, time);
         end_calls(regions, thread, time);
+    }
+}
+
+void regions_cut_all(struct regions *regions, uint64_t time)
+{
+    VEC_EACH(thread, &regions->threads) {
+        advance(regions, thread, UINT64_MAX);
+        VEC_EACH(call, &thread->open) {
+            call->end = MAX(time, call->start);
+            call->goes_on = true;
+            if (!call->is_reentered)
+                regions->on_call(regions->context, call);
+        }
     }
 }
 

@@ -13,6 +13,8 @@ struct region_call {
     uint32_t name; /* in `names` */
     uint32_t path;
     uint64_t start, end;
+    bool is_reentered; /* most likely its end was forgotten */
+    bool goes_on;      /* past `end`, where its window ends */
 };
 
 /* A region within those around it. */
@@ -24,6 +26,7 @@ struct replayed_thread {
     VEC(struct region_call) open; /* the outermost first */
     VEC(struct recorded_edge) waiting;
     size_t applied;
+    uint64_t last_edge_ns, unsampled_until_ns;
     uint32_t pid, tid;
     uint32_t too_deep; /* calls past REGION_DEPTH_MAX, which count as their parent */
 };
@@ -45,8 +48,25 @@ void regions_take(struct regions *regions, struct extra *extra, uint64_t now);
 /* Brings a thread up to a time. NULL if it never had a region. */
 const struct replayed_thread *regions_at(struct regions *regions, uint32_t tid, uint64_t time);
 
+static inline uint32_t innermost_region(const struct replayed_thread *thread)
+{
+    return thread && thread->open.len ? thread->open.at[thread->open.len - 1].path : NO_REGION;
+}
+
+/* A path that stands for whichever regions within `parent` had the CPU time without samples. */
+uint32_t regions_unsampled_path(struct regions *regions, uint32_t parent);
+
+/* For a thread's CPU time without samples, which is told of late: it was spent at any time since
+ * the last such, or else within `span`. Gives its path, and the thread with just those calls that
+ * were open all the while. */
+uint32_t regions_place_unsampled(struct regions *regions, uint32_t tid, struct extra_span span,
+                                 struct replayed_thread *throughout);
+
 /* At an exit or an exec. */
 void regions_end_thread(struct regions *regions, uint32_t tid, uint64_t time);
+
+/* At the end of a window: tells of the calls that go on. */
+void regions_cut_all(struct regions *regions, uint64_t time);
 
 /* At the end of the recording. */
 void regions_end_all(struct regions *regions, uint64_t time);

@@ -125,8 +125,8 @@ uint32_t replay_thread_number(struct replay *replay, uint32_t pid, uint32_t tid)
     return tasks_number(&replay->tasks, pid, tid);
 }
 
-bool replay_unsampled(struct replay *replay, const char *name, struct extra_unsampled *unsampled,
-                      uint32_t *thread)
+bool replay_unsampled(struct replay *replay, struct extra_unsampled *unsampled, uint32_t *thread,
+                      uint32_t *region)
 {
     const struct filter *filter = &replay->options->filter;
     *unsampled = replay->unsampled;
@@ -141,8 +141,10 @@ bool replay_unsampled(struct replay *replay, const char *name, struct extra_unsa
     if (replay->options->waits == WAITS_IN_WALL_TIME && attr->type == PERF_TYPE_HARDWARE &&
         replay->waits.roles.at[unsampled->event].state)
         unsampled->period = unsampled->samples * (NS_PER_S / attr->sample_freq);
-    tasks_rename(&replay->tasks, 0, name);
-    *thread = tasks_number(&replay->tasks, 0, 0);
+    tasks_rename(&replay->tasks, NO_ID, UNSAMPLED_NAME);
+    *thread = tasks_number(&replay->tasks, NO_ID, NO_ID);
+    *region = replay->regions.paths.items.len ? regions_unsampled_path(&replay->regions, NO_REGION)
+                                              : NO_REGION;
     return true;
 }
 

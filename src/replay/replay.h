@@ -117,10 +117,10 @@ const struct interner *replay_locations(const struct replay *replay);
 /* Complete after the last sample. The caller may add its own. */
 struct notes *replay_notes(struct replay *replay);
 
-/* After the last sample: the CPU time that has none, with a thread of this name to stand for it.
+/* After the last sample: the CPU time that has none, with a thread and a region to stand for it.
  * False if there was none, or if a filter asks whose it was, where or when, which nobody knows. */
-bool replay_unsampled(struct replay *replay, const char *name, struct extra_unsampled *unsampled,
-                      uint32_t *thread);
+bool replay_unsampled(struct replay *replay, struct extra_unsampled *unsampled, uint32_t *thread,
+                      uint32_t *region);
 
 /* From 0 to 1; negative if there is no telling. */
 double replay_progress(const struct replay *replay);

@@ -91,8 +91,14 @@ static bool take_sample(struct replay *replay, const struct timed_record *record
 
     const struct replayed_thread *regions =
         regions_at(&replay->regions, sample->origin.tid, sample->origin.time);
-    current->region =
-        regions && regions->open.len ? regions->open.at[regions->open.len - 1].path : NO_REGION;
+    struct replayed_thread throughout;
+    current->region = innermost_region(regions);
+    if (unlikely(role.is_stretch && role.state == THREAD_ON_CPU)) {
+        current->region = regions_place_unsampled(
+            &replay->regions, sample->origin.tid,
+            (struct extra_span){replay->first_sample, sample->origin.time}, &throughout);
+        regions = &throughout;
+    }
     replay->is_taken = (likely(!replay->waits.has_waits) || take_wait(replay, role)) &&
                        (replay->selection.takes_all || is_selected(replay, regions));
     if (!sample->counters.id_at)

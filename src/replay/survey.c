@@ -8,12 +8,13 @@
 
 struct timed_call {
     uint64_t duration, key;
+    bool goes_on;
 };
 
 /* The first pass counts a region's calls, so that the second need keep only the slowest. */
 struct region_calls {
     uint64_t count;
-    size_t wanted;
+    size_t wanted; /* at first, at most */
     VEC(struct timed_call) slowest;
 };
 
@@ -74,9 +75,14 @@ static void trim(struct region_calls *calls)
 static void keep_call(void *surveyor, const struct region_call *call)
 {
     struct region_calls *calls = calls_of(surveyor, call->name);
+    /* A snapshot's first edges are older than its samples. */
+    if (call->end < ((struct surveyor *)surveyor)->survey->span.start) {
+        calls->count--;
+        return;
+    }
     if (!calls->wanted)
         return;
-    VEC_PUSH(&calls->slowest, {call->end - call->start, call_key(call)});
+    VEC_PUSH(&calls->slowest, {call->end - call->start, call_key(call), call->goes_on});
     if (calls->slowest.len == 2 * calls->wanted)
         trim(calls);
 }
@@ -94,6 +100,10 @@ static void survey_record(struct survey *survey, const struct header *header,
     } else if (type == PERF_RECORD_EXIT && decode_task(record->bytes, &task)) {
         regions_end_thread(regions, task.tid, record->time);
     } else if (extra_decode(record->bytes, &extra, NULL) == 0) {
+        if (extra.kind == EXTRA_START)
+            survey->is_window = extra.start.is_window;
+        else if (extra.kind == EXTRA_SPAN)
+            survey->span = extra.span;
         regions_take(regions, &extra, *now);
     }
 }
@@ -105,25 +115,36 @@ static int pass_over(struct survey *survey, struct record_source *source, struct
     int status;
     for (struct timed_record record; (status = source->next(source, &record, error)) > 0;)
         survey_record(survey, &source->header, regions, &record, &now);
+    if (survey->is_window)
+        regions_cut_all(regions, MAX(now, survey->span.end));
     regions_end_all(regions, now);
     survey->is_dated = time_of_day_offset(&source->header, &survey->day_offset);
     source->rewind(source);
     return status;
 }
 
+static size_t share_of(const struct region_calls *calls, double percent)
+{
+    return (size_t)MAX(1, round((double)calls->count * percent / 100));
+}
+
 static void mark_slow(struct survey *survey, struct region_calls *calls, const char *name,
                       struct notes *notes)
 {
+    bool goes_on = false;
     trim(calls);
-    VEC_EACH(call, &calls->slowest)
+    VEC_EACH(call, &calls->slowest) {
         map_at(&survey->slow_calls, call->key);
+        goes_on |= call->goes_on;
+    }
     if (calls->slowest.len)
         notes_add_on(
             notes, NOTE_SCOPE, "slowest-calls", name,
-            "Only the slowest %s of the %s calls of %s count: they took %s to %s.",
+            "Only the slowest %s of the %s calls of %s count: they took %s to %s%s.",
             format_count(calls->slowest.len).text, format_count(calls->count).text, name,
             format_duration((double)calls->slowest.at[calls->slowest.len - 1].duration).text,
-            format_duration((double)calls->slowest.at[0].duration).text);
+            format_duration((double)calls->slowest.at[0].duration).text,
+            goes_on ? " so far, as not all had ended" : "");
 }
 
 static int find_slow_calls(struct surveyor *surveyor, struct record_source *source,
@@ -134,13 +155,16 @@ static int find_slow_calls(struct surveyor *surveyor, struct record_source *sour
         struct region_calls *calls = calls_of(surveyor, name);
         if (!filter->regions.texts.len ||
             name_list_has(&filter->regions, interned_text(names, name)))
-            calls->wanted = (size_t)MAX(1, round((double)calls->count * filter->slowest / 100));
+            calls->wanted = share_of(calls, filter->slowest);
     }
     struct regions regions = {.on_call = keep_call, .context = surveyor};
     int status = pass_over(surveyor->survey, source, &regions, error);
     regions_free(&regions);
-    for (uint32_t name = 0; name < names->items.len; name++)
-        mark_slow(surveyor->survey, calls_of(surveyor, name), interned_text(names, name), notes);
+    for (uint32_t name = 0; name < names->items.len; name++) {
+        struct region_calls *calls = calls_of(surveyor, name);
+        calls->wanted = MIN(calls->wanted, share_of(calls, filter->slowest));
+        mark_slow(surveyor->survey, calls, interned_text(names, name), notes);
+    }
     return status;
 }
 

@@ -17,11 +17,12 @@ MMAP, LOST, COMM, EXIT, FORK, SAMPLE = 1, 2, 3, 4, 7, 9
 ATTR, EVENT_TYPE, FINISHED_ROUND, EVENT_UPDATE, FEATURE, COMPRESSED = 64, 65, 68, 78, 80, 81
 HOSTNAME, CLOCK_DATA = 3, 29
 START, END, NOTE, FUNCTIONS, REGION, EDGES = range(1, 7)  # tacho's own records
+UNSAMPLED, SPAN = 10, 11
 USER_CONTEXT = 2**64 - 512
 SAMPLE_TYPE = 0x101A7  # identifier, ip, tid, time, cpu, period, callchain
 CALLCHAIN = 0x20
 SOFTWARE = {"cpu-clock": 0, "task-clock": 1, "page-faults": 2, "offcpu-time": 3,
-            "runqueue-time": 3}
+            "runqueue-time": 3, "unsampled-time": 3}
 HYBRID = {"cpu_atom/cycles/": 10 << 32, "cpu_core/cycles/": 4 << 32}
 FUNCTION_SIZE, BINARY_SIZE = 64, 1 << 28
 NO_RANK = 2**32 - 1
@@ -54,14 +55,14 @@ def counted(entries):
 
 class Recording:
     def __init__(self, events=("cpu-clock",), command="./app", rank=NO_RANK, ranks=NO_RANK,
-                 stacks=True):
+                 stacks=True, is_window=False):
         self.sample_type = SAMPLE_TYPE if stacks else SAMPLE_TYPE & ~CALLCHAIN
         self.events = list(events)
         self.time = 1000 * MS  # of the next sample; each takes a millisecond
         self.records = []
         self.features = {}
-        self.start = extra(START,
-                           struct.pack("<III", rank, ranks, 1) + text("host") + text(command))
+        self.start = extra(START, struct.pack("<III", rank, ranks, 1 | is_window << 1)
+                           + text("host") + text(command))
         self.pids = {}  # by tid
         self.binaries = {}  # name: {function: offset}
         self.mapped = set()

@@ -1,9 +1,10 @@
 """Samples belong to the regions that are open on their thread."""
 
 import re
+import struct
 
 import pytest
-from recordings import Recording, report, samples_by
+from recordings import MS, SPAN, UNSAMPLED, Recording, extra, report, samples_by
 
 
 @pytest.fixture
@@ -76,6 +77,62 @@ def test_a_call_that_never_ends_is_not_the_slowest(reader):
     recording.save(reader.folder / "perf.data")
     assert samples_by(reader, "symbol", "--slowest", "1%") == {"slow": 5}
     assert "1 of the 3 calls" in report(reader, "--slowest", "1%")["notes"][0]
+
+
+def test_slowest_in_a_snapshot_goes_by_the_calls_that_it_holds(reader):
+    recording = Recording(is_window=True)
+    recording.begin("request")
+    recording.time += 900 * MS
+    recording.end("request")
+    start = recording.time
+    for name, length in ("quick", 1), ("unclosed", 1), ("slow", 5):
+        recording.begin("request")
+        recording.sample(name, length)
+        if name != "unclosed":
+            recording.end("request")
+    recording.begin("request")
+    recording.sample("hung")
+    recording.records.append(extra(SPAN, struct.pack("<QQ", start, recording.time + 99 * MS)))
+    recording.save(reader.folder / "perf.data")
+    assert samples_by(reader, "symbol", "--slowest", "1%") == {"hung": 1}
+    assert samples_by(reader, "symbol", "--slowest", "70%") == {"hung": 1, "slow": 5}
+    assert "1 of the 3 calls of request count: they took 100 ms to 100 ms so far" in report(
+        reader, "--slowest", "1%")["notes"][0]
+
+
+def test_nobody_knows_whose_the_time_without_samples_was(reader):
+    recording = Recording()
+    recording.begin("parse")
+    recording.sample("main", 2)
+    recording.end("parse")
+    recording.sample("main")
+    recording.records.append(extra(UNSAMPLED, struct.pack("<IQQ", 0, 7, 7 * MS)))
+    recording.save(reader.folder / "perf.data")
+    assert samples_by(reader, "pid,tid,region") == {
+        (None, None, "[unsampled]"): 7, (100, 100, "parse"): 2, (100, 100, "[no region]"): 1}
+
+
+def test_a_threads_time_without_samples_is_of_the_regions_that_were_open_all_the_while(reader):
+    recording = Recording(["cpu-clock", "offcpu-time", "unsampled-time"])
+
+    def tell_of(milliseconds):
+        recording.time += milliseconds * MS
+        recording.sample("main", event="unsampled-time", period=milliseconds * MS)
+
+    recording.begin("outer")
+    recording.sample("main")
+    tell_of(10)
+    recording.begin("fill")
+    recording.end("fill")
+    recording.begin("nap")
+    tell_of(20)
+    tell_of(40)
+    recording.save(reader.folder / "perf.data")
+    rows = report(reader, "--sort", "region")["rows"]
+    assert {row["region"]: (row["self_period"] // MS, row["total_period"] // MS)
+            for row in rows} == {"outer": (11, 71), "[unsampled]": (20, 20), "nap": (40, 40)}
+    assert [report(reader, "--region", name)["period"] // MS for name in ("outer", "nap")] == [
+        71, 40]
 
 
 def test_record_names_the_regions_that_were_left_unclosed(anyone):

@@ -56,8 +56,10 @@ char *describe_subject(const struct profile *profile)
     bool is_one_process =
         !*only->command && !profile->filter && profile_knows(profile, FACT_PID | FACT_COMM);
     VEC_EACH(thread, &profile->threads) {
-        is_one_process &= !thread->pid || !leader || thread->pid == leader->pid;
-        leader = thread->pid && (!leader || thread->tid == thread->pid) ? thread : leader;
+        if (!thread->pid || thread->pid == PROFILE_NONE)
+            continue;
+        is_one_process &= !leader || thread->pid == leader->pid;
+        leader = !leader || thread->tid == thread->pid ? thread : leader;
     }
     if (is_one_process && leader)
         return text_format("%s (pid %u)", leader->comm, leader->pid);
