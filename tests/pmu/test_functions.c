@@ -130,7 +130,8 @@ TEST(short_threads_have_exact_rows)
 TEST(a_multiplexed_leaf_keeps_its_figures_in_order)
 {
     need_pmu_vm();
-    struct result result = stat_as(AS_USER, "-e %s --function count_down probe_calls loop",
+    /* Long enough for some 25 turns. In three, it may be that no event gets one. */
+    struct result result = stat_as(AS_USER, "-e %s --function count_down probe_calls long-loop",
                                    loose("instructions:u", instruction_counters() + 2));
     size_t scaled = 0;
     VEC_EACH(event, &result.regions.at[0].counts.events) {
