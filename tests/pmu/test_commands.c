@@ -95,13 +95,13 @@ TEST(a_thread_is_exact)
     in_every_setting(check_threads);
 }
 
-/* The loop takes 24 ms. */
+/* The loop takes 24 ms, or up to twice that while the recorder is busy on a second CPU. */
 static void check_record(const char *shell)
 {
     const char *samples = printed_by(
         shell, 0,
-        "cd \\$(mktemp -d) && tacho record -q regions plain_loop 12000000 && tacho report -q "
-        "--format folded | awk '/plain_loop/ { n += \\$NF } END { print n }'");
+        "cd \\$(mktemp -d) && taskset 1 tacho record -q regions plain_loop 12000000 && "
+        "tacho report -q --format folded | awk '/plain_loop/ { n += \\$NF } END { print n }'");
     if (strtol(samples, NULL, 10) < 18 || strtol(samples, NULL, 10) > 40)
         fail_msg("the loop has these samples: %s", samples);
 }

@@ -202,7 +202,9 @@ TEST(three_groups_read_on_the_fly_never_go_backwards)
 
 static void check_estimates(struct tacho_counters *counters, size_t count)
 {
-    const uint64_t length = leeway(on_model(PENTIUM4) ? 30000000 : 16000000, 600000000);
+    /* Whatever a second emulated CPU does takes its time from one of the turns. */
+    const uint64_t length =
+        leeway(on_model("alderlake " PENTIUM4) ? 100000000 : 16000000, 600000000);
     struct tacho_reading before[MOST_EVENTS], after[MOST_EVENTS];
     run_instructions(length / 10);
     tacho_counters_read(counters, before, count);
