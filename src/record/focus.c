@@ -26,7 +26,8 @@ struct wanted_function {
 struct focus {
     struct binaries *binaries;
     VEC(struct wanted_function) wanted;
-    struct map searched; /* a set of binaries */
+    struct map searched;    /* a set of binaries */
+    bool met_nameless_code; /* of a JIT compiler's */
 };
 
 static struct wanted_function parse_wanted(const char *text)
@@ -158,6 +159,8 @@ static bool wanted_covers(struct wanted_function *wanted, struct place place)
 bool focus_covers(struct focus *focus, struct place place)
 {
     bool covers = false;
+    focus->met_nameless_code |= binary_is(place.binary, BINARY_GENERATED) &&
+                                !binary_function(place.binary, place.offset, &(struct function){0});
     VEC_EACH(wanted, &focus->wanted) {
         if (!names_binary(wanted, place.binary))
             continue;
@@ -221,6 +224,14 @@ static bool explain_unsampled(const struct focus *focus, const struct wanted_fun
         }
         if (result == -ENOENT && !missing.code)
             missing = cause; /* the first binary is the program itself */
+    }
+    if (focus->met_nameless_code) {
+        notes_add_on(notes, NOTE_INCOMPLETE, "no-such-function", wanted->text,
+                     "No binary that ran has a function %s, and generated code had no names yet "
+                     "when it was sampled, as in a JVM. Record without --function, and use "
+                     "`tacho report --callees %s`.",
+                     wanted->text, wanted->text);
+        return false;
     }
     if (!missing.code)
         error_describe(&missing, -ENOENT, "no such file was mapped");
