@@ -69,7 +69,7 @@ static int show_latencies(const struct sched_settings *s, const char *path,
         struct terminal out = terminal_of(output_file_begin(file));
         struct view_options view = {.percent_limit = LIMIT_UNSET};
         limit_rows(&view, &out);
-        latencies_print(&latencies, &view, &out);
+        latencies_print(&latencies, replay_notes(replay), &view, &out);
     } else if (status == 0) {
         latencies_write(output_file_begin(file), &latencies, replay_notes(replay),
                         format == LATENCY_CSV ? "," : NULL);

@@ -182,6 +182,11 @@ def test_short_waits_can_be_left_unrecorded(anyone):
     assert "needs --off-cpu" in anyone.tacho("record", "--min-wait", "1", "true", status=2).stderr
 
 
+def test_latency_says_that_short_delays_were_not_recorded(sh):
+    sh.tacho("record", "--off-cpu", "--min-wait", "10s", "true")
+    assert "shorter than 10.0 s were not recorded" in sh.tacho("sched", "latency").stdout
+
+
 def test_the_time_of_day_is_the_clocks(sh):
     program = "import time; print(time.time()); [0 for _ in range(10**6)]; print(time.time())"
     before = time.time()

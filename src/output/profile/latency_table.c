@@ -97,8 +97,8 @@ static void print_longest(const struct latencies *latencies, const struct termin
     table_free(&table);
 }
 
-void latencies_print(const struct latencies *latencies, const struct view_options *options,
-                     const struct terminal *terminal)
+void latencies_print(const struct latencies *latencies, const struct notes *notes,
+                     const struct view_options *options, const struct terminal *terminal)
 {
     uint64_t delays = 0, total_ns = 0;
     VEC_EACH(thread, &latencies->threads) {
@@ -109,6 +109,7 @@ void latencies_print(const struct latencies *latencies, const struct view_option
                    format_counted(latencies->threads.len, "thread", "threads").text,
                    format_counted(delays, "time", "times").text,
                    format_duration((double)total_ns).text);
+    terminal_scope(terminal, notes);
     if (!delays)
         return;
     size_t shown = MIN(latencies->threads.len, options->row_limit ?: SIZE_MAX);
