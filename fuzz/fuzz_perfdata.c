@@ -68,7 +68,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     options.replay.filter.slowest = size % 3 ? 0 : 50;
     struct profile profile;
     struct tacho_error error;
-    if (profile_load(&profile, &path, 1, &options, &error) == 0)
+    /* A window that is named twice is joined with itself. */
+    if (profile_load(&profile, (const char *[]){path, path}, size % 4 == 2 ? 2 : 1, &options,
+                     &error) == 0)
         (size % 5 ? write_reports : write_exports)(&profile, sink);
     profile_free(&profile);
     if (size % 3 == 1)

@@ -174,9 +174,9 @@ void extra_put_wait_began(struct bytes *out, const struct extra_wait_began *wait
     extra_end(out, record);
 }
 
-void extra_put_gate_closed(struct bytes *out, uint64_t time_ns)
+void extra_put_gate_move(struct bytes *out, bool opens, uint64_t time_ns)
 {
-    size_t record = extra_begin(out, EXTRA_GATE_CLOSED);
+    size_t record = extra_begin(out, opens ? EXTRA_GATE_OPENED : EXTRA_GATE_CLOSED);
     put_u64(out, time_ns);
     extra_end(out, record);
 }
@@ -343,8 +343,11 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
         extra->wait_began.began = take_u64(c);
         return EXTRA_WAIT_BEGAN;
     case EXTRA_GATE_CLOSED:
-        extra->gate_closed_ns = take_u64(c);
+        extra->gate_moved_ns = take_u64(c);
         return EXTRA_GATE_CLOSED;
+    case EXTRA_GATE_OPENED:
+        extra->gate_moved_ns = take_u64(c);
+        return EXTRA_GATE_OPENED;
     case EXTRA_RESULT:
         extra->result = take_string(c);
         return EXTRA_RESULT;

@@ -77,6 +77,7 @@ enum extra_kind {
     EXTRA_NAMES_ANEW,  /* later samples need no EXTRA_FUNCTIONS or EXTRA_SOURCE from before it */
     EXTRA_RESULT,      /* of stat record: the next piece of a JSON document */
     EXTRA_WAIT_BEGAN,  /* precedes its sample */
+    EXTRA_GATE_OPENED, /* precedes the samples that were taken after it */
 };
 
 struct extra_start {
@@ -116,6 +117,13 @@ struct extra_unsampled {
 struct extra_span {
     uint64_t start, end;
 };
+
+/* All zero is empty. */
+static inline void span_extend(struct extra_span *span, struct extra_span more)
+{
+    *span = (struct extra_span){span->end ? MIN(span->start, more.start) : more.start,
+                                MAX(span->end, more.end)};
+}
 
 /* The thread's sample of this time is only a later part of its wait, which a window's edge cut. */
 struct extra_wait_began {
@@ -181,7 +189,7 @@ struct extra {
         struct extra_unsampled unsampled;
         struct extra_span span;
         struct extra_wait_began wait_began;
-        uint64_t gate_closed_ns;
+        uint64_t gate_moved_ns;
         const char *result;
         struct extra_region region;
         struct extra_edges edges;
@@ -220,7 +228,7 @@ void extra_put_source(struct bytes *out, const struct extra_functions *binary,
 void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsampled);
 void extra_put_span(struct bytes *out, const struct extra_span *span);
 void extra_put_wait_began(struct bytes *out, const struct extra_wait_began *wait);
-void extra_put_gate_closed(struct bytes *out, uint64_t time_ns);
+void extra_put_gate_move(struct bytes *out, bool opens, uint64_t time_ns);
 void extra_put_result(struct bytes *out, const char *json);
 void extra_put_jit_code(struct bytes *out, uint64_t inode, const char *path,
                         const struct carried_jit_item *items, size_t count);

@@ -220,8 +220,10 @@ static void take_extra(struct preface *preface, const void *record)
     } else if (extra.kind == EXTRA_NAMES_ANEW) {
         preface->names.len = 0;
     } else if (extra.kind == EXTRA_GATE_CLOSED) {
-        preface->gate_closing.len = 0;
-        put_record(&preface->gate_closing, record);
+        preface->gate_moves.len = 0;
+        put_record(&preface->gate_moves, record);
+    } else if (extra.kind == EXTRA_GATE_OPENED) {
+        put_record(&preface->gate_moves, record);
     } else if (extra.kind != EXTRA_WAIT_BEGAN) {
         put_record(&preface->definitions, record);
     }
@@ -280,7 +282,7 @@ void preface_put(struct preface *preface, struct bytes *out)
     struct map_slot entry;
     put_bytes(out, preface->definitions.at, preface->definitions.len);
     put_bytes(out, preface->names.at, preface->names.len);
-    put_bytes(out, preface->gate_closing.at, preface->gate_closing.len);
+    put_bytes(out, preface->gate_moves.at, preface->gate_moves.len);
     for (size_t at = 0; map_next(&preface->processes, &at, &entry);)
         put_process(out, entry.key, (struct lasting_process *)entry.value, preface->now_ns);
     for (size_t at = 0; map_next(&preface->kernel_symbols, &at, &entry);)
@@ -298,5 +300,5 @@ void preface_free(struct preface *preface)
     map_free(&preface->kernel_symbols);
     VEC_FREE(&preface->definitions);
     VEC_FREE(&preface->names);
-    VEC_FREE(&preface->gate_closing);
+    VEC_FREE(&preface->gate_moves);
 }

@@ -11,7 +11,7 @@ struct preface {
     const struct perf_event_attr *attr; /* that tells the times of records; or NULL */
     struct bytes definitions;           /* of interpreted functions and of regions; notes too */
     struct bytes names;                 /* of compiled functions */
-    struct bytes gate_closing;          /* the latest */
+    struct bytes gate_moves;            /* from the latest closing on */
     struct map processes;               /* by pid */
     struct map kernel_symbols;          /* by address */
     uint64_t tasks_ended, now_ns;

@@ -98,10 +98,11 @@ bool series_has_failed(const struct file_series *series)
 
 static void finish_file(struct file_series *series, const struct sink_cut *cut)
 {
-    struct bytes span = {0};
-    extra_put_span(&span, &cut->span);
-    series->writer->append(series->writer, &span);
-    VEC_FREE(&span);
+    struct bytes extras = {0};
+    extra_put_span(&extras, &cut->span);
+    series->writer->append(series->writer, &extras);
+    /* Among the features too, so that windows can be put in order without being read. */
+    put_bytes(&extras, cut->extras->at, cut->extras->len);
 
     struct features late = {0};
     features_copy(&late, cut->features);
@@ -109,7 +110,8 @@ static void finish_file(struct file_series *series, const struct sink_cut *cut)
         put_u64(&late.section[FEATURE_SAMPLE_TIME], series->written.first_ns);
         put_u64(&late.section[FEATURE_SAMPLE_TIME], series->written.last_ns);
     }
-    series->writer->finish(series->writer, &late, cut->extras);
+    series->writer->finish(series->writer, &late, &extras);
+    VEC_FREE(&extras);
     features_free(&late);
 }
 

@@ -7,6 +7,17 @@
 
 typedef void record_visitor(void *context, const void *record);
 
+/* Where one window of a run follows another. Snapshots may overlap, or lie apart. */
+struct window_seam {
+    uint64_t earlier_end, later_start;
+};
+
+/* What happened before this time has either been told already, or is no part of any window. */
+static inline uint64_t seam_news_from(struct window_seam seam)
+{
+    return seam.later_start == seam.earlier_end ? 0 : MAX(seam.earlier_end + 1, seam.later_start);
+}
+
 struct record_source {
     /* Gives 1 and the next record, which holds until the next call; 0 at the end; and -EAGAIN if
      * there is none just now. The kernel's records come in order of time, each with its event.
@@ -26,6 +37,7 @@ struct record_source {
     const char *name;     /* for messages */
     struct header header; /* which may grow as the records come */
     bool is_pipe;         /* its features are among the records, and so are tacho's names, last */
+    struct window_seam seam; /* before the window whose records are coming; or all zero */
 
     /* Complete after the last record. */
     struct notes notes; /* on what could not be read */

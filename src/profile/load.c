@@ -17,15 +17,11 @@ static void report_progress(const struct load_options *options, const struct rep
         options->progress(options->progress_context, doing, replay_summary(replay).name, done);
 }
 
-static int load_recording(struct profile_builder *builder, struct input input, const char *path,
-                          bool is_last, const struct load_options *options,
-                          struct tacho_error *error)
+/* Of a replay that the builder has begun. */
+static int load_samples(struct profile_builder *builder, struct replay *replay, bool is_last,
+                        const struct load_options *options, struct tacho_error *error)
 {
-    struct replay *replay;
-    int status = replay_open_input(&replay, input, &options->replay, error);
-    profile_builder_begin(builder, replay, path);
-    if (status < 0)
-        return status;
+    int status;
     const struct replayed_sample *sample;
     for (uint64_t count = 1; (status = replay_next(replay, &sample, error)) > 0; count++) {
         if (count == 1 && is_last && (status = profile_builder_check_early(builder, error)) < 0)
@@ -41,13 +37,20 @@ static int load_recording(struct profile_builder *builder, struct input input, c
     return 0;
 }
 
-static int load_file(struct profile_builder *builder, const char *path, bool is_last,
-                     const struct load_options *options, struct tacho_error *error)
+static int load_run(struct profile_builder *builder, const struct run_files *run, bool is_last,
+                    const struct load_options *options, struct tacho_error *error)
 {
+    const char *path = run->files.at->path;
+    bool is_joined = run->files.len > 1;
     struct input input;
-    int status = input_open(&input, path, error);
-    if (!status && input_is_recording(&input))
-        return load_recording(builder, input, path, is_last, options, error);
+    int status = is_joined ? 0 : input_open(&input, path, error);
+    if (is_joined || (!status && input_is_recording(&input))) {
+        struct replay *replay;
+        status = is_joined ? replay_open_windows(&replay, run, &options->replay, error)
+                           : replay_open_input(&replay, input, &options->replay, error);
+        profile_builder_begin(builder, replay, path);
+        return status ?: load_samples(builder, replay, is_last, options, error);
+    }
     struct imported imported = {0};
     status = status ?: import_profile(&imported, &input, error)
                     ?: profile_builder_import(builder, &imported, path, &options->replay.filter, error);
@@ -69,12 +72,14 @@ int profile_load(struct profile *profile, const char *const *paths, size_t count
     windows_find_cut_waits(&cut_waits, paths, count, &options->replay);
     options->replay.cut_waits = &cut_waits;
     struct profile_builder *builder = profile_builder_new(profile, &options->profile);
+    struct recorded_runs runs = recorded_runs_find(paths, count, !options->profile.compares);
     int status = 0;
-    for (size_t i = 0; !status && i < count; i++)
-        status = load_file(builder, paths[i], i + 1 == count, options, error);
+    for (size_t i = 0; !status && i < runs.list.len; i++)
+        status = load_run(builder, &runs.list.at[i], i + 1 == runs.list.len, options, error);
     if (!status)
         status = profile_builder_finish(builder, &options->replay.filter, error);
     profile_builder_free(builder);
+    recorded_runs_free(&runs);
     cut_waits_free(&cut_waits);
     char *filter = filter_text(&options->replay.filter);
     profile->filter = *filter ? profile_keep_text(profile, filter) : NULL;

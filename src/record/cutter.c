@@ -190,7 +190,7 @@ static void make_next_cut(struct cutter *cutter)
         cut.answers = cutter->answers;
     }
     if (cut.cause)
-        notes_add(&notes, NOTE_SCOPE, "trigger", "Written because %s.", cut.cause);
+        notes_add_on(&notes, NOTE_SCOPE, "trigger", cut.cause, "Written because %s.", cut.cause);
     end_window(cutter, cut, &notes);
     notes_free(&notes);
     if (time_ns == cutter->next_timed_ns)

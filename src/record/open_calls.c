@@ -28,7 +28,7 @@ void open_calls_add_notes(const struct open_calls *calls, const struct channel *
         notes_add_on(
             notes, NOTE_CAVEAT, "unclosed-region", name,
             "Region \"%s\" was left unclosed %s; such a call takes in all the later samples "
-            "of its thread, and --slowest leaves it out.",
+            "of its thread.",
             name, format_counted((uint64_t)calls->of_region[region], "time", "times").text);
     }
     if (unclosed > NAMED_MAX)

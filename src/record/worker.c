@@ -56,26 +56,25 @@ static void write_out(void *context)
 static void hear_gate(void *context, bool open)
 {
     struct worker *worker = context;
-    pthread_mutex_lock(&worker->closings_lock);
-    if (!open)
-        extra_put_gate_closed(&worker->closings, clock_now_ns());
-    pthread_mutex_unlock(&worker->closings_lock);
+    pthread_mutex_lock(&worker->gate_moves_lock);
+    extra_put_gate_move(&worker->gate_moves, open, clock_now_ns());
+    pthread_mutex_unlock(&worker->gate_moves_lock);
 }
 
-static void take_closings(struct worker *worker)
+static void take_gate_moves(struct worker *worker)
 {
-    pthread_mutex_lock(&worker->closings_lock);
-    if (worker->closings.len)
-        put_bytes(&worker->refiner->out, worker->closings.at, worker->closings.len);
-    worker->closings.len = 0;
-    pthread_mutex_unlock(&worker->closings_lock);
+    pthread_mutex_lock(&worker->gate_moves_lock);
+    if (worker->gate_moves.len)
+        put_bytes(&worker->refiner->out, worker->gate_moves.at, worker->gate_moves.len);
+    worker->gate_moves.len = 0;
+    pthread_mutex_unlock(&worker->gate_moves_lock);
 }
 
 static void take(struct worker *worker, const struct bytes *records)
 {
     if (worker->sink->error.code || worker->is_full)
         return;
-    take_closings(worker);
+    take_gate_moves(worker);
     if (worker->cutter)
         cutter_take(worker->cutter, records);
     else
@@ -162,7 +161,7 @@ static void *worker_main(void *context)
 int worker_start(struct worker *worker, struct tacho_error *error)
 {
     sem_init(&worker->go, 0, 0);
-    pthread_mutex_init(&worker->closings_lock, NULL);
+    pthread_mutex_init(&worker->gate_moves_lock, NULL);
     if (worker->sink->cut)
         worker->cutter =
             cutter_new(&(struct cutter_setup){worker->windows, worker->refiner, worker->queue,
@@ -186,6 +185,6 @@ void worker_join(struct worker *worker)
     sem_post(&worker->go);
     pthread_join(worker->thread, NULL);
     sem_destroy(&worker->go);
-    pthread_mutex_destroy(&worker->closings_lock);
-    VEC_FREE(&worker->closings);
+    pthread_mutex_destroy(&worker->gate_moves_lock);
+    VEC_FREE(&worker->gate_moves);
 }

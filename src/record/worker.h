@@ -23,8 +23,8 @@ struct worker {
     bool run_began;
     sem_t go;
 
-    pthread_mutex_t closings_lock;
-    struct bytes closings; /* records of the gate's, not yet taken */
+    pthread_mutex_t gate_moves_lock;
+    struct bytes gate_moves; /* records, not yet taken */
 };
 
 /* Takes a worker with the first members set. It is held until worker_release(), which is for when

@@ -15,6 +15,18 @@ static void set_path(struct regions *regions, struct replayed_thread *thread, si
     call->path = intern_bytes(&regions->paths, &path, sizeof path);
 }
 
+static void resume(struct regions *regions, struct region_call *call)
+{
+    VEC_EACH(cut, &regions->cut) {
+        if (cut->tid != call->tid || cut->name != call->name || cut->start != call->start)
+            continue;
+        call->is_reentered = cut->is_reentered;
+        call->is_resumed = true;
+        *cut = regions->cut.at[--regions->cut.len];
+        return;
+    }
+}
+
 static void begin(struct regions *regions, struct replayed_thread *thread,
                   const struct recorded_edge *edge)
 {
@@ -28,6 +40,8 @@ static void begin(struct regions *regions, struct replayed_thread *thread,
         &thread->open,
         {.pid = thread->pid, .tid = thread->tid, .name = edge->region, .start = edge->time_ns});
     set_path(regions, thread, thread->open.len - 1);
+    if (edge->time_ns <= regions->seam.earlier_end)
+        resume(regions, &thread->open.at[thread->open.len - 1]);
 }
 
 /* Regions may overlap, so the one that ends need not be the innermost. */
@@ -36,7 +50,7 @@ static void end_call(struct regions *regions, struct replayed_thread *thread, si
 {
     struct region_call call = thread->open.at[depth];
     call.end = MAX(time, call.start);
-    if (regions->on_call)
+    if (regions->on_call && (call.is_resumed || call.end >= seam_news_from(regions->seam)))
         regions->on_call(regions->context, &call);
     for (thread->open.len--; depth < thread->open.len; depth++) {
         thread->open.at[depth] = thread->open.at[depth + 1];
@@ -146,8 +160,10 @@ uint32_t regions_place_unsampled(struct regions *regions, uint32_t tid, struct e
 
 static void end_calls(struct regions *regions, struct replayed_thread *thread, uint64_t time)
 {
-    while (regions->tells_unclosed && thread->open.len)
+    while (regions->tells_unclosed && thread->open.len) {
+        thread->open.at[thread->open.len - 1].is_unfinished = true;
         end_call(regions, thread, thread->open.len - 1, time);
+    }
     thread->open.len = thread->too_deep = 0;
 }
 
@@ -160,17 +176,18 @@ void regions_end_thread(struct regions *regions, uint32_t tid, uint64_t time)
     }
 }
 
-void regions_cut_all(struct regions *regions, uint64_t time)
+void regions_end_window(struct regions *regions, struct window_seam seam)
 {
     VEC_EACH(thread, &regions->threads) {
         advance(regions, thread, UINT64_MAX);
         VEC_EACH(call, &thread->open) {
-            call->end = MAX(time, call->start);
-            call->goes_on = true;
-            if (!call->is_reentered)
-                regions->on_call(regions->context, call);
+            call->end = MAX(seam.earlier_end, call->start);
+            call->is_unfinished = true;
+            VEC_PUSH(&regions->cut, *call);
         }
+        thread->open.len = thread->too_deep = 0;
     }
+    regions->seam = seam;
 }
 
 void regions_end_all(struct regions *regions, uint64_t time)
@@ -179,6 +196,8 @@ void regions_end_all(struct regions *regions, uint64_t time)
         advance(regions, thread, UINT64_MAX);
         end_calls(regions, thread, time);
     }
+    while (regions->tells_unclosed && regions->cut.len)
+        regions->on_call(regions->context, &regions->cut.at[--regions->cut.len]);
 }
 
 void regions_free(struct regions *regions)
@@ -188,6 +207,7 @@ void regions_free(struct regions *regions)
         VEC_FREE(&thread->waiting);
     }
     VEC_FREE(&regions->threads);
+    VEC_FREE(&regions->cut);
     interner_free(&regions->names);
     interner_free(&regions->paths);
     map_free(&regions->name_of_id);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "perfdata/extras.h"
+#include "perfdata/source.h"
 #include "region/limits.h"
 #include "support/intern.h"
 
@@ -13,8 +14,9 @@ struct region_call {
     uint32_t name; /* in `names` */
     uint32_t path;
     uint64_t start, end;
-    bool is_reentered; /* most likely its end was forgotten */
-    bool goes_on;      /* past `end`, where its window ends */
+    bool is_reentered;  /* most likely its end was forgotten */
+    bool is_unfinished; /* `end` is that of its thread or its window */
+    bool is_resumed;    /* from an earlier window */
 };
 
 /* A region within those around it. */
@@ -35,6 +37,8 @@ struct regions {
     struct interner names, paths;
     struct map name_of_id, thread_of_tid;
     VEC(struct replayed_thread) threads;
+    VEC(struct region_call) cut; /* open at the end of a window, and not met again */
+    struct window_seam seam;
 
     /* Unless NULL, told of each call as it ends. */
     void (*on_call)(void *context, const struct region_call *call);
@@ -65,8 +69,8 @@ uint32_t regions_place_unsampled(struct regions *regions, uint32_t tid, struct e
 /* At an exit or an exec. */
 void regions_end_thread(struct regions *regions, uint32_t tid, uint64_t time);
 
-/* At the end of a window: tells of the calls that go on. */
-void regions_cut_all(struct regions *regions, uint64_t time);
+/* At the end of a window. The next one begins again the calls that are open at its start. */
+void regions_end_window(struct regions *regions, struct window_seam seam);
 
 /* At the end of the recording. */
 void regions_end_all(struct regions *regions, uint64_t time);

@@ -67,11 +67,20 @@ uint64_t replay_next_part(const struct replay *replay, uint64_t *from)
 
 bool replay_passes_gate_closing(struct replay *replay, uint64_t time_ns)
 {
-    size_t before = replay->closings_passed;
-    while (replay->closings_passed < replay->gate_closings.len &&
-           replay->gate_closings.at[replay->closings_passed] <= time_ns)
-        replay->closings_passed++;
-    return replay->closings_passed > before;
+    bool has_closed = false;
+    for (; replay->moves_passed < replay->gate_moves.len; replay->moves_passed++) {
+        struct recorded_gate_move move = replay->gate_moves.at[replay->moves_passed];
+        if (move.time_ns > time_ns)
+            break;
+        has_closed |= !move.opens;
+        replay->opened_ns = move.opens ? move.time_ns : 0;
+    }
+    return has_closed;
+}
+
+uint64_t replay_watched_since(const struct replay *replay)
+{
+    return replay->opened_ns ? MAX(replay->opened_ns, replay->span.start) : 0;
 }
 
 const struct wait_reader *replay_waits(const struct replay *replay)
@@ -244,6 +253,15 @@ int replay_open_input(struct replay **opened, struct input input,
     return open_on_reader(opened, source, status, options, error);
 }
 
+int replay_open_windows(struct replay **opened, const struct run_files *run,
+                        const struct replay_options *options, struct tacho_error *error)
+{
+    struct record_source *source;
+    struct reader_options reading = reading_for(options);
+    int status = joined_open(&source, run, &reading, error);
+    return open_on_reader(opened, source, status, options, error);
+}
+
 struct binaries *replay_close_keeping_binaries(struct replay *replay)
 {
     struct binaries *binaries = replay->binaries;
@@ -257,7 +275,7 @@ struct binaries *replay_close_keeping_binaries(struct replay *replay)
     replay->source->close(replay->source);
     notes_free(&replay->notes);
     map_free(&replay->last_counts);
-    VEC_FREE(&replay->gate_closings);
+    VEC_FREE(&replay->gate_moves);
     free(replay->host);
     free(replay->command);
     free(replay);

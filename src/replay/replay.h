@@ -3,7 +3,7 @@
 #pragma once
 
 #include "perfdata/extras.h"
-#include "perfdata/source.h"
+#include "perfdata/joined.h"
 #include "replay/filter.h"
 #include "replay/regions.h"
 #include "replay/tasks.h"
@@ -65,6 +65,10 @@ int replay_open(struct replay **opened, const char *path, const struct replay_op
 int replay_open_input(struct replay **opened, struct input input,
                       const struct replay_options *options, struct tacho_error *error);
 
+/* The same for several windows of one run. */
+int replay_open_windows(struct replay **opened, const struct run_files *run,
+                        const struct replay_options *options, struct tacho_error *error);
+
 /* The same for any source, which it takes over. Some filters need one that can rewind. */
 int replay_open_source(struct replay **opened, struct record_source *source,
                        const struct replay_options *options, struct tacho_error *error);
@@ -108,6 +112,9 @@ uint32_t replay_thread_number(struct replay *replay, uint32_t pid, uint32_t tid)
 
 /* Whether the gate closed between the time that was last asked about and this one. */
 bool replay_passes_gate_closing(struct replay *replay, uint64_t time_ns);
+
+/* As of that time: when the gate last opened, or else the window began. 0 if unknown. */
+uint64_t replay_watched_since(const struct replay *replay);
 
 /* These are there from the first sample on, and at the end. */
 struct binaries *replay_binaries(const struct replay *replay);

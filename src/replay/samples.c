@@ -87,7 +87,8 @@ static bool take_sample(struct replay *replay, const struct timed_record *record
         sample->counters.count = 0;
         return false;
     }
-    replay->samples_seen++;
+    bool is_new = !replay_has_had(replay, sample->origin.time);
+    replay->samples_seen += is_new;
 
     const struct replayed_thread *regions =
         regions_at(&replay->regions, sample->origin.tid, sample->origin.time);
@@ -99,7 +100,7 @@ static bool take_sample(struct replay *replay, const struct timed_record *record
             (struct extra_span){replay->first_sample, sample->origin.time}, &throughout);
         regions = &throughout;
     }
-    replay->is_taken = (likely(!replay->waits.has_waits) || take_wait(replay, role)) &&
+    replay->is_taken = (likely(!replay->waits.has_waits) || take_wait(replay, role)) && is_new &&
                        (replay->selection.takes_all || is_selected(replay, regions));
     if (!sample->counters.id_at)
         sample->counters.count = 0;

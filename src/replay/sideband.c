@@ -74,6 +74,11 @@ static void take_start(struct replay *replay, const struct extra_start *start)
     if (replay->walker)
         walker_expect_marks(replay->walker, replay->marks_chains);
     replay->is_unfinished = true;
+    if (!replay->source->seam.earlier_end)
+        return;
+    regions_end_window(&replay->regions, replay->source->seam);
+    map_clear(&replay->last_counts);
+    replay->now = 0;
 }
 
 static void take_extra(void *context, struct extra *extra)
@@ -94,13 +99,14 @@ static void take_extra(void *context, struct extra *extra)
         replay->unsampled = extra->unsampled;
         break;
     case EXTRA_SPAN:
-        replay->span = extra->span;
+        span_extend(&replay->span, extra->span);
         break;
     case EXTRA_WAIT_BEGAN:
         wait_reader_take_beginning(&replay->waits, &extra->wait_began);
         break;
     case EXTRA_GATE_CLOSED:
-        VEC_PUSH(&replay->gate_closings, extra->gate_closed_ns);
+    case EXTRA_GATE_OPENED:
+        VEC_PUSH(&replay->gate_moves, {extra->gate_moved_ns, extra->kind == EXTRA_GATE_OPENED});
         break;
     case EXTRA_SOURCE:
         replay_make_binaries(replay);
@@ -208,7 +214,7 @@ static bool follow_record(struct replay *replay, const struct timed_record *reco
     case PERF_RECORD_CGROUP:
         return take_cgroup(replay->options, record->bytes);
     default:
-        return losses_take(&replay->losses, record);
+        return replay_has_had(replay, record->time) || losses_take(&replay->losses, record);
     }
 }
 

@@ -6,6 +6,11 @@
 #include "replay/replay.h"
 #include "replay/selection.h"
 
+struct recorded_gate_move {
+    uint64_t time_ns;
+    bool opens;
+};
+
 struct replay {
     const struct replay_options *options;
     struct record_source *source;
@@ -29,8 +34,9 @@ struct replay {
     struct losses losses;
     struct extra_unsampled unsampled;
     struct extra_span span;
-    VEC(uint64_t) gate_closings;
-    size_t closings_passed;
+    VEC(struct recorded_gate_move) gate_moves;
+    size_t moves_passed;
+    uint64_t opened_ns; /* by the last of those */
 
     uint64_t now, first_sample, last_sample, samples_seen;
 
@@ -40,6 +46,13 @@ struct replay {
     uint64_t next_counter;
     struct map last_counts;
 };
+
+/* Where snapshots overlap. */
+static inline bool replay_has_had(const struct replay *replay, uint64_t time)
+{
+    const struct window_seam *seam = &replay->source->seam;
+    return unlikely(seam->later_start < seam->earlier_end) && time <= seam->earlier_end;
+}
 
 /* Put off until the first record that needs them, by when a pipe has given its features too. */
 void replay_make_binaries(struct replay *replay);

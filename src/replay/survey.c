@@ -8,7 +8,7 @@
 
 struct timed_call {
     uint64_t duration, key;
-    bool goes_on;
+    bool is_unfinished;
 };
 
 /* The first pass counts a region's calls, so that the second need keep only the slowest. */
@@ -55,9 +55,14 @@ static struct region_calls *calls_of(struct surveyor *surveyor, uint32_t name)
     return &surveyor->by_name.at[name];
 }
 
+static bool was_forgotten(const struct region_call *call)
+{
+    return call->is_unfinished && call->is_reentered;
+}
+
 static void count_call(void *surveyor, const struct region_call *call)
 {
-    calls_of(surveyor, call->name)->count++;
+    calls_of(surveyor, call->name)->count += !was_forgotten(call);
 }
 
 static int longest_first(const void *a, const void *b)
@@ -75,6 +80,8 @@ static void trim(struct region_calls *calls)
 static void keep_call(void *surveyor, const struct region_call *call)
 {
     struct region_calls *calls = calls_of(surveyor, call->name);
+    if (was_forgotten(call))
+        return;
     /* A snapshot's first edges are older than its samples. */
     if (call->end < ((struct surveyor *)surveyor)->survey->span.start) {
         calls->count--;
@@ -82,12 +89,20 @@ static void keep_call(void *surveyor, const struct region_call *call)
     }
     if (!calls->wanted)
         return;
-    VEC_PUSH(&calls->slowest, {call->end - call->start, call_key(call), call->goes_on});
+    VEC_PUSH(&calls->slowest, {call->end - call->start, call_key(call), call->is_unfinished});
     if (calls->slowest.len == 2 * calls->wanted)
         trim(calls);
 }
 
-static void survey_record(struct survey *survey, const struct header *header,
+/* A window may be all there is of a call that hangs or crashes. */
+static void start_window(const struct record_source *source, struct regions *regions, uint64_t *now)
+{
+    regions->tells_unclosed = true;
+    regions_end_window(regions, source->seam);
+    *now = 0;
+}
+
+static void survey_record(struct survey *survey, const struct record_source *source,
                           struct regions *regions, const struct timed_record *record, uint64_t *now)
 {
     uint32_t type = record_header(record->bytes).type;
@@ -95,15 +110,15 @@ static void survey_record(struct survey *survey, const struct header *header,
     struct extra extra;
     *now = MAX(*now, record->time);
     if (type == PERF_RECORD_SAMPLE) {
-        survey->first_sample = MIN(survey->first_sample, record_start(header, record));
+        survey->first_sample = MIN(survey->first_sample, record_start(&source->header, record));
         survey->last_sample = MAX(survey->last_sample, record->time);
     } else if (type == PERF_RECORD_EXIT && decode_task(record->bytes, &task)) {
         regions_end_thread(regions, task.tid, record->time);
     } else if (extra_decode(record->bytes, &extra, NULL) == 0) {
-        if (extra.kind == EXTRA_START)
-            survey->is_window = extra.start.is_window;
+        if (extra.kind == EXTRA_START && extra.start.is_window)
+            start_window(source, regions, now);
         else if (extra.kind == EXTRA_SPAN)
-            survey->span = extra.span;
+            span_extend(&survey->span, extra.span);
         regions_take(regions, &extra, *now);
     }
 }
@@ -114,10 +129,8 @@ static int pass_over(struct survey *survey, struct record_source *source, struct
     uint64_t now = 0;
     int status;
     for (struct timed_record record; (status = source->next(source, &record, error)) > 0;)
-        survey_record(survey, &source->header, regions, &record, &now);
-    if (survey->is_window)
-        regions_cut_all(regions, MAX(now, survey->span.end));
-    regions_end_all(regions, now);
+        survey_record(survey, source, regions, &record, &now);
+    regions_end_all(regions, MAX(now, survey->span.end));
     survey->is_dated = time_of_day_offset(&source->header, &survey->day_offset);
     source->rewind(source);
     return status;
@@ -131,11 +144,11 @@ static size_t share_of(const struct region_calls *calls, double percent)
 static void mark_slow(struct survey *survey, struct region_calls *calls, const char *name,
                       struct notes *notes)
 {
-    bool goes_on = false;
+    bool is_unfinished = false;
     trim(calls);
     VEC_EACH(call, &calls->slowest) {
         map_at(&survey->slow_calls, call->key);
-        goes_on |= call->goes_on;
+        is_unfinished |= call->is_unfinished;
     }
     if (calls->slowest.len)
         notes_add_on(
@@ -144,7 +157,7 @@ static void mark_slow(struct survey *survey, struct region_calls *calls, const c
             format_count(calls->slowest.len).text, format_count(calls->count).text, name,
             format_duration((double)calls->slowest.at[calls->slowest.len - 1].duration).text,
             format_duration((double)calls->slowest.at[0].duration).text,
-            goes_on ? " so far, as not all had ended" : "");
+            is_unfinished ? " so far, as not all had ended" : "");
 }
 
 static int find_slow_calls(struct surveyor *surveyor, struct record_source *source,

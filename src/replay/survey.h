@@ -9,7 +9,7 @@
 struct survey {
     uint64_t first_sample, last_sample; /* a wait counts from its start */
     struct extra_span span;             /* of the run or window, if the recording says */
-    bool is_window, is_dated;
+    bool is_dated;
     uint64_t day_offset;   /* a pipe forgets it when it is rewound */
     struct map slow_calls; /* a set */
 };

@@ -305,7 +305,8 @@ static void take_exit(struct syscalls *s, struct calling_thread *thread, uint64_
         if (number == -1 || (role == SYSCALL_FORKS && !result)) /* the child made no call */
             return;
         open_call(s, thread, sample, number, false);
-        if (thread->last_ns < s->watched_since_ns)
+        /* A command's gate opens before its exec begins. */
+        if (thread->last_ns < s->watched_since_ns && (role != SYSCALL_EXECS || s->awaits_exec))
             call->start_ns = s->watched_since_ns;
         call->is_timed = s->awaits_exec && role == SYSCALL_EXECS;
     }
@@ -325,10 +326,14 @@ static void move_on(struct syscalls *s, uint64_t time_ns)
         give_up_open_calls(s);
         s->awaits_exec = false;
     }
+    if (!s->watched_since_ns) {
+        uint64_t opened_ns = replay_watched_since(s->setup.replay);
+        s->watched_since_ns =
+            lost == s->lost && opened_ns > s->now_ns ? MIN(opened_ns, time_ns) : time_ns;
+    }
     s->lost = lost;
     s->now_ns = time_ns;
-    s->origin_ns = s->origin_ns ?: time_ns;
-    s->watched_since_ns = s->watched_since_ns ?: time_ns;
+    s->origin_ns = s->origin_ns ?: MIN(s->watched_since_ns, time_ns);
 }
 
 static void take_sample(struct syscalls *s, const struct replayed_sample *sample)

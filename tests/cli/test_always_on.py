@@ -56,8 +56,8 @@ def touched(shell, path):
                  for name in ("alpha", "beta"))
 
 
-def unsampled(shell, path):
-    folded = shell.tacho("report", "--format", "folded", "-i", path, status=None).stdout
+def unsampled(shell, *paths):
+    folded = shell.tacho("report", "--format", "folded", *paths, status=None).stdout
     return sum(map(int, re.findall(r"\[unsampled\] (\d+)", folded)))
 
 
@@ -177,6 +177,44 @@ def test_each_window_stands_alone(anyone, start):
     assert sorted(os.listdir(anyone.folder)) == paths
 
 
+@pytest.mark.parametrize("events", [FAULTS, ["-e", "{page-faults,minor-faults}:S", *FAULTS[2:]]])
+@pytest.mark.parametrize("mode", ["--switch-output", "--last=10m"])
+def test_the_files_of_one_run_read_as_one_recording(sh, start, mode, events):
+    server = copy_of_server(sh)
+    recorder = start(sh, *events, mode, *Control.option, program=server)
+    control = Control(sh)
+    for words in ["alpha 30", "request 0", "begin", "beta 20", "alpha 5", "end", "request 0"]:
+        order(recorder, words)
+        assert control.say("snapshot\n") == ACK
+    finish(recorder, last_order="beta 7\n")
+    server.unlink()
+    paths = windows(sh)
+
+    def pages(*words):
+        found = {row["symbol"]: row["self_period"] for row in report(sh, *words)["rows"]
+                 if row["event"] == "page-faults"}
+        return found.get("alpha"), found.get("beta")
+
+    assert pages(*paths) == pages(*reversed(paths), paths[3]) == (35, 27)
+    assert pages(*paths, "--slowest", "1%") == (5, 20)
+    assert "slowest 1 of the 3 calls" in report(sh, *paths, "--slowest", "1%")["notes"][0]
+    if mode == "--switch-output":
+        assert pages(paths[0], paths[4], paths[-1], "--region", "request") == (5, None)
+
+
+def test_a_span_of_time_goes_by_the_whole_run(sh, start):
+    recorder = start(sh, *CLOCK, "--off-cpu", "--switch-output=100ms")
+    finish(recorder, last_order="request 500\n")
+    times = report(sh, *windows(sh), "-e", "wall-time", "--time", "150ms,400ms", "--sort", "comm")
+    assert sum(row["self_period"] for row in times["rows"]) == pytest.approx(250e6, rel=0.1)
+
+
+def test_other_runs_are_added_up(sh, start):
+    for _ in range(2):
+        finish(start(sh, *FAULTS, "--last", "10m"), last_order="beta 7\n")
+    assert under(stacks(sh, *windows(sh)), "obey", "beta") == 14
+
+
 def test_a_region_that_opens_right_after_exec_stays_open(sh):
     (sh.folder / "orders").write_text("begin\nrequest 300\nbeta 20\nend\n")
     sh.tacho("record", *FAULTS, "--switch-output=200ms", "sh", "-c", 'sleep 0.1; exec "$0" <orders',
@@ -255,8 +293,10 @@ def test_time_without_samples_is_in_the_window_that_had_it(user, start, mode):
                      'dd if=/dev/urandom of=/dev/null bs=1M count=200; exec "$0"')
     assert Control(user).say("snapshot\n") == ACK
     finish(recorder)
-    first, second = (unsampled(user, path) for path in [*windows(user), "perf.data"][:2])
+    paths = [*windows(user), "perf.data"][:2]
+    first, second = (unsampled(user, path) for path in paths)
     assert first > sum(stacks(user, "-i", windows(user)[0]).values()) and first > second
+    assert unsampled(user, *paths) == first + second
 
 
 @pytest.mark.parametrize("how", ["map", "dump"])

@@ -93,6 +93,21 @@ def test_functions_go_by_their_short_names(sh, spelling, typed):
     assert "main" in callers.stdout and "fits" not in callers.stderr
 
 
+def test_a_function_that_is_named_too_late_gets_that_cause(sh):
+    sh.need("node")
+    done = sh.tacho("record", "-e", "cpu-clock", "--function", "not_named", "node", "-e",
+                    "for (let i = 0; i < 1e9; i++);", status=125)
+    assert "generated code had no names yet" in " ".join(done.stderr.split())
+
+
+@pytest.mark.parametrize("how", ["map", "dump"])
+def test_windows_that_are_read_together_keep_each_name_to_its_time(sh, how):
+    record_jit(sh, "--switch-output=70ms", *phases(sh, how))
+    counts = stacks(sh, *sh.folder.glob("perf.data.*"))
+    assert [under(counts, name, "spin") / under(counts, "spin") for name in NAMES] == \
+        pytest.approx([1 / 3] * 3, abs=0.08)
+
+
 def percent_in(shell, pattern, *options):
     rows = json.loads(shell.tacho("report", "--format", "json", *options).stdout)["rows"]
     return sum(row["self_percent"] for row in rows if re.search(pattern, row["symbol"] or ""))

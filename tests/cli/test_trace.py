@@ -111,7 +111,7 @@ def test_no_call_of_a_recording_is_timed_across_a_closed_gate(tracer):
     tracer.tacho("trace", "record", "-D", "0-700,1400-9000", "perl", "-e", "sleep 1; sleep 1")
     text = tracer.tacho("trace", "-i", "perf.data", "-Se", "*nanosleep").stdout
     assert re.findall(r"sleep\((...).* = (.)", text)[1:] == [("...", "0")]
-    assert re.search(r"sleep +1 +unknown", text)
+    assert re.search(r"sleep +1 +>[\d.]+ ms( +unknown){3}", text)
 
 
 def test_a_call_that_was_under_way_took_at_least_what_was_seen(tracer):
@@ -127,6 +127,15 @@ def test_a_call_that_was_under_way_took_at_least_what_was_seen(tracer):
     assert re.search(r"read +1 +>([\d.]+ m?s)( +unknown){3} +>\1\n", text)
     assert "0 errors, over " in text
     assert "= ?" not in text
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_so_did_one_that_the_gate_opened_on(tracer, is_saved):
+    words = ["-D", "1000", "sleep", "2"]
+    if is_saved:
+        tracer.tacho("trace", "record", *words)
+    rows = by_name(summary(tracer, *["-i", "perf.data"] if is_saved else words))
+    assert 0.5e9 < rows["clock_nanosleep"]["untimed_ns"] < 2e9
 
 
 def test_a_call_that_hangs_throughout_has_a_line(tracer):
