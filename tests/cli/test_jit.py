@@ -129,7 +129,8 @@ def test_nodes_phases_have_equal_shares(sh, flags):
     record_jit(sh, "node", "--expose-gc", *flags.split(), script(sh))
     first, second = percent_in(sh, FIRST), percent_in(sh, SECOND)
     assert first > 15 and abs(first - second) < 8
-    assert percent_in(sh, SECOND, "--time", "0%-25%") == 0
+    in_turn = re.findall(r"\b(first|second)\d", sh.tacho("script", "-G", "-F", "ip,sym").stdout)
+    assert in_turn == sorted(in_turn) and in_turn[0] != in_turn[-1]
     counts = stacks(sh)
     assert under(counts, "[truncated]") < 0.05 * counts.total()
     if "--perf-prof" in flags:
