@@ -12,7 +12,7 @@ static void take_span(void *span, struct extra *extra)
         *(struct extra_span *)span = extra->span;
 }
 
-/* A run reads the wall clock once, so that reading tells it from any other. Gives its number. */
+/* A run reads the wall clock once, so that reading tells it from any other. */
 static bool identify_window(struct run_file *file, struct interner *clocks, uint32_t *run)
 {
     if (!input_can_be_read_again(file->path))
@@ -40,21 +40,21 @@ struct recorded_runs recorded_runs_find(const char *const *paths, size_t count, 
 {
     struct recorded_runs runs = {0};
     struct interner clocks = {0};
-    VEC(size_t) places = {0}; /* in the list, by the number of a run of windows */
+    struct map places = {0}; /* in the list, plus 1, by the number of a run's clock */
     for (size_t i = 0; i < count; i++) {
         struct run_file file = {paths[i], {0}};
         uint32_t run;
         bool is_window = joins && count > 1 && identify_window(&file, &clocks, &run);
-        if (is_window && run == places.len)
-            VEC_PUSH(&places, runs.list.len);
-        size_t place = is_window ? places.at[run] : runs.list.len;
-        if (place == runs.list.len)
+        uint64_t *place = is_window ? map_at(&places, run) : &(uint64_t){0};
+        if (!*place) {
             VEC_PUSH(&runs.list, {{0}});
-        VEC_PUSH(&runs.list.at[place].files, file);
+            *place = runs.list.len;
+        }
+        VEC_PUSH(&runs.list.at[*place - 1].files, file);
     }
     VEC_EACH(run, &runs.list)
         VEC_SORT(&run->files, earliest_first);
-    VEC_FREE(&places);
+    map_free(&places);
     interner_free(&clocks);
     return runs;
 }
@@ -126,8 +126,10 @@ static int open_window(struct joined *joined, struct tacho_error *error)
     const struct run_file *file = &joined->run->files.at[joined->opened];
     if (joined->opened++)
         joined->source.seam = (struct window_seam){file[-1].span.end, file->span.start};
-    int status = reader_open(&joined->window, file->path, &joined->options, error);
-    if (!status && joined->window->header.events.len != joined->source.header.events.len)
+    struct record_source *window;
+    int status = reader_open(&window, file->path, &joined->options, error);
+    joined->window = window;
+    if (!status && window->header.events.len != joined->source.header.events.len)
         return fail_with(error, -EBADMSG, "%s has other events than the rest of its run",
                          file->path);
     return status ?: take_features(joined, file->span, error);
