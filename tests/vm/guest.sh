@@ -27,6 +27,11 @@ choose_cpus() {
     [ ! -e $switch ] || echo $online >$switch
 }
 
+# So whatever the kernel does meanwhile on the other CPU slows a test down. Writeback does most.
+sysctl -eqw vm.dirty_writeback_centisecs=360000 vm.dirty_expire_centisecs=360000 \
+    vm.compaction_proactiveness=0 vm.stat_interval=3600
+sync
+
 if [ "$mode" = run ]; then
     reset_settings
     exec "$@"
@@ -38,7 +43,9 @@ for test; do
     case $test in *:*) pattern=${test#*:} ;; *) pattern='*' ;; esac
     choose_cpus "$name"
     reset_settings
-    TACHO_TEST_FILTER=$pattern "$build/tests/pmu/test_$name" 2>&1 || failed="$failed $name"
+    TACHO_TEST_FILTER=$pattern "$build/tests/pmu/test_$name" >/dev/shm/said 2>&1 ||
+        failed="$failed $name"
+    cat /dev/shm/said # only now: relaying it keeps the other CPU busy
 done
 [ -z "$failed" ] || echo "failed:$failed"
 [ -z "$failed" ]
