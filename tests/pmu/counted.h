@@ -28,6 +28,13 @@ static inline const char *printed_by(const char *shell, int status, const char *
     return output;
 }
 
+/* The number on the last line, after any notes. */
+static inline double last_number(const char *output)
+{
+    const char *line = *output ? memrchr(output, '\n', strlen(output) - 1) : NULL;
+    return strtod(line ?: output, NULL);
+}
+
 #define RESULT_FILE "/tmp/counted.json"
 
 static inline struct result result_made_by(const char *shell, const char *command)

@@ -1,7 +1,8 @@
 /* Each command as it is first typed: as root and unprivileged, with the watchdog on and off. */
 #include "counted.h"
 
-enum { LOOP = 12000000, INNER = 200000, CALLS = 10 };
+/* As root, one interrupt can add 100,000 instructions to a region. */
+enum { LOOP = 12000000, INNER = 800000, CALLS = 10 };
 
 static void in_every_setting(void (*check)(const char *shell))
 {
@@ -102,7 +103,7 @@ static void check_record(const char *shell)
         shell, 0,
         "cd \\$(mktemp -d) && taskset 1 tacho record -q regions plain_loop 12000000 && "
         "tacho report -q --format folded | awk '/plain_loop/ { n += \\$NF } END { print n }'");
-    if (strtol(samples, NULL, 10) < 18 || strtol(samples, NULL, 10) > 40)
+    if (last_number(samples) < 18 || last_number(samples) > 40)
         fail_msg("the loop has these samples: %s", samples);
 }
 

@@ -39,9 +39,9 @@ TEST(sampled_events_that_clash_take_turns)
     const char *samples =
         printed_by(AS_USER, 0,
                    "cd \\$(mktemp -d) && tacho record -q -e instructions/period=200000/,"
-                   "branch-misses/period=2000/ regions plain_loop 40000000 2>/dev/null && "
+                   "branch-misses/period=2000/ regions plain_loop 40000000 && "
                    "perf script -G -F event | grep -c misses");
-    assert_in_range(strtol(samples, NULL, 10), 70, 130);
+    assert_in_range(last_number(samples), 70, 130);
 }
 
 static void check_unsupported(const char *event, const char *cause)

@@ -36,7 +36,7 @@ TEST(a_top_down_event_is_read_and_not_sampled)
         IN_NEW_FOLDER "tacho record -q -c 200000 -e '{topdown-retiring,cycles}:S' regions "
                       "plain_loop 10000000 && perf script -G -F event,period | "
                       "awk '/retiring/ { n += \\$1 } END { print n }'");
-    assert_within(strtod(slots, NULL), 0.4 * 10 * 10000000, 5);
+    assert_within(last_number(slots), 0.4 * 10 * 10000000, 5);
 }
 
 TEST(a_leader_reads_its_group_on_any_kernel)
@@ -52,7 +52,7 @@ TEST(a_leader_reads_its_group_on_any_kernel)
                                  "awk '/instructions/ { n += \\$1 } END { print n }'");
     const char *note = strstr(output, "takes Linux 6.12");
     assert_int_equal(note != NULL, text_starts_with(system.release, "6.1."));
-    assert_within(strtod(note ? strchr(note, '\n') : output, NULL), 10000000, 5);
+    assert_within(last_number(output), 10000000, 5);
 }
 
 int main(void)
