@@ -4,6 +4,7 @@
 #include "profile/ranking.h"
 
 #include "support/memory.h"
+#include "symbol/jit.h"
 
 #define NO_REGION_NAME "[no region]"
 
@@ -71,7 +72,8 @@ struct key_value address_key_value(const struct profile *profile, uint32_t addre
     const struct profile_dso *dso =
         at ? &profile->dsos.at[profile->functions.at[at->function].dso] : NULL;
     bool has_address = dso && dso->binary && !dso->is_interpreted;
-    return (struct key_value){NULL, has_address ? at->linked : PROFILE_NONE};
+    return (struct key_value){NULL, has_address ? offset_as_shown(dso->binary, at->linked)
+                                                : PROFILE_NONE};
 }
 
 int key_values_compare(const struct key_value *a, const struct key_value *b, size_t count)

@@ -131,6 +131,8 @@ def test_nodes_phases_have_equal_shares(sh, flags):
     assert first > 15 and abs(first - second) < 8
     in_turn = re.findall(r"\b(first|second)\d", sh.tacho("script", "-G", "-F", "ip,sym").stdout)
     assert in_turn == sorted(in_turn) and in_turn[0] != in_turn[-1]
+    addresses = sh.tacho("report", "--sort", "addr").stdout
+    assert "0x7" in addresses and not re.search(r"0x4\w{15}", addresses)
     counts = stacks(sh)
     assert under(counts, "[truncated]") < 0.05 * counts.total()
     if "--perf-prof" in flags:
