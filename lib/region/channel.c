@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "region/ancestors.h"
 #include "region/leaders.h"
@@ -22,7 +23,7 @@ struct channel {
     enum region_mode mode;
     const struct counter_set *set;
     bool set_may_yield;
-    bool gate_closed;
+    uint64_t closed_since_ns; /* the gate; 0 while it is open */
 
     bool shared; /* published once the two below are ready, for the thread that drains */
     struct region_memory memory;
@@ -155,7 +156,7 @@ static int share_memory(struct channel *channel)
     if (result < 0)
         return result;
     memory_prepare(&channel->memory, channel->mode, channel->set, channel->set_may_yield);
-    memory_move_gate(&channel->memory, !channel->gate_closed);
+    memory_move_gate(&channel->memory, !channel->closed_since_ns);
     PUBLISH(channel->shared, true);
     return 0;
 }
@@ -222,9 +223,15 @@ bool channel_serve(struct channel *channel, void (*switch_gate)(void *context, b
 
 void channel_gate_moved(struct channel *channel, bool open)
 {
-    channel->gate_closed = !open;
+    PUBLISH(channel->closed_since_ns, open ? 0 : channel->closed_since_ns ?: clock_now_ns());
     if (channel->shared)
         leaders_move_gate(&channel->memory, open, 0);
+}
+
+uint64_t channel_last_open_ns(const struct channel *channel)
+{
+    uint64_t now_ns = clock_now_ns();
+    return ACQUIRE(channel->closed_since_ns) ?: now_ns;
 }
 
 bool channel_is_used(const struct channel *channel)

@@ -43,6 +43,9 @@ bool channel_serve(struct channel *channel, void (*switch_gate)(void *context, b
 /* Call it whenever the gate moves, for whatever reason. A new channel takes it to be open. */
 void channel_gate_moved(struct channel *channel, bool open);
 
+/* Now, if the gate is open. Any thread may ask. */
+uint64_t channel_last_open_ns(const struct channel *channel);
+
 /* Whether a program has come to its first region. */
 bool channel_is_used(const struct channel *channel);
 
@@ -51,9 +54,8 @@ int channel_snapshot(const struct channel *channel, struct region_snapshot *snap
 
 /* Hands over the edges made since the last call. Each thread's come in order and well nested,
  * unless the program has damaged them; an unclosed region has no end. Threads are not ordered
- * against each other. Calls that lie wholly behind a closed gate are left out, so a beginning may
- * come long after its time. Call it about every 100 ms and after the run. One thread at a time may
- * drain, and it need not be the one that serves. */
+ * against each other. Each call of `take` has one thread's. Call it about every 100 ms and after
+ * the run. One thread at a time may drain, and it need not be the one that serves. */
 void channel_drain(struct channel *channel,
                    void (*take)(void *context, const struct region_edge *edges, size_t count),
                    void *context);

@@ -42,8 +42,6 @@ static __attribute__((noinline)) void follow_gate(struct region_thread *thread, 
     thread->late_moves += late;
     if (is_counting(thread))
         tally_follow_gate(thread);
-    else
-        trace_follow_gate(thread);
 }
 
 static inline void push(struct region_thread *thread, uint32_t region, struct region_record *record)

@@ -152,11 +152,11 @@ struct chunk {
     uint64_t base_ns;
     pid_t pid, tid;
     uint32_t used, finished;
-    uint64_t edges[]; /* time - base_ns, then 2 bits of kind, then 14 of region */
+    uint64_t edges[]; /* time - base_ns, EDGE_BEHIND_GATE, 2 bits of kind, and 14 of region */
 };
 
 enum { CHUNK_EDGES = (CHUNK_SIZE - sizeof(struct chunk)) / sizeof(uint64_t) };
-enum { EDGE_KIND_SHIFT = 14, EDGE_TIME_SHIFT = 16 };
+enum { EDGE_KIND_SHIFT = 14, EDGE_BEHIND_GATE = 1 << 16, EDGE_TIME_SHIFT = 17 };
 
 /* One process's view. */
 struct region_memory {

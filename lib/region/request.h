@@ -17,7 +17,7 @@
 /* From a program that cannot use the socket. A process that does not expect it ignores it. */
 #define OUT_OF_REACH_SIGNAL SIGURG
 
-enum { CHANNEL_VERSION = 2, CHANNEL_NAME_LENGTH = 16, CHANNEL_KEY_LENGTH = 32 };
+enum { CHANNEL_VERSION = 3, CHANNEL_NAME_LENGTH = 16, CHANNEL_KEY_LENGTH = 32 };
 
 enum request_kind {
     REQUEST_ENABLE,

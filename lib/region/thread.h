@@ -55,8 +55,7 @@ struct region_thread {
 
     /* Tracing. */
     struct chunk *chunk;
-    uint32_t traced_depth; /* frames whose beginning has been written */
-    uint64_t gap_ns;       /* since when edges are being lost, or 0 */
+    uint64_t gap_ns; /* since when edges are being lost, or 0 */
 
     size_t mapping_size;
     uint32_t known_count;        /* entries below whose pages are in memory */
@@ -78,7 +77,7 @@ static inline struct region_frame *frame_at(const struct region_thread *thread, 
     return (struct region_frame *)(thread->frames + depth * thread->frame_size);
 }
 
-/* False if the whole call, which ends now, lay behind the closed gate. */
+/* False if the whole call, up to now, lay behind the closed gate. */
 static inline bool frame_is_measured(const struct region_thread *thread,
                                      const struct region_frame *frame)
 {

@@ -39,7 +39,8 @@ static size_t decode(const struct chunk *chunk, size_t from, size_t to, struct r
                                    .pid = pid,
                                    .tid = tid,
                                    .region = word % (1 << EDGE_KIND_SHIFT),
-                                   .kind = word >> EDGE_KIND_SHIFT & 3};
+                                   .kind = word >> EDGE_KIND_SHIFT & 3,
+                                   .is_behind_gate = word & EDGE_BEHIND_GATE};
         if (edge.region < REGIONS_MAX && edge.kind <= EDGE_GAP)
             edges[count++] = edge;
     }

@@ -1,6 +1,7 @@
 /* Timestamped region edges, on their way from the program's threads to the recorder. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -18,6 +19,7 @@ struct region_edge {
     pid_t pid, tid;
     uint32_t region; /* below REGIONS_MAX; one name has one number in all processes of the run */
     enum edge_kind kind;
+    bool is_behind_gate; /* the gate has been closed for all of the call so far */
 };
 
 struct region_memory;

@@ -44,7 +44,13 @@ static __attribute__((noinline)) struct chunk *next_chunk(struct region_thread *
     return chunk;
 }
 
-static inline bool write_edge(struct region_thread *thread, enum edge_kind kind, uint32_t region,
+static inline uint32_t label_of(const struct region_thread *thread,
+                                const struct region_frame *frame)
+{
+    return frame->region | (frame_is_measured(thread, frame) ? 0 : EDGE_BEHIND_GATE);
+}
+
+static inline bool write_edge(struct region_thread *thread, enum edge_kind kind, uint32_t label,
                               uint64_t time_ns)
 {
     struct chunk *chunk = thread->chunk;
@@ -56,56 +62,44 @@ static inline bool write_edge(struct region_thread *thread, enum edge_kind kind,
     }
     if (unlikely(!chunk)) {
         thread->gap_ns = thread->gap_ns ? thread->gap_ns : time_ns;
-        thread->traced_depth = 0;
         return false;
     }
     STORE(chunk->edges[used],
-          (time_ns - LOAD(chunk->base_ns)) << EDGE_TIME_SHIFT | kind << EDGE_KIND_SHIFT | region);
+          (time_ns - LOAD(chunk->base_ns)) << EDGE_TIME_SHIFT | kind << EDGE_KIND_SHIFT | label);
     PUBLISH(chunk->used, used + 1);
     return true;
 }
 
-/* Writes the beginnings that are owed. After a gap, that is all of them again. */
+/* After a gap, writes the beginnings of all open calls again. */
 static __attribute__((noinline)) bool catch_up(struct region_thread *thread)
 {
     uint64_t gap_ns = thread->gap_ns;
-    if (gap_ns && !write_edge(thread, EDGE_GAP, 0, gap_ns))
+    if (!write_edge(thread, EDGE_GAP, 0, gap_ns))
         return false;
-    thread->gap_ns = 0;
-    while (thread->traced_depth < thread->depth) {
-        const struct region_frame *frame = frame_at(thread, thread->traced_depth++);
-        if (!write_edge(thread, EDGE_BEGIN, frame->region, MAX(frame->begin_ns, gap_ns)))
+    for (uint32_t depth = 0; depth < thread->depth; depth++) {
+        const struct region_frame *frame = frame_at(thread, depth);
+        if (!write_edge(thread, EDGE_BEGIN, label_of(thread, frame), MAX(frame->begin_ns, gap_ns)))
             return false;
     }
+    thread->gap_ns = 0;
     return true;
-}
-
-void trace_follow_gate(struct region_thread *thread)
-{
-    catch_up(thread);
 }
 
 void trace_begin(struct region_thread *thread, struct region_frame *frame)
 {
     frame->begin_ns = clock_now_ns();
-    if (!gate_is_open(thread->gate))
-        return;
-    if (unlikely(thread->gap_ns || thread->traced_depth + 1 != thread->depth))
+    if (unlikely(thread->gap_ns))
         catch_up(thread);
-    else if (write_edge(thread, EDGE_BEGIN, frame->region, frame->begin_ns))
-        thread->traced_depth++;
+    else
+        write_edge(thread, EDGE_BEGIN, label_of(thread, frame), frame->begin_ns);
 }
 
 void trace_end(struct region_thread *thread, const struct region_frame *frame)
 {
-    bool begun = thread->traced_depth == thread->depth;
-    if (unlikely(!begun) && !frame_is_measured(thread, frame))
-        return;
     uint64_t now_ns = clock_now_ns();
-    begun = begun || catch_up(thread);
-    if (likely(begun && write_edge(thread, EDGE_END, frame->region, now_ns)))
-        thread->traced_depth--;
-    else
+    bool begun = likely(!thread->gap_ns) || catch_up(thread);
+    if (unlikely(!begun || !write_edge(thread, EDGE_END, label_of(thread, frame), now_ns)) &&
+        frame_is_measured(thread, frame))
         __atomic_add_fetch(&thread->memory.header->losses[LOSS_EDGES], begun ? 1 : 2,
                            __ATOMIC_RELAXED);
 }

@@ -7,8 +7,5 @@
 void trace_begin(struct region_thread *thread, struct region_frame *frame);
 void trace_end(struct region_thread *thread, const struct region_frame *frame);
 
-/* Writes the beginnings that were held back while the gate was closed. */
-void trace_follow_gate(struct region_thread *thread);
-
 /* Gives up the thread's chunk. */
 void trace_stop(struct region_thread *thread);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "perfdata/encode.h"
 #include "perfdata/extras.h"
+#include "record/held_calls.h"
 #include "record/priority.h"
 #include "record/ring_merge.h"
 
@@ -59,6 +60,7 @@ struct drain {
     uint64_t time;      /* of the last record taken */
     uint64_t untold;    /* losses that no LOST record has yet */
     struct drain_losses losses;
+    struct held_calls held;
     VEC(struct recorded_edge) edges;
     bool region_is_named[REGIONS_MAX];
     struct bytes spare;
@@ -178,10 +180,23 @@ static bool weigh_for_short_tasks(struct drain *drain, const struct ring_entry *
     return *period || !entry->period;
 }
 
+static void end_held_calls(struct drain *drain, const struct ring_entry *entry)
+{
+    struct task_record task;
+    struct comm_record comm;
+    if (entry->type == PERF_RECORD_EXIT && decode_task(record_of(drain, entry), &task))
+        held_calls_end_thread(&drain->held, task.tid, entry->time);
+    else if (entry->type == PERF_RECORD_COMM && decode_comm(record_of(drain, entry), &comm) &&
+             comm.is_exec)
+        held_calls_end_thread(&drain->held, comm.tid, entry->time);
+}
+
 static void take_record(struct drain *drain, const struct ring_entry *entry)
 {
     enum ring_kind kind = entry->ring->kind;
     uint64_t period = 0;
+    if (unlikely(drain->held.threads.len))
+        end_held_calls(drain, entry);
     if (!weigh_for_short_tasks(drain, entry, &period))
         return;
     bool fits = has_room(drain, kind == RING_SAMPLES ? FOR_SAMPLES : FOR_ANYTHING);
@@ -255,8 +270,11 @@ static void take_edges(void *context, const struct region_edge *edges, size_t co
 /* Edges that are left with the program make it note a gap. */
 static void drain_edges(struct drain *drain, bool last)
 {
-    if (drain->channel && (last || has_room(drain, FOR_WHOLE_STACKS)))
-        channel_drain(drain->channel, take_edges, drain);
+    if (!drain->channel || (!last && !has_room(drain, FOR_WHOLE_STACKS)))
+        return;
+    uint64_t open_ns = channel_last_open_ns(drain->channel);
+    channel_drain(drain->channel, held_calls_take, &drain->held);
+    held_calls_release(&drain->held, open_ns);
 }
 
 /* The thread. */
@@ -321,6 +339,7 @@ static void drain_free(struct drain *drain)
     VEC_FREE(&drain->copies);
     VEC_FREE(&drain->filled);
     VEC_FREE(&drain->edges);
+    held_calls_free(&drain->held);
     free(drain);
 }
 
@@ -334,6 +353,7 @@ int drain_start(struct drain **out, struct sampler *sampler, struct channel *cha
     drain->sampler = sampler;
     drain->channel = channel;
     drain->open_calls = open_calls;
+    drain->held = (struct held_calls){take_edges, .context = drain};
     drain->queue = queue;
     drain->stop_fd = stop_fd;
     drain->batch = queue_empty_batch(queue);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "record/held_calls.h"
 #include "region/channel.h"
 #include "region/memory.h"
 #include "region/request.h"
@@ -139,10 +140,35 @@ TEST(a_crash_loses_no_edge)
 
 TEST(calls_behind_a_closed_gate_are_left_out)
 {
-    struct trace trace = trace_of("gate", "1");
+    struct trace trace = trace_of("gate", "1"), kept = {.channel = trace.channel};
     assert_int_equal(trace.switches, 3);
-    assert_shape(&trace, 0, "(w(w))");
+    struct held_calls held = {take, .context = &kept};
+    held_calls_take(&held, trace.edges.at, trace.edges.len);
+    held_calls_free(&held);
+    assert_shape(&kept, 0, "(w(w))");
+    VEC_FREE(&kept.edges);
     free_trace(&trace);
+}
+
+TEST(an_open_call_is_let_through_when_the_gate_opens)
+{
+    struct trace kept = {0};
+    struct held_calls held = {take, .context = &kept};
+    const struct region_edge edges[] = {
+        {10, 1, 1, 5, EDGE_BEGIN, true}, {20, 1, 1, 6, EDGE_BEGIN, true},
+        {30, 1, 1, 6, EDGE_END, true},   {50, 1, 1, 7, EDGE_BEGIN, true},
+        {10, 1, 2, 8, EDGE_BEGIN, true},
+    };
+    held_calls_take(&held, edges, 4);
+    held_calls_take(&held, edges + 4, 1);
+    held_calls_release(&held, 5);
+    assert_int_equal(kept.edges.len, 0);
+    held_calls_end_thread(&held, 2, 15);
+    held_calls_release(&held, 40);
+    assert_int_equal(kept.edges.len, 1);
+    assert_int_equal(kept.edges.at->region, 5);
+    held_calls_free(&held);
+    VEC_FREE(&kept.edges);
 }
 
 TEST(a_name_has_one_number_across_fork_and_exec)
@@ -264,6 +290,7 @@ int main(void)
         cmocka_unit_test(mistakes_leave_the_edges_well_nested),
         cmocka_unit_test(a_crash_loses_no_edge),
         cmocka_unit_test(calls_behind_a_closed_gate_are_left_out),
+        cmocka_unit_test(an_open_call_is_let_through_when_the_gate_opens),
         cmocka_unit_test(a_name_has_one_number_across_fork_and_exec),
         cmocka_unit_test(edges_that_find_no_room_are_counted),
         cmocka_unit_test(open_regions_begin_again_after_a_gap),
