@@ -1,8 +1,9 @@
 # What is installed beside the program, and the packages of it all.
 
-install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ../README.md ../CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
-install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY ../docs ../examples DESTINATION ${CMAKE_INSTALL_DOCDIR}
+        PATTERN CMakeLists.txt EXCLUDE)
 install(FILES tacho-push.service DESTINATION ${CMAKE_INSTALL_DOCDIR}/packaging)
 
 # The manual is written by a program that holds the commands' tables, so that program must run here.
