@@ -63,7 +63,7 @@ static int run_buildid_list(void *data, char **words)
 #define AT(member) offsetof(struct buildid_list_settings, member)
 
 static const struct cli_option options[] = {
-    {'i', "input", "FILE", parse_text, AT(input),
+    {'i', "input", "FILE", parse_only_text, AT(input),
      "a recording, - for the standard input, or a binary (default: perf.data)"},
     {'H', "with-hits", NULL, parse_switch, AT(with_hits), "only the binaries that samples fell in"},
     {'k', "kernel", NULL, parse_switch, AT(of_kernel), "only the id of the running kernel"},

@@ -30,6 +30,7 @@ struct text_list {
 
 option_parser parse_switch;    /* bool */
 option_parser parse_text;      /* const char * */
+option_parser parse_only_text; /* the same, refused if it comes again */
 option_parser parse_separator; /* the same, where \t is a tab */
 option_parser parse_texts;     /* struct text_list: the option may be repeated */
 option_parser parse_count;     /* uint64_t, above 0 */

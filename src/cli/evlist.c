@@ -34,7 +34,7 @@ static int run_evlist(void *data, char **words)
 #define AT(member) offsetof(struct evlist_settings, member)
 
 static const struct cli_option options[] = {
-    {'i', "input", "FILE", parse_text, AT(input),
+    {'i', "input", "FILE", parse_only_text, AT(input),
      "the recording, or - for the standard input (default: perf.data)"},
     {'F', "freq", NULL, parse_switch, AT(shown.rates), "add each one's frequency or period"},
     {'v', "verbose", NULL, parse_switch, AT(shown.attrs), "add all of each one's attributes"},

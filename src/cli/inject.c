@@ -35,7 +35,7 @@ static int run_inject(void *data, char **words)
 #define AT(member) offsetof(struct inject_settings, member)
 
 static const struct cli_option options[] = {
-    {'i', "input", "FILE", parse_text, AT(input),
+    {'i', "input", "FILE", parse_only_text, AT(input),
      "the recording (default: the standard input, or at a terminal perf.data)"},
     {'o', "output", "FILE", parse_text, AT(output),
      "the copy (default: the standard output); an earlier file is kept as FILE.old"},

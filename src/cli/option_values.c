@@ -21,6 +21,14 @@ int parse_text(const struct cli_option *option UNUSED, const char *text, void *f
     return text && !*text ? fail_with(error, -EINVAL, "the value is empty") : 0;
 }
 
+int parse_only_text(const struct cli_option *option, const char *text, void *field,
+                    struct tacho_error *error)
+{
+    if (*(const char **)field)
+        return fail_with(error, -EINVAL, "this command takes only one");
+    return parse_text(option, text, field, error);
+}
+
 int parse_separator(const struct cli_option *option, const char *text, void *field,
                     struct tacho_error *error)
 {

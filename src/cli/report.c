@@ -390,7 +390,7 @@ static int report_tasks(const struct report_settings *settings)
     const char *const *paths = settings->inputs.texts.at;
     if (settings->inputs.texts.len > 1 || settings->request.format != VIEW_AS_TABLE ||
         choose_view(settings) != view_find(NULL, VIEW_AS_TABLE))
-        return complain_usage("--tasks comes only as a table, for one recording, and alone");
+        return complain_usage("--tasks comes only as a table, for one file, and alone");
     struct output_file file;
     int refusal = open_results(&file, settings->output, false, paths, 1);
     if (refusal)

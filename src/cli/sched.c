@@ -146,7 +146,7 @@ static int run_sched(void *data, char **words)
 #define AT(member) offsetof(struct sched_settings, member)
 
 static const struct cli_option what_to_measure[] = {
-    {'i', "input", "FILE", parse_text, AT(input),
+    {'i', "input", "FILE", parse_only_text, AT(input),
      "read this recording, or - for the standard input (default: perf.data)"},
     {'p', "pid", "PID,...", parse_text, AT(pids), "measure these running processes"},
     {'a', "all-cpus", NULL, parse_switch, AT(all_cpus), "measure every thread of the machine"},

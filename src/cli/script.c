@@ -21,7 +21,7 @@ static int parse_fields(const struct cli_option *option UNUSED, const char *text
 #define AT(member) offsetof(struct script_settings, member)
 
 static const struct cli_option options[] = {
-    {'i', "input", "FILE", parse_text, AT(input),
+    {'i', "input", "FILE", parse_only_text, AT(input),
      "the recording, or - for the standard input (default: perf.data)"},
     {'o', "output", "FILE", parse_text, AT(output), "write here, not to the standard output"},
     {'F', "fields", "FIELD,...", parse_fields, AT(script.fields),

@@ -55,7 +55,7 @@ static int run_stat_report(void *settings, char **words)
 #define AT(member) offsetof(struct stat_report_settings, member)
 
 static const struct cli_option what_to_read[] = {
-    {'i', "input", "FILE", parse_text, AT(input),
+    {'i', "input", "FILE", parse_only_text, AT(input),
      "the recording, or - for the standard input (default: perf.data)"},
     {0},
 };

@@ -146,7 +146,7 @@ static int trace_recording(struct tracing *t)
     if (result == 0)
         result = syscalls_follow(t->syscalls, &error) ?: syscalls_check_events(t->syscalls, &error);
     if (result == 0) {
-        syscalls_end(t->syscalls, 0);
+        syscalls_end(t->syscalls, replay_summary(t->replay).span.end);
         result = finish(t, replay_notes(t->replay), replay_summary(t->replay).lost, &error);
     }
     return result < 0 ? complain_of_output(&error, EXIT_BAD_INPUT) : 0;
@@ -326,7 +326,8 @@ static const struct cli_option which_calls[] = {
     {0, "expr", "CALL,...", parse_calls, AT(choice), NULL},
     {0, "duration", "MS", parse_duration, AT(choice.least_ns), "only calls that take this long"},
     {0, "failure", NULL, parse_switch, AT(choice.only_failures), "only calls that fail"},
-    {'i', "input", "FILE", parse_text, AT(input), "read a recording, or - for the standard input"},
+    {'i', "input", "FILE", parse_only_text, AT(input),
+     "read a recording, or - for the standard input"},
     {'m', "mmap-pages", "SIZE", parse_ring_size, AT(sample.ring_size),
      "the ring of each CPU, in pages or as in 8M"},
     {0},

@@ -65,17 +65,17 @@ uint64_t replay_next_part(const struct replay *replay, uint64_t *from)
     return selection_next_part(&replay->selection, from, replay->sample.origin.time);
 }
 
-bool replay_passes_gate_closing(struct replay *replay, uint64_t time_ns)
+uint64_t replay_passes_gate_closing(struct replay *replay, uint64_t time_ns)
 {
-    bool has_closed = false;
+    uint64_t closed_ns = 0;
     for (; replay->moves_passed < replay->gate_moves.len; replay->moves_passed++) {
         struct recorded_gate_move move = replay->gate_moves.at[replay->moves_passed];
         if (move.time_ns > time_ns)
             break;
-        has_closed |= !move.opens;
+        closed_ns = closed_ns || move.opens ? closed_ns : move.time_ns;
         replay->opened_ns = move.opens ? move.time_ns : 0;
     }
-    return has_closed;
+    return closed_ns;
 }
 
 uint64_t replay_watched_since(const struct replay *replay)

@@ -110,8 +110,8 @@ const struct named_thread *replay_thread(const struct replay *replay, uint32_t n
 const struct interner *replay_threads(const struct replay *replay); /* of those */
 uint32_t replay_thread_number(struct replay *replay, uint32_t pid, uint32_t tid);
 
-/* Whether the gate closed between the time that was last asked about and this one. */
-bool replay_passes_gate_closing(struct replay *replay, uint64_t time_ns);
+/* When the gate first closed between the time that was last asked about and this one; or 0. */
+uint64_t replay_passes_gate_closing(struct replay *replay, uint64_t time_ns);
 
 /* As of that time: when the gate last opened, or else the window began. 0 if unknown. */
 uint64_t replay_watched_since(const struct replay *replay);

@@ -322,7 +322,10 @@ static void take_exit(struct syscalls *s, struct calling_thread *thread, uint64_
 static void move_on(struct syscalls *s, uint64_t time_ns)
 {
     uint64_t lost = replay_summary(s->setup.replay).lost;
-    if (replay_passes_gate_closing(s->setup.replay, time_ns) || lost != s->lost) {
+    uint64_t closed_ns = replay_passes_gate_closing(s->setup.replay, time_ns);
+    if (closed_ns || lost != s->lost) {
+        if (lost == s->lost && s->watched_since_ns)
+            s->now_ns = MAX(s->now_ns, closed_ns);
         give_up_open_calls(s);
         s->awaits_exec = false;
     }

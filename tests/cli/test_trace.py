@@ -138,6 +138,20 @@ def test_so_did_one_that_the_gate_opened_on(tracer, is_saved):
     assert 0.5e9 < rows["clock_nanosleep"]["untimed_ns"] < 2e9
 
 
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_and_one_that_it_closed_on(tracer, is_saved):
+    words = ["-D", "0-1500", "sleep", "2"]
+    if is_saved:
+        tracer.tacho("trace", "record", *words)
+    found, = lines(tracer, "-e", "*nanosleep", *["-i", "perf.data"] if is_saved else words)
+    assert found[2] == ">" and 500 < float(found[3]) < 2000
+
+
+def test_a_second_input_is_refused(reader):
+    for command in "trace", "script":
+        assert "takes only one" in reader.tacho(command, "-i", "a", "-i", "b", status=2).stderr
+
+
 def test_a_call_that_hangs_throughout_has_a_line(tracer):
     with tracer.start("cat") as cat:
         cat.stdin.write("one\n"), cat.stdin.flush(), cat.stdout.readline()
