@@ -154,6 +154,7 @@ void extra_put_unsampled(struct bytes *out, const struct extra_unsampled *unsamp
     put_u32(out, unsampled->event);
     put_u64(out, unsampled->samples);
     put_u64(out, unsampled->period);
+    put_u64(out, unsampled->so_far_ns);
     extra_end(out, record);
 }
 
@@ -332,6 +333,7 @@ static enum extra_kind take_extra(struct cursor *c, struct extra *extra)
         extra->unsampled.event = take_u32(c);
         extra->unsampled.samples = take_u64(c);
         extra->unsampled.period = take_u64(c);
+        extra->unsampled.so_far_ns = c->left < sizeof(uint64_t) ? 0 : take_u64(c);
         return EXTRA_UNSAMPLED;
     case EXTRA_SPAN:
         extra->span.start = take_u64(c);

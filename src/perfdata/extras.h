@@ -111,6 +111,7 @@ struct carried_frame {
 struct extra_unsampled {
     uint32_t event;
     uint64_t samples, period;
+    uint64_t so_far_ns; /* in a window: since the run began */
 };
 
 /* When the run began and ended, on the samples' clock. */

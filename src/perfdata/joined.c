@@ -89,19 +89,21 @@ static void put_build_ids(struct bytes *out, struct cursor entries)
     }
 }
 
-/* Nobody knows when within a window that time was, so what overlaps goes by its share. */
-static void add_unsampled(struct joined *joined, struct extra_span span, struct extra_unsampled own)
+static void add_unsampled(struct joined *joined, struct extra_unsampled own)
 {
-    uint64_t from = MAX(span.start, joined->source.seam.earlier_end);
-    if (from >= span.end || !own.samples)
+    struct extra_unsampled *all = &joined->unsampled;
+    uint64_t period = own.period;
+    if (joined->source.seam.later_start < joined->source.seam.earlier_end)
+        period = MIN(period, own.so_far_ns - MIN(own.so_far_ns, all->so_far_ns));
+    all->so_far_ns = own.so_far_ns;
+    if (!period)
         return;
-    __uint128_t part = span.end - from, whole = span.end - span.start;
-    joined->unsampled.event = own.event;
-    joined->unsampled.samples += (uint64_t)(own.samples * part / whole);
-    joined->unsampled.period += (uint64_t)(own.period * part / whole);
+    all->event = own.event;
+    all->samples += (uint64_t)((__uint128_t)own.samples * period / own.period);
+    all->period += period;
 }
 
-static int take_features(struct joined *joined, struct extra_span span, struct tacho_error *error)
+static int take_features(struct joined *joined, struct tacho_error *error)
 {
     const struct header *header = &joined->window->header;
     bool is_last = joined->opened == joined->run->files.len;
@@ -116,7 +118,7 @@ static int take_features(struct joined *joined, struct extra_span span, struct t
             put_bytes(&joined->made, extras.at + at, record_header(extras.at + at).size);
     }
     put_build_ids(&joined->made, header_feature(header, FEATURE_BUILD_ID));
-    add_unsampled(joined, span, unsampled);
+    add_unsampled(joined, unsampled);
     VEC_FREE(&extras);
     return status;
 }
@@ -132,7 +134,7 @@ static int open_window(struct joined *joined, struct tacho_error *error)
     if (!status && window->header.events.len != joined->source.header.events.len)
         return fail_with(error, -EBADMSG, "%s has other events than the rest of its run",
                          file->path);
-    return status ?: take_features(joined, file->span, error);
+    return status ?: take_features(joined, error);
 }
 
 static void close_window(struct joined *joined)

@@ -97,7 +97,7 @@ void coverage_pass(struct coverage *coverage, uint64_t time_ns)
             coverage->points.len * sizeof(struct point));
 }
 
-bool coverage_cut(struct coverage *coverage, uint64_t time_ns, struct extra_unsampled *unsampled)
+struct extra_unsampled coverage_cut(struct coverage *coverage, uint64_t time_ns)
 {
     const struct window_options *windows = coverage->windows;
     settle(coverage, time_ns);
@@ -112,7 +112,9 @@ bool coverage_cut(struct coverage *coverage, uint64_t time_ns, struct extra_unsa
     uint64_t missing_ns = quality_shortfall_ns(saturating_subtract(to.cpu_ns, from.cpu_ns),
                                                (to.samples - from.samples) * coverage->interval_ns,
                                                coverage->interval_ns);
-    *unsampled = (struct extra_unsampled){.samples = missing_ns / coverage->interval_ns,
-                                          .period = missing_ns};
-    return missing_ns;
+    return (struct extra_unsampled){
+        .samples = missing_ns / coverage->interval_ns,
+        .period = missing_ns,
+        .so_far_ns = saturating_subtract(to.cpu_ns, to.samples * coverage->interval_ns),
+    };
 }

@@ -21,5 +21,5 @@ void coverage_count(struct coverage *coverage, uint64_t time_ns);
 /* All samples up to this time have been counted, so no window will end before it. */
 void coverage_pass(struct coverage *coverage, uint64_t time_ns);
 
-/* Ends a window or a snapshot. False if its samples cover it but for noise. */
-bool coverage_cut(struct coverage *coverage, uint64_t time_ns, struct extra_unsampled *unsampled);
+/* Ends a window or a snapshot. It has no samples to add if its own cover it but for noise. */
+struct extra_unsampled coverage_cut(struct coverage *coverage, uint64_t time_ns);

@@ -138,13 +138,13 @@ static void hear_done(void *context, unsigned answers)
 static void put_unsampled(struct coverage *coverage, const struct sink_cut *cut,
                           struct bytes *extras)
 {
-    struct extra_unsampled unsampled;
     if (!coverage)
         return;
     if (cut->is_last)
         coverage_look_now(coverage);
-    if (coverage_cut(coverage, cut->is_last ? clock_now_ns() : cut->span.end, &unsampled))
-        extra_put_unsampled(extras, &unsampled);
+    struct extra_unsampled unsampled =
+        coverage_cut(coverage, cut->is_last ? clock_now_ns() : cut->span.end);
+    extra_put_unsampled(extras, &unsampled);
 }
 
 static void end_window(struct cutter *cutter, struct sink_cut cut, struct notes *notes)

@@ -215,6 +215,20 @@ def test_other_runs_are_added_up(sh, start):
     assert under(stacks(sh, *windows(sh)), "obey", "beta") == 14
 
 
+def test_a_region_that_the_gate_opens_on_has_its_samples(anyone, start):
+    recorder = start(anyone, *FAULTS, "-D", "-1", "--switch-output", *Control.option)
+    control = Control(anyone)
+    for words in ["request 0", "begin", "alpha 30"]:
+        order(recorder, words)
+    assert control.say("enable\n") == ACK
+    order(recorder, "beta 20")
+    assert control.say("snapshot\n") == ACK
+    finish(recorder, last_order="end\n")
+    counts = stacks(anyone, windows(anyone)[0], "--region", "request")
+    assert (under(counts, "alpha"), under(counts, "beta")) == (0, 20)
+    assert "1 of the 1 calls" in report(anyone, *windows(anyone), "--slowest", "1%")["notes"][0]
+
+
 def test_a_region_that_opens_right_after_exec_stays_open(sh):
     (sh.folder / "orders").write_text("begin\nrequest 300\nbeta 20\nend\n")
     sh.tacho("record", *FAULTS, "--switch-output=200ms", "sh", "-c", 'sleep 0.1; exec "$0" <orders',
@@ -283,6 +297,17 @@ def test_a_wait_may_be_longer_than_its_snapshot(anyone, start):
     words = windows(anyone)[0], "--sort", "waker", "--min-wait"
     assert report(anyone, *words, "500ms")["period"] == 200_000_000
     assert report(anyone, *words, "1000s")["period"] == 0
+
+
+def test_time_without_samples_counts_once_where_snapshots_overlap(user, start):
+    if user.sees_kernel:
+        pytest.skip("this user may sample the kernel")
+    recorder = start(user, *CLOCK, "--last=10m", *Control.option, "sh", "-c",
+                     'dd if=/dev/urandom of=/dev/null bs=1M count=200; exec "$0"')
+    assert Control(user).say("snapshot\n") == ACK
+    finish(recorder, last_order="request 1000\n")
+    paths = windows(user)
+    assert unsampled(user, *paths) == pytest.approx(unsampled(user, paths[-1]), rel=0.05)
 
 
 @pytest.mark.parametrize("mode", ["--switch-output", "--overwrite"])
