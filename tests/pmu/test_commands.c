@@ -72,8 +72,8 @@ TEST(regions_are_exact)
 static void check_function(const char *shell)
 {
     struct result result =
-        stat_as(shell, "%s --function count_down probe_calls loop", events_that_fit());
-    check_part(region_in(&result, "count_down"), 25 * 200001, 15);
+        stat_as(shell, "%s --function count_down probe_calls long-loop", events_that_fit());
+    check_part(region_in(&result, "count_down"), 25 * 2000001, 8);
     result_free(&result);
 }
 
