@@ -61,6 +61,8 @@ struct drain {
     uint64_t untold;    /* losses that no LOST record has yet */
     struct drain_losses losses;
     struct held_calls held;
+    uint64_t open_ns; /* the gate's last, as of the edges drained */
+    uint64_t last_pass_ns;
     VEC(struct recorded_edge) edges;
     bool region_is_named[REGIONS_MAX];
     struct bytes spare;
@@ -180,11 +182,13 @@ static bool weigh_for_short_tasks(struct drain *drain, const struct ring_entry *
     return *period || !entry->period;
 }
 
-static void end_held_calls(struct drain *drain, const struct ring_entry *entry)
+static void follow_held_calls(struct drain *drain, const struct ring_entry *entry)
 {
     struct task_record task;
     struct comm_record comm;
-    if (entry->type == PERF_RECORD_EXIT && decode_task(record_of(drain, entry), &task))
+    if (entry->type == PERF_RECORD_SAMPLE)
+        held_calls_see_thread(&drain->held, entry->tid, entry->time);
+    else if (entry->type == PERF_RECORD_EXIT && decode_task(record_of(drain, entry), &task))
         held_calls_end_thread(&drain->held, task.tid, entry->time);
     else if (entry->type == PERF_RECORD_COMM && decode_comm(record_of(drain, entry), &comm) &&
              comm.is_exec)
@@ -196,7 +200,7 @@ static void take_record(struct drain *drain, const struct ring_entry *entry)
     enum ring_kind kind = entry->ring->kind;
     uint64_t period = 0;
     if (unlikely(drain->held.threads.len))
-        end_held_calls(drain, entry);
+        follow_held_calls(drain, entry);
     if (!weigh_for_short_tasks(drain, entry, &period))
         return;
     bool fits = has_room(drain, kind == RING_SAMPLES ? FOR_SAMPLES : FOR_ANYTHING);
@@ -272,9 +276,8 @@ static void drain_edges(struct drain *drain, bool last)
 {
     if (!drain->channel || (!last && !has_room(drain, FOR_WHOLE_STACKS)))
         return;
-    uint64_t open_ns = channel_last_open_ns(drain->channel);
+    drain->open_ns = channel_last_open_ns(drain->channel);
     channel_drain(drain->channel, held_calls_take, &drain->held);
-    held_calls_release(&drain->held, open_ns);
 }
 
 /* The thread. */
@@ -285,7 +288,10 @@ static void make_pass(struct drain *drain)
 {
     uint64_t began_ns = clock_now_ns(), until = ring_merge_look(drain->merge);
     drain_edges(drain, false);
+    if (drain->held.threads.len)
+        held_calls_settle(&drain->held, drain->last_pass_ns, drain->open_ns);
     take_records_until(drain, until);
+    drain->last_pass_ns = began_ns;
     if (!drain->batch->records.len)
         drain->queue->sent_until_ns = began_ns;
 }
@@ -397,7 +403,9 @@ struct drain_losses drain_finish(struct drain *drain)
     eventfd_write(drain->stop_fd, 1);
     pthread_join(drain->thread, NULL);
     drain_edges(drain, true);
+    held_calls_settle(&drain->held, drain->last_pass_ns, drain->open_ns);
     take_records_until(drain, UINT64_MAX);
+    held_calls_settle(&drain->held, UINT64_MAX, drain->open_ns);
     count_last_losses(drain);
     settle(drain);
     drain->batch->is_last = true;

@@ -192,7 +192,9 @@ void triggers_add_notes(const struct triggers *triggers, struct notes *notes)
         MAP_EACH(const struct trigger, used, &triggers->of_region)
             has_run |= text_equal(used->region, trigger->region);
         if (!has_run)
-            notes_add_on(notes, NOTE_CAVEAT, "idle-trigger", trigger->region,
-                         "--trigger had nothing to watch: no region \"%s\" ran.", trigger->region);
+            notes_add_on(
+                notes, NOTE_CAVEAT, "idle-trigger", trigger->region,
+                "--trigger had nothing to watch: no region \"%s\" ran while measuring was on.",
+                trigger->region);
     }
 }

@@ -141,6 +141,13 @@ def test_record_names_the_regions_that_were_left_unclosed(anyone):
         assert re.findall(r'"([\w ]+)" was left unclosed (\d+)', text) == [("never ended", "1")]
 
 
+@pytest.mark.parametrize("hearing", ["all", "main"])
+def test_regions_between_prctl_calls_have_their_samples(anyone, hearing):
+    anyone.tacho("record", "-e", "page-faults", "-c", "1", "-D", "-1", f"--prctl={hearing}",
+                 anyone.workload("regions"), "by_prctl")
+    assert 1000 <= samples_by(anyone, "region")["work"] < 1020
+
+
 def test_samples_of_four_threads_land_in_their_regions(anyone):
     anyone.tacho("record", "-e", "cpu-clock", "-F", "5000", anyone.workload("report_regions"),
                  "threads")

@@ -144,6 +144,7 @@ TEST(calls_behind_a_closed_gate_are_left_out)
     assert_int_equal(trace.switches, 3);
     struct held_calls held = {take, .context = &kept};
     held_calls_take(&held, trace.edges.at, trace.edges.len);
+    held_calls_settle(&held, UINT64_MAX, 0);
     held_calls_free(&held);
     assert_shape(&kept, 0, "(w(w))");
     VEC_FREE(&kept.edges);
@@ -161,12 +162,32 @@ TEST(an_open_call_is_let_through_when_the_gate_opens)
     };
     held_calls_take(&held, edges, 4);
     held_calls_take(&held, edges + 4, 1);
-    held_calls_release(&held, 5);
+    held_calls_settle(&held, 5, 5);
     assert_int_equal(kept.edges.len, 0);
     held_calls_end_thread(&held, 2, 15);
-    held_calls_release(&held, 40);
+    held_calls_settle(&held, 60, 40);
     assert_int_equal(kept.edges.len, 1);
     assert_int_equal(kept.edges.at->region, 5);
+    held_calls_free(&held);
+    VEC_FREE(&kept.edges);
+}
+
+TEST(so_is_one_that_has_a_sample)
+{
+    struct trace kept = {0};
+    struct held_calls held = {take, .context = &kept};
+    const struct region_edge edges[] = {
+        {10, 1, 1, 5, EDGE_BEGIN, true}, {20, 1, 1, 5, EDGE_END, true},
+        {30, 1, 1, 6, EDGE_BEGIN, true}, {40, 1, 1, 6, EDGE_END, true},
+        {50, 1, 1, 7, EDGE_BEGIN, true}, {60, 1, 1, 7, EDGE_END, true},
+    };
+    held_calls_take(&held, edges, COUNT_OF(edges));
+    held_calls_see_thread(&held, 1, 35);
+    held_calls_settle(&held, 70, 0);
+    assert_int_equal(kept.edges.len, 2);
+    assert_int_equal(kept.edges.at[0].time_ns, 30);
+    assert_int_equal(kept.edges.at[1].time_ns, 40);
+    assert_int_equal(held.threads.len, 0);
     held_calls_free(&held);
     VEC_FREE(&kept.edges);
 }
@@ -291,6 +312,7 @@ int main(void)
         cmocka_unit_test(a_crash_loses_no_edge),
         cmocka_unit_test(calls_behind_a_closed_gate_are_left_out),
         cmocka_unit_test(an_open_call_is_let_through_when_the_gate_opens),
+        cmocka_unit_test(so_is_one_that_has_a_sample),
         cmocka_unit_test(a_name_has_one_number_across_fork_and_exec),
         cmocka_unit_test(edges_that_find_no_room_are_counted),
         cmocka_unit_test(open_regions_begin_again_after_a_gap),
