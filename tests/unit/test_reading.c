@@ -2,6 +2,7 @@
 #include "count/bank.h"
 #include "count/reading.h"
 #include "count/user_page.h"
+#include "stat/measure/call_sums.h"
 #include "testing.h"
 
 static struct tacho_reading reading(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns)
@@ -110,6 +111,16 @@ static uint64_t read_count(void)
     return count;
 }
 
+TEST(a_sliver_of_a_turn_does_not_stand_for_a_whole_call)
+{
+    const struct tacho_reading calls[] = {reading(1, 1000, 10), reading(0, 1000, 0),
+                                          reading(990, 1000, 990)};
+    struct call_sum sum = {0};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        call_sum_add(&sum, &calls[i], 0);
+    assert_reading(sum.inclusive, TACHO_SCALED, 991 * 3);
+}
+
 TEST(a_counter_is_sign_extended_from_its_width)
 {
     const uint16_t widths[] = {32, 40, 48, 64}; /* arm64, Pentium 4, later x86, arm64's long */
@@ -200,6 +211,7 @@ int main(void)
         cmocka_unit_test(a_count_without_times_is_kept_and_flagged),
         cmocka_unit_test(an_interval_is_scaled_by_its_own_times),
         cmocka_unit_test(a_sum_scales_each_part_by_itself),
+        cmocka_unit_test(a_sliver_of_a_turn_does_not_stand_for_a_whole_call),
         cmocka_unit_test(a_counter_is_sign_extended_from_its_width),
         cmocka_unit_test(a_change_in_mid_read_starts_it_again),
         cmocka_unit_test(an_unusable_page_touches_no_hardware),

@@ -40,6 +40,9 @@ void call_sum_add(struct call_sum *sum, const struct tacho_reading *call, uint64
     double value = reading_has_value(call) ? (double)call->value : NAN;
     merge(sum, &(struct call_sum){*call, call->raw - MIN(nested, call->raw), .min = value,
                                   .max = value});
+    /* A thread's calls are scaled as one: by itself, a sliver of a turn would stand for a call. */
+    if (sum->inclusive.status == TACHO_SCALED)
+        sum->inclusive = tacho_reading_between(&(struct tacho_reading){0}, &sum->inclusive);
 }
 
 void call_sums_merge(struct call_sums *total, const struct call_sums *part, size_t width)
