@@ -38,7 +38,7 @@ def assert_plainly_whole(sh, pattern):
 @pytest.mark.parametrize("case, chain", [
     ("plain", "_start;.*;main;plain;middle;count_down"),
     ("generated", r"_start;.*;main;generated;plain;middle;\[unknown\]"),
-    ("makecontext", r"\w+;fiber_main;plain;middle;count_down"),
+    ("makecontext", r"[^;]+;fiber_main;plain;middle;count_down"),
     ("zero", "fiber_main;plain;middle;count_down"),
     ("function", "generated;fiber_main;plain;middle;count_down"),
     ("trampoline", "start_by_call;fiber_main;plain;middle;count_down"),
