@@ -10,6 +10,9 @@ export PAPI_OUTPUT_DIRECTORY
 said=$PAPI_OUTPUT_DIRECTORY/said
 for test; do
     echo "@begin $test"
+    # A guest's clock leaps ahead while it waits for its disk, so the limit could pass in no time.
+    LD_TRACE_LOADED_OBJECTS=1 "$suite/$test" </dev/null | grep -o '/[^ ]*' |
+        xargs cat "$suite/$test" >/dev/null
     (cd "$suite/${test%/*}" && exec setsid timeout -s KILL "$limit" "./${test#*/}" TESTS_QUIET) \
         </dev/null >"$said" 2>&1 &
     wait $!

@@ -27,15 +27,14 @@ choose_cpus() {
     [ ! -e $switch ] || echo $online >$switch
 }
 
-# So whatever the kernel does meanwhile on the other CPU slows a test down. Writeback does most.
-sysctl -eqw vm.dirty_writeback_centisecs=360000 vm.dirty_expire_centisecs=360000 \
-    vm.compaction_proactiveness=0 vm.stat_interval=3600
-sync
-
 if [ "$mode" = run ]; then
     reset_settings
     exec "$@"
 fi
+
+# What the kernel does meanwhile on the other CPU slows a test down. Writeback does most.
+sysctl -qw vm.dirty_writeback_centisecs=360000 vm.dirty_expire_centisecs=360000
+sync
 
 failed=
 for test; do
