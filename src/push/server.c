@@ -159,6 +159,8 @@ static struct reply reply_to_failure(const struct server *server, CURLcode code)
              cause ? strerror((int)cause)
              : code == CURLE_PEER_FAILED_VERIFICATION
                  ? "its certificate is not trusted for that name (--push-ca names an authority)"
+             : code == CURLE_SSL_CACERT_BADFILE
+                 ? "its certificate is not trusted, as no authorities could be read (see --push-ca)"
                  : server->curl->easy_strerror(code));
     return reply;
 }
