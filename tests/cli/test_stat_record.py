@@ -42,7 +42,9 @@ def test_regions_and_notes_are_kept(anyone):
 @pytest.mark.parametrize("options", [[], ["-I", "60000"]])
 def test_each_reads_the_others_counts(anyone, recorder, options):
     anyone.need("perf")
-    printed = counts(anyone, recorder, "record", "-o", "perf.data", *EVENTS, *options, "ls")
+    # With -I, perf prints nothing for a command that has ended before it first looks.
+    command = ["sleep", "0.5"] if options else ["ls"]
+    printed = counts(anyone, recorder, "record", "-o", "perf.data", *EVENTS, *options, *command)
     for tool in "tacho", "perf":
         assert counts(anyone, tool, "report", "-i", "perf.data") == pytest.approx(printed, abs=0.01)
 
